@@ -1,0 +1,101 @@
+//! A flow after inlining and unrolling: a straight line of values, all of them needed.
+
+use std::sync::Arc;
+
+use mnc_ops::{Op, Site};
+
+use crate::{Plan, Promise, Scale, Tensor};
+
+/// A checked program. `flows[i]` is the body of `plan.steps[i]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub plan: Plan,
+    pub flows: Vec<Flow>,
+}
+
+/// A position in [`Flow::nodes`].
+pub type ValueId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Flow {
+    /// The flow's name, or `in::NAME` for an initializer.
+    pub name: String,
+    /// Whether this is the constructor of an `in::` line. It always wraps, and is not exported.
+    pub is_initializer: bool,
+    pub scale: Scale,
+    pub place: Place,
+    /// The declared parameters, then the inputs that the flow reads directly, by first use.
+    pub parameters: Vec<Parameter>,
+    /// In source order, so operands come before their users. Every parameter has one node.
+    pub nodes: Vec<Node>,
+    pub returns: Vec<Return>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    pub name: String,
+    pub promise: Promise,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Return {
+    pub name: String,
+    pub value: ValueId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub kind: NodeKind,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum NodeKind {
+    /// A position in [`Flow::parameters`].
+    Parameter(usize),
+    Literal(Arc<Tensor>),
+    Apply {
+        op: Op,
+        operands: Vec<ValueId>,
+    },
+}
+
+/// What messages say about a value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// A parameter's name, or else the first target of the value's statement.
+    pub binding: String,
+    /// Whether `binding` names this very value, and not only the statement's result.
+    pub is_bound: bool,
+    /// Each operand as written: a name, a literal or the terms that compute it, cut short if long.
+    pub operands: Vec<String>,
+    pub place: Place,
+}
+
+impl Origin {
+    pub fn site(&self) -> Site<'_> {
+        let operand = |position: usize| self.operands.get(position).map_or("", String::as_str);
+        Site {
+            binding: &self.binding,
+            operands: std::array::from_fn(operand),
+            excerpt: &self.place.excerpt,
+        }
+    }
+}
+
+/// A place in the source, with lines and columns counted from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub column: u32,
+    /// Ready to print under a message, with no final line end. A long line is cut to a window.
+    ///
+    /// ```text
+    ///   --> model.mnd:7:9
+    ///    |
+    ///  7 |     x w matmul y =
+    ///    |         ^^^^^^
+    /// ```
+    pub excerpt: Arc<str>,
+}

@@ -1,0 +1,103 @@
+//! What a run does around its flows. A compiled executable carries one of these.
+
+use std::fmt;
+
+use mnc_ops::shape::{Shown, UNKNOWN};
+use serde::{Deserialize, Serialize};
+
+use crate::{Scale, Tensor};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub scale: Scale,
+    /// One for each `in::` name in the order of its last declaration, then one for each
+    /// parameter that nothing else binds.
+    pub inputs: Vec<Input>,
+    /// Initializers, then scheduled flows in definition order. Their wires form no cycle.
+    pub steps: Vec<Step>,
+    /// The `out::` lines in source order.
+    pub outputs: Vec<Output>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    /// How a file or a JSON value given for it is read.
+    pub format: Format,
+    pub default: Option<Source>,
+    /// False only under `--flow`, for an input that neither that flow nor an `out::` reads.
+    pub is_needed: bool,
+    /// A frozen input is a constant of the build, and cannot be supplied.
+    pub is_frozen: bool,
+    pub promise: Promise,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// With the column selector, which is empty for all columns.
+    Csv { selector: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Literal(Tensor),
+    File(String),
+    /// The one return of the initializer at this position in [`Plan::steps`].
+    Initializer(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub name: String,
+    /// An initializer runs only if its input is not supplied, and its result is not printed.
+    pub is_initializer: bool,
+    /// Where each of the flow's parameters comes from.
+    pub arguments: Vec<Wire>,
+    pub returns: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wire {
+    /// A position in [`Plan::inputs`].
+    Input(usize),
+    Return {
+        step: usize,
+        position: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub name: String,
+    /// `None` under `--flow`, for the return of a flow that does not run.
+    pub value: Option<Wire>,
+    pub format: Format,
+    pub path: String,
+}
+
+/// What `--shape` and `--range` say about an input.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Promise {
+    /// A dimension may be [`UNKNOWN`].
+    pub shape: Option<Vec<i64>>,
+    /// Inclusive bounds on the stored integers.
+    pub range: Option<(i32, i32)>,
+}
+
+impl Promise {
+    /// Says how the value breaks the promise, in words that follow the input's name.
+    pub fn broken_by(&self, value: &Tensor) -> Option<impl fmt::Display> {
+        if let Some(promised) = &self.shape {
+            let agrees = |(&wanted, &found): (&i64, &i64)| wanted == UNKNOWN || wanted == found;
+            let found = value.shape();
+            if promised.len() != found.len() || !promised.iter().zip(found).all(agrees) {
+                let (found, promised) = (Shown(found), Shown(promised));
+                return Some(format!("has shape {found}, but --shape promised {promised}"));
+            }
+        }
+        let (low, high) = self.range?;
+        let element = value.data().iter().position(|stored| !(low..=high).contains(stored))?;
+        let stored = value.data()[element];
+        Some(format!("holds {stored} at element {element}, but --range promised {low}..{high}"))
+    }
+}

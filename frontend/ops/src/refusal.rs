@@ -1,0 +1,69 @@
+//! The words of a refusal at run time, so that every target gives the same message.
+
+use core::fmt;
+
+use crate::shape::{ShapeError, Shown};
+use crate::{MAX_OPERANDS, OpKind};
+
+/// Where an op stands in the source, and what its values are called there.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site<'a> {
+    /// The target of the op's statement.
+    pub binding: &'a str,
+    /// Each operand as the statement wrote it.
+    pub operands: [&'a str; MAX_OPERANDS],
+    /// The file, line and column, then the source line with the op marked.
+    pub excerpt: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    /// The shape rule refused operands of these shapes.
+    Shape(ShapeError, &'a [&'a [i64]]),
+    /// An element lies outside the domain of `sqrt`, `isqrt`, `exp` or `batchnorm`'s variance.
+    Domain { element: i64, value: i32 },
+    /// `--trap-overflow` met a result element with this exact value.
+    Overflow { element: i64, exact: &'a dyn fmt::Display },
+    /// There was no memory for this many elements.
+    Memory { elements: i64 },
+}
+
+/// Prints as a sentence followed by the source excerpt, with no `error:` in front.
+pub struct Refusal<'a> {
+    pub kind: OpKind,
+    pub site: Site<'a>,
+    pub cause: Cause<'a>,
+}
+
+impl fmt::Display for Refusal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Site { binding, operands, excerpt } = self.site;
+        write!(f, "{} cannot compute '{binding}'", self.kind.name())?;
+        match self.cause {
+            Cause::Shape(error, shapes) => {
+                for (position, (name, shape)) in operands.iter().zip(shapes).enumerate() {
+                    let joint = match position {
+                        0 => " from",
+                        _ if position + 1 == shapes.len() => " and",
+                        _ => ",",
+                    };
+                    write!(f, "{joint} '{name}' {}", Shown(shape))?;
+                }
+                write!(f, ": {error}")?;
+            }
+            Cause::Domain { element, value } => {
+                let (name, fault) = match self.kind {
+                    OpKind::Exp => (operands[0], "stands for more than 7.616, where exp ends"),
+                    OpKind::Batchnorm => (operands[2], "is a negative variance"),
+                    _ => (operands[0], "is negative"),
+                };
+                write!(f, ": element {element} of '{name}' is {value}, which {fault}")?;
+            }
+            Cause::Overflow { element, exact } => {
+                write!(f, ": overflow trap: element {element} is {exact}, outside int32")?;
+            }
+            Cause::Memory { elements } => write!(f, ": out of memory for {elements} elements")?,
+        }
+        if excerpt.is_empty() { Ok(()) } else { write!(f, "\n{excerpt}") }
+    }
+}

@@ -1,0 +1,370 @@
+//! The shape rule of every op.
+//!
+//! One rule serves the interpreter, the runtime and the compiler. Only the compiler passes
+//! [`UNKNOWN`] dimensions; a check that involves one passes here and is made again at run time.
+
+use core::fmt;
+
+use crate::{Family, Key, Op, OpKind};
+
+/// A dimension that only a run can tell.
+pub const UNKNOWN: i64 = -1;
+/// The largest dimension that a constructor takes.
+pub const MAX_CONSTRUCTOR_DIMENSION: i64 = 100_000;
+/// The most elements in a tensor, so that every index fits an int32.
+pub const MAX_ELEMENTS: i64 = i32::MAX as i64;
+/// The largest side that `determinant` and `adjugate` take.
+pub const MAX_DETERMINANT_SIDE: i64 = 8;
+
+/// Why an op has no result shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShapeError {
+    /// Not a refusal: the result's rank depends on an [`UNKNOWN`] dimension.
+    Undecided,
+    /// The operands lack what the text asks for.
+    Needs(&'static str),
+    /// A parameter is not what the text asks for.
+    Parameter(Key, i64, &'static str),
+    /// A constructor's dimension is out of bounds.
+    Dimension(i64),
+    TooLarge,
+}
+
+impl fmt::Display for ShapeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ShapeError::Undecided => f.write_str("the shape is not known before the run"),
+            ShapeError::Needs(wanted) => write!(f, "it needs {wanted}"),
+            ShapeError::Parameter(key, value, wanted) => {
+                write!(f, "{} is {value}, but must {wanted}", key.name())
+            }
+            ShapeError::Dimension(size) => {
+                write!(f, "the dimension {size} is outside 0..{MAX_CONSTRUCTOR_DIMENSION}")
+            }
+            ShapeError::TooLarge => {
+                write!(f, "the result would pass the limit of {MAX_ELEMENTS} elements")
+            }
+        }
+    }
+}
+
+/// Prints a shape as results do: `scalar`, `[3]`, `[2x?]`.
+pub struct Shown<'a>(pub &'a [i64]);
+
+impl fmt::Display for Shown<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("scalar");
+        }
+        for (axis, &length) in self.0.iter().enumerate() {
+            f.write_str(if axis == 0 { "[" } else { "x" })?;
+            if length == UNKNOWN { f.write_str("?")? } else { write!(f, "{length}")? }
+        }
+        f.write_str("]")
+    }
+}
+
+/// The number of elements, or [`UNKNOWN`]. Saturates, so that any dimensions may be passed.
+pub fn count(shape: &[i64]) -> i64 {
+    if shape.contains(&0) {
+        0
+    } else if shape.contains(&UNKNOWN) {
+        UNKNOWN
+    } else {
+        shape.iter().fold(1, |product, &length| length.saturating_mul(product))
+    }
+}
+
+/// Whether a tensor may have this shape. Zero dimensions do not excuse the others, because
+/// loops and printers still walk those.
+pub fn within_limit(shape: &[i64]) -> bool {
+    let cells = shape.iter().fold(1_i64, |product, &length| product.saturating_mul(length.max(1)));
+    cells <= MAX_ELEMENTS
+}
+
+/// The length of buffer that [`infer`] needs for these operands.
+pub fn rank_bound(operands: &[&[i64]]) -> usize {
+    operands.iter().map(|shape| shape.len()).fold(4, usize::max)
+}
+
+/// Gives the result's shape, written into `buffer`.
+///
+/// `sizes` holds the first element of each of the op's [size operands](OpKind::size_operands),
+/// where it is known.
+pub fn infer<'a>(
+    op: &Op,
+    operands: &[&[i64]],
+    sizes: [Option<i32>; 2],
+    buffer: &'a mut [i64],
+) -> Result<&'a [i64], ShapeError> {
+    let mut result = Dimensions { buffer, rank: 0 };
+    match op.kind.family() {
+        Family::Elementwise => elementwise(op, operands, &mut result),
+        Family::Matrix => matrix(op, operands, &mut result),
+        Family::Reduction => reduction(op, operands[0], &mut result),
+        Family::Normalization => normalization(op, operands, &mut result),
+        Family::Spatial => spatial(op, operands, &mut result),
+        Family::Layout => layout(op, operands, &mut result),
+        Family::Constructor => constructor(op, operands, sizes, &mut result),
+    }?;
+    let shape = &result.buffer[..result.rank];
+    if within_limit(shape) { Ok(shape) } else { Err(ShapeError::TooLarge) }
+}
+
+/// The axis that a reduction works along, or `None` for the whole tensor.
+pub fn reduced_axis(op: &Op, shape: &[i64]) -> Option<usize> {
+    let axis = usize::try_from(op.get(Key::Axis)).ok()?;
+    (axis < shape.len() && count(shape) != 0).then_some(axis)
+}
+
+/// The axis that `softmax` works along, in a shape that it has accepted.
+pub fn softmax_axis(op: &Op, shape: &[i64]) -> usize {
+    usize::try_from(op.get(Key::Axis)).unwrap_or(shape.len() - 1)
+}
+
+type Checked = Result<(), ShapeError>;
+
+struct Dimensions<'a> {
+    buffer: &'a mut [i64],
+    rank: usize,
+}
+
+impl Dimensions<'_> {
+    fn extend(&mut self, lengths: &[i64]) {
+        self.buffer[self.rank..][..lengths.len()].copy_from_slice(lengths);
+        self.rank += lengths.len();
+    }
+
+    fn replacing(&mut self, shape: &[i64], axis: usize, replacement: &[i64]) {
+        self.extend(&shape[..axis]);
+        self.extend(replacement);
+        self.extend(&shape[axis + 1..]);
+    }
+}
+
+fn need(holds: bool, wanted: &'static str) -> Checked {
+    if holds { Ok(()) } else { Err(ShapeError::Needs(wanted)) }
+}
+
+/// The length that both must have.
+fn unify(left: i64, right: i64, wanted: &'static str) -> Result<i64, ShapeError> {
+    need(left == right || left == UNKNOWN || right == UNKNOWN, wanted)?;
+    Ok(left.max(right))
+}
+
+fn parameter(
+    op: &Op,
+    key: Key,
+    accepts: impl Fn(i64) -> bool,
+    wanted: &'static str,
+) -> Result<i64, ShapeError> {
+    let value = op.get(key);
+    if accepts(value) { Ok(value) } else { Err(ShapeError::Parameter(key, value, wanted)) }
+}
+
+fn positive(op: &Op, key: Key) -> Result<i64, ShapeError> {
+    parameter(op, key, |value| value > 0, "be given and positive")
+}
+
+fn existing_axis(op: &Op, shape: &[i64]) -> Result<usize, ShapeError> {
+    let exists = |axis| (0..shape.len() as i64).contains(&axis);
+    Ok(parameter(op, Key::Axis, exists, "be one of the operand's axes, counted from 0")? as usize)
+}
+
+fn elementwise(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    const EQUAL: &str = "equal shapes, or one rank-0 scalar";
+    match *operands {
+        [shape] | [shape, []] | [[], shape] => result.extend(shape),
+        [left, right] if op.kind == OpKind::ScalarMul => {
+            let may_be_single = |shape: &[i64]| shape.iter().all(|length| length.abs() == 1);
+            match (may_be_single(left), may_be_single(right)) {
+                (true, true) if count(left) == UNKNOWN => return Err(ShapeError::Undecided),
+                (true, _) => result.extend(right),
+                (false, true) => result.extend(left),
+                (false, false) => return Err(ShapeError::Needs("an operand of one element")),
+            }
+        }
+        _ => {
+            need(operands[0].len() == operands[1].len(), EQUAL)?;
+            for (&left, &right) in operands[0].iter().zip(operands[1]) {
+                result.extend(&[unify(left, right, EQUAL)?]);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn matrix(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    match (op.kind, operands) {
+        (OpKind::Matmul, &[&[rows, left], &[right, columns]]) => {
+            unify(left, right, "as many columns on the left as rows on the right")?;
+            result.extend(&[rows, columns]);
+        }
+        (OpKind::Matmul, _) => return Err(ShapeError::Needs("two matrices (rank 2)")),
+        (OpKind::Transpose, &[&[rows, columns]]) => result.extend(&[columns, rows]),
+        (_, &[&[rows, columns]]) => {
+            let side = unify(rows, columns, "a square matrix")?;
+            need(side != 0 && side <= MAX_DETERMINANT_SIDE, "a side of 1 to 8")?;
+            if op.kind == OpKind::Adjugate {
+                result.extend(&[side; 2])
+            } else {
+                result.extend(&[1])
+            }
+        }
+        _ => return Err(ShapeError::Needs("a matrix (rank 2)")),
+    }
+    Ok(())
+}
+
+fn reduction(op: &Op, shape: &[i64], result: &mut Dimensions) -> Checked {
+    need(op.kind == OpKind::Sum || count(shape) != 0, "at least one element")?;
+    if matches!(op.kind, OpKind::Argmax | OpKind::Argmin) && op.get(Key::Axis) >= 0 {
+        existing_axis(op, shape)?;
+    }
+    match reduced_axis(op, shape) {
+        None => result.extend(&[1]),
+        // An empty operand ignores the axis, and only a sum survives one.
+        Some(_) if op.kind == OpKind::Sum && count(shape) == UNKNOWN && shape.len() > 1 => {
+            return Err(ShapeError::Undecided);
+        }
+        Some(axis) => result.replacing(shape, axis, &[1]),
+    }
+    Ok(())
+}
+
+fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    let shape = operands[0];
+    let &last = shape.last().ok_or(ShapeError::Needs("a tensor of rank 1 or more"))?;
+    match op.kind {
+        OpKind::Softmax => {
+            if op.get(Key::Axis) >= 0 {
+                existing_axis(op, shape)?;
+            }
+            need(shape[softmax_axis(op, shape)] != 0, "an axis that is not empty")?;
+        }
+        OpKind::Layernorm => need(last != 0, "a last axis that is not empty")?,
+        _ => {
+            for statistic in operands[1..].iter().map(|shape| count(shape)).filter(|&n| n != 1) {
+                unify(statistic, last, "statistics of one element, or one for each channel")?;
+            }
+        }
+    }
+    result.extend(shape);
+    Ok(())
+}
+
+fn spatial(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    let (channels, plane) = match *operands[0] {
+        [height, width] => (None, [height, width]),
+        [channels, height, width] => (Some(channels), [height, width]),
+        _ => return Err(ShapeError::Needs("an image of shape [H,W] or [C,H,W]")),
+    };
+    let convolves = op.kind == OpKind::Conv2d;
+    let window = if convolves {
+        let &[filters, depth, height, width] = operands[1] else {
+            return Err(ShapeError::Needs("a kernel of shape [O,C,KH,KW]"));
+        };
+        unify(channels.unwrap_or(1), depth, "as many channels in the kernel as in the image")?;
+        result.extend(&[filters]);
+        [height, width]
+    } else {
+        result.extend(channels.as_slice());
+        [positive(op, Key::KernelSize)?; 2]
+    };
+    let stride = positive(op, Key::Stride)?;
+    for (length, window) in plane.into_iter().zip(window) {
+        if length == UNKNOWN || window == UNKNOWN {
+            result.extend(&[UNKNOWN]);
+            continue;
+        }
+        // The quotient truncates, so a kernel that overhangs by less than the stride still fits.
+        let steps = (length + 2 * op.get(Key::Padding) - window) / stride + 1;
+        need(if convolves { steps > 0 } else { window <= length }, "a window that fits the image")?;
+        result.extend(&[steps]);
+    }
+    Ok(())
+}
+
+fn layout(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    let shape = operands[0];
+    if op.kind == OpKind::Reshape {
+        return reshape(op, count(shape), result);
+    }
+    need(!shape.is_empty(), "a tensor of rank 1 or more")?;
+    let axis = existing_axis(op, shape)?;
+    let length = shape[axis];
+    match op.kind {
+        OpKind::Concat => {
+            need(shape.len() == operands[1].len(), "equal ranks")?;
+            for (position, (&left, &right)) in shape.iter().zip(operands[1]).enumerate() {
+                result.extend(&[match position == axis {
+                    true if left == UNKNOWN || right == UNKNOWN => UNKNOWN,
+                    true => left + right,
+                    false => unify(left, right, "equal dimensions off the axis")?,
+                }]);
+            }
+        }
+        OpKind::Split => {
+            let sections = positive(op, Key::Sections)?;
+            parameter(op, Key::Index, |index| (0..sections).contains(&index), "name a section")?;
+            let divides = |sections| length == UNKNOWN || length % sections == 0;
+            parameter(op, Key::Sections, divides, "divide the axis evenly")?;
+            result.replacing(shape, axis, &[length.div_euclid(sections)]);
+        }
+        _ => {
+            let inside = |index| index >= 0 && (length == UNKNOWN || index < length);
+            parameter(op, Key::Index, inside, "lie within the axis, counted from 0")?;
+            result.replacing(shape, axis, &[]);
+        }
+    }
+    Ok(())
+}
+
+fn reshape(op: &Op, elements: i64, result: &mut Dimensions) -> Checked {
+    let is_matrix = op.given(Key::Rows).or(op.given(Key::Cols)).is_some();
+    for &key in op.kind.keys() {
+        let is_side = matches!(key, Key::Rows | Key::Cols);
+        if if is_matrix { is_side } else { op.given(key).is_some() } {
+            let accepts = |length| length > 0 || length == -1;
+            result.extend(&[parameter(op, key, accepts, "be positive, or -1 to infer it")?]);
+        }
+    }
+    need(result.rank > 0, "a target: rows and cols, or dim0 to dim3")?;
+    let target = &mut result.buffer[..result.rank];
+    let stated = target.iter().fold(1_i64, |product, length| product.saturating_mul(length.abs()));
+    let mut inferred = target.iter_mut().filter(|length| **length == -1);
+    match (inferred.next(), inferred.next()) {
+        (None, _) => unify(elements, stated, "a target with as many elements").map(drop),
+        (Some(length), None) => {
+            need(elements == UNKNOWN || elements % stated == 0, "a target that divides them")?;
+            *length = elements.div_euclid(stated);
+            Ok(())
+        }
+        _ => Err(ShapeError::Needs("at most one dimension of -1")),
+    }
+}
+
+fn constructor(
+    op: &Op,
+    operands: &[&[i64]],
+    sizes: [Option<i32>; 2],
+    result: &mut Dimensions,
+) -> Checked {
+    if op.kind == OpKind::Diag {
+        need(operands[0].len() == 1, "a vector (rank 1)")?;
+        result.extend(&[operands[0][0]; 2]);
+        return Ok(());
+    }
+    let is_scalar = |shape: &&[i64]| matches!(shape, [] | [1 | UNKNOWN]);
+    need(operands.iter().all(is_scalar), "scalar arguments (rank 0, or shape [1])")?;
+    let dimension = |position: usize| match sizes[position].map(i64::from) {
+        None => Ok(UNKNOWN),
+        Some(size @ 0..=MAX_CONSTRUCTOR_DIMENSION) => Ok(size),
+        Some(size) => Err(ShapeError::Dimension(size)),
+    };
+    result.extend(&[dimension(0)?]);
+    if op.kind != OpKind::Range {
+        result.extend(&[dimension(op.kind.size_operands() - 1)?]);
+    }
+    Ok(())
+}

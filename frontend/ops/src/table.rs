@@ -1,0 +1,149 @@
+//! The table of executable ops.
+
+use bytemuck::{CheckedBitPattern, NoUninit};
+
+use crate::Key::{self, *};
+
+/// Ops that share a shape rule and a loop structure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// One result element from the elements at the same place; a rank-0 operand broadcasts.
+    Elementwise,
+    Matrix,
+    Reduction,
+    /// Each element depends on the others along an axis, or on its channel.
+    Normalization,
+    Spatial,
+    Layout,
+    Constructor,
+}
+
+struct Row {
+    names: &'static [&'static str],
+    family: Family,
+    arity: usize,
+    keys: &'static [Key],
+    opcode: Option<u8>,
+}
+
+macro_rules! ops {
+    ($($kind:ident $names:tt $family:ident $arity:literal $keys:tt $opcode:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit, CheckedBitPattern)]
+        #[repr(u32)]
+        pub enum OpKind { $($kind),* }
+
+        impl OpKind {
+            pub const ALL: &[OpKind] = &[$(OpKind::$kind),*];
+        }
+
+        static ROWS: &[Row] = &[$(Row {
+            names: &$names,
+            family: Family::$family,
+            arity: $arity,
+            keys: &$keys,
+            opcode: $opcode,
+        }),*];
+    };
+}
+
+ops! {
+    // Variant, spellings, family, arity, parameters, bark opcode.
+    Add         ["add", "elemwise_add"]    Elementwise   2 [] Some(0x11);
+    Sub         ["sub", "elemwise_sub"]    Elementwise   2 [] Some(0x12);
+    Mul         ["mul", "elemwise_mul"]    Elementwise   2 [] Some(0x13);
+    Div         ["div", "elemwise_div"]    Elementwise   2 [] Some(0x14);
+    ScalarMul   ["scalar_mul"]             Elementwise   2 [] Some(0x15);
+    Gt          ["gt", ">"]                Elementwise   2 [] Some(0x70);
+    Lt          ["lt", "<"]                Elementwise   2 [] Some(0x71);
+    Eq          ["eq", "=="]               Elementwise   2 [] Some(0x72);
+    Ge          ["ge", ">="]               Elementwise   2 [] Some(0x73);
+    Le          ["le", "<="]               Elementwise   2 [] Some(0x74);
+    Ne          ["ne", "!="]               Elementwise   2 [] Some(0x75);
+    And         ["and"]                    Elementwise   2 [] Some(0x80);
+    Or          ["or"]                     Elementwise   2 [] Some(0x81);
+    Xor         ["xor"]                    Elementwise   2 [] Some(0x82);
+    Not         ["not"]                    Elementwise   1 [] Some(0x83);
+    Relu        ["relu"]                   Elementwise   1 [] Some(0x20);
+    Abs         ["abs"]                    Elementwise   1 [] None;
+    Clip        ["clip"]                   Elementwise   1 [Lo, Hi] None;
+    Isqrt       ["isqrt"]                  Elementwise   1 [] None;
+    Sqrt        ["sqrt"]                   Elementwise   1 [] None;
+    Sigmoid     ["sigmoid"]                Elementwise   1 [] Some(0x21);
+    Tanh        ["tanh"]                   Elementwise   1 [] Some(0x22);
+    Exp         ["exp"]                    Elementwise   1 [] None;
+    Matmul      ["matmul"]                 Matrix        2 [] Some(0x10);
+    Transpose   ["transpose"]              Matrix        1 [] Some(0x40);
+    Determinant ["determinant"]            Matrix        1 [] None;
+    Adjugate    ["adjugate"]               Matrix        1 [] None;
+    Sum         ["tensor_sum"]             Reduction     1 [Axis] Some(0x60);
+    Mean        ["tensor_mean"]            Reduction     1 [Axis] Some(0x61);
+    Max         ["tensor_max"]             Reduction     1 [Axis] Some(0x62);
+    Min         ["tensor_min"]             Reduction     1 [Axis] Some(0x63);
+    Argmax      ["argmax"]                 Reduction     1 [Axis] None;
+    Argmin      ["argmin"]                 Reduction     1 [Axis] None;
+    Softmax     ["softmax"]                Normalization 1 [Axis] Some(0x23);
+    Layernorm   ["layernorm"]              Normalization 1 [] Some(0x52);
+    Batchnorm   ["batchnorm"]              Normalization 5 [] Some(0x53);
+    Conv2d      ["conv2d"]                 Spatial       2 [Stride, Padding] Some(0x30);
+    Maxpool2d   ["maxpool2d"]              Spatial       1 [KernelSize, Stride] Some(0x31);
+    Avgpool2d   ["avgpool2d"]              Spatial       1 [KernelSize, Stride] Some(0x32);
+    Reshape     ["reshape"]                Layout        1 [Rows, Cols, Dim0, Dim1, Dim2, Dim3] Some(0x42);
+    Concat      ["concat"]                 Layout        2 [Axis] Some(0x41);
+    Split       ["split"]                  Layout        1 [Sections, Axis, Index] Some(0x43);
+    Slice       ["slice"]                  Layout        1 [Axis, Index] None;
+    Zeros       ["zeros"]                  Constructor   2 [] None;
+    Ones        ["ones"]                   Constructor   2 [] None;
+    Full        ["full"]                   Constructor   3 [] None;
+    Eye         ["eye"]                    Constructor   1 [] None;
+    Diag        ["diag", "from_spectrum"]  Constructor   1 [] None;
+    Range       ["range"]                  Constructor   1 [] None;
+    Band        ["band"]                   Constructor   4 [] None;
+    Tridiag     ["tridiag"]                Constructor   4 [] None;
+    Random      ["random"]                 Constructor   2 [Stream] None;
+}
+
+impl OpKind {
+    /// Finds the op by any of its spellings.
+    pub fn named(name: &str) -> Option<OpKind> {
+        OpKind::ALL.iter().copied().find(|kind| kind.spellings().contains(&name))
+    }
+
+    /// The first spelling, which is also the op's name in the `maned` dialect.
+    pub fn name(self) -> &'static str {
+        self.row().names[0]
+    }
+
+    pub fn spellings(self) -> &'static [&'static str] {
+        self.row().names
+    }
+
+    pub fn family(self) -> Family {
+        self.row().family
+    }
+
+    pub fn arity(self) -> usize {
+        self.row().arity
+    }
+
+    pub fn keys(self) -> &'static [Key] {
+        self.row().keys
+    }
+
+    /// The op's code in bark IR, if a worker has the op.
+    pub fn opcode(self) -> Option<u8> {
+        self.row().opcode
+    }
+
+    /// How many leading operands give a dimension of the result by their value.
+    pub fn size_operands(self) -> usize {
+        match self {
+            OpKind::Zeros | OpKind::Ones | OpKind::Full | OpKind::Random => 2,
+            OpKind::Eye | OpKind::Range | OpKind::Band | OpKind::Tridiag => 1,
+            _ => 0,
+        }
+    }
+
+    fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+}
