@@ -1,1 +1,71 @@
+//! Turns users' data into tensors and back: CSV, JSON and NumPy files, and the decimal boundary
+//! that their numbers cross. Never opens a file or knows an input's name, so the caller puts both
+//! in front of a reader's error, which is a sentence that gives the place and the cause.
 
+pub mod csv;
+pub mod decimal;
+pub mod json;
+pub mod npy;
+mod number;
+
+use std::io::{Read, Seek};
+
+use mnc_graph::Tensor;
+use mnc_ops::shape::{MAX_ELEMENTS, Shown};
+
+/// Large enough that system calls cost little beside converting the numbers.
+pub const BUFFER_BYTES: usize = 64 << 10;
+
+/// Bytes that can be read again from the start.
+pub trait Rewindable: Read + Seek {}
+
+impl<T: Read + Seek> Rewindable for T {}
+
+#[derive(Debug, PartialEq)]
+pub struct Loaded {
+    pub tensor: Tensor,
+    /// What the reader skipped, inferred or clamped.
+    pub notes: Vec<String>,
+}
+
+impl Loaded {
+    fn new(shape: &[i64], mut data: Vec<i32>, notes: Vec<String>) -> Result<Loaded, String> {
+        data.shrink_to_fit();
+        let tensor = Tensor::new(shape.to_vec(), data).ok_or_else(|| too_large(shape))?;
+        Ok(Loaded { tensor, notes })
+    }
+}
+
+impl From<Tensor> for Loaded {
+    fn from(tensor: Tensor) -> Self {
+        Loaded { tensor, notes: Vec::new() }
+    }
+}
+
+fn too_large(shape: &[i64]) -> String {
+    format!("the shape {} passes the limit of {MAX_ELEMENTS} elements", Shown(shape))
+}
+
+/// Makes room for more elements, and refuses instead of aborting when there is none.
+fn reserve(data: &mut Vec<i32>, more: usize) -> Result<(), String> {
+    data.try_reserve(more).map_err(|_| format!("out of memory after {} elements", data.len()))
+}
+
+/// Quotes a piece of a user's file for a message: on one line, and cut short if it is long.
+fn quoted(text: &[u8]) -> String {
+    const MOST_BYTES: usize = 48;
+    let mut shown = String::from("'");
+    for character in String::from_utf8_lossy(&text[..text.len().min(MOST_BYTES)]).chars() {
+        if character.is_control() {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown + if text.len() > MOST_BYTES { "...'" } else { "'" }
+}
+
+/// Names an element by its coordinates, as in `[1][0]`.
+fn subscripts(coordinates: &[usize]) -> String {
+    coordinates.iter().map(|index| format!("[{index}]")).collect()
+}

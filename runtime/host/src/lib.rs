@@ -1,1 +1,32 @@
+//! Runs a program's plan on any executor: loads the inputs, runs the flows in dependency order,
+//! then prints and writes the results. Never parses a program or computes an element, since every
+//! compiled executable links it.
 
+mod assignment;
+mod execute;
+mod files;
+mod flags;
+mod inputs;
+mod names;
+mod report;
+mod results;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use mnc_graph::Failure;
+
+pub use execute::{Executor, execute};
+pub use files::write_atomically;
+pub use flags::{InputFlags, OutputFlags};
+pub use inputs::{Inputs, gather, load};
+pub use report::report;
+pub use results::Results;
+
+/// Prints a failure on stderr, and gives the process's exit status.
+pub fn exit(outcome: Result<(), Failure>) -> ExitCode {
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    // If stderr is closed, the status is all that can still be said.
+    let _ = writeln!(io::stderr(), "error: {failure}");
+    ExitCode::from(failure.exit_status())
+}

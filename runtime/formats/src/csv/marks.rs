@@ -1,0 +1,82 @@
+//! Decides whether a file's decimal mark is the point or the comma.
+
+use super::layout::Layout;
+use super::rows::Row;
+use crate::decimal::Real;
+use crate::number::{Mark, Number};
+
+/// What the cells read so far say about the decimal mark, each with the first cell to say it.
+#[derive(Default)]
+pub struct Marks {
+    decided: Option<(Mark, String)>,
+    /// For each mark, a cell like `1.234` in which it was taken as decimal for lack of evidence.
+    guessed: [Option<String>; 2],
+}
+
+impl Marks {
+    #[inline]
+    pub fn value(&mut self, number: Number, cite: impl Fn() -> String) -> Result<Real, String> {
+        match (number, &self.decided) {
+            (_, Some((mark, witness))) => number.value(*mark).ok_or_else(|| {
+                let (decimal, other) = (mark.name(), mark.other().name());
+                format!("{} has a decimal {other}, but {witness} a decimal {decimal}", cite())
+            }),
+            (Number::Whole(real), None) => Ok(real),
+            (Number::Shows(mark, real), None) => {
+                self.decided = Some((mark, format!("{} shows", cite())));
+                Ok(real)
+            }
+            (Number::Ambiguous { mark, as_fraction, .. }, None) => {
+                self.guessed[mark as usize].get_or_insert_with(cite);
+                Ok(as_fraction)
+            }
+        }
+    }
+
+    /// Decides the mark once every cell has been seen, and tells whether all guesses were right.
+    pub fn settle(&mut self, layout: &Layout) -> Result<bool, String> {
+        let guessed = std::mem::take(&mut self.guessed);
+        let mark = match &self.decided {
+            Some((mark, _)) => *mark,
+            None => {
+                let mark = without_evidence(&guessed, layout)?;
+                self.decided = Some((mark, "the other columns show".to_owned()));
+                mark
+            }
+        };
+        Ok(guessed[mark.other() as usize].is_none())
+    }
+
+    pub fn note(&self) -> Option<String> {
+        matches!(self.decided, Some((Mark::Comma, _)))
+            .then(|| "the decimal mark is a comma".to_owned())
+    }
+}
+
+fn without_evidence(guessed: &[Option<String>; 2], layout: &Layout) -> Result<Mark, String> {
+    let commas_are_usual = layout.separator == b';';
+    match (guessed, layout.unread_mark) {
+        ([None, None], _) => Ok(Mark::Point),
+        // A list such as "1,2" in a text column must not turn every 1.234 into a thousand.
+        ([Some(_), None], _) if !commas_are_usual => Ok(Mark::Point),
+        (_, Some(mark)) => Ok(mark),
+        ([_, None], None) => Ok(Mark::Point),
+        ([None, Some(_)], None) if commas_are_usual => Ok(Mark::Comma),
+        ([Some(point), Some(comma)], None) => {
+            Err(format!("{point} and {comma} do not tell which mark is decimal; use only one"))
+        }
+        ([None, Some(comma)], None) => Err(format!(
+            "the comma in {comma} may be decimal or group thousands; \
+             write a decimal point, or leave the comma out"
+        )),
+    }
+}
+
+/// The mark that some cells of these rows show, if none shows the other.
+pub fn agreed(rows: &[Row]) -> Option<Mark> {
+    let mut shown = rows.iter().flat_map(Row::cells).filter_map(|cell| match Number::scan(cell)? {
+        Number::Shows(mark, _) => Some(mark),
+        Number::Whole(_) | Number::Ambiguous { .. } => None,
+    });
+    shown.next().filter(|&first| shown.all(|mark| mark == first))
+}

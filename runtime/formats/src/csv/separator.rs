@@ -1,0 +1,122 @@
+//! Finds the separator, by trying each on the first rows.
+
+use super::Fault;
+use super::layout::{Layout, is_preamble};
+use super::rows::{Row, Rows, SPACES};
+use super::selector::Item;
+use super::text::{Text, first_bytes};
+use crate::{Rewindable, quoted};
+
+const CANDIDATES: [u8; 4] = [b';', b'\t', b',', SPACES];
+const SAMPLE_ROWS: usize = 100;
+/// The sample of a very wide table ends early, so that it stays small beside the tensor.
+const SAMPLE_BYTES: u64 = 256 << 10;
+/// A header, a row of data, and one more to compare widths with.
+const FEWEST_SAMPLE_ROWS: usize = 3;
+
+pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Layout, Fault> {
+    if let Some(separator) = declared(source)? {
+        let layout = Layout::infer(&sample(source, separator, 1)?, separator, selector)?;
+        return Ok(noting(layout, "as line 1 declares"));
+    }
+    let mut single_column = None;
+    // When nothing fits, the most telling fault comes from a separator that does split the rows,
+    // and among those from the one that got furthest.
+    let mut faults = Vec::new();
+    for separator in CANDIDATES {
+        let (is_split, layout) = match sample(source, separator, 0) {
+            Ok(rows) => (splits(&rows), try_separator(&rows, separator, selector)),
+            Err(fault) => (separator == b',', Err(fault)),
+        };
+        match layout {
+            Ok(layout) if separator == b',' && layout.width > 1 => return Ok(layout),
+            Ok(layout) if separator == b',' => single_column = Some(layout),
+            // A semicolon after each number can mean nothing else, but a tab may be padding.
+            Ok(layout) if layout.width > 1 || (separator == b';' && is_split) => {
+                return Ok(noting(layout, "which fits the first rows"));
+            }
+            Err(fault) if is_split || separator == b',' => {
+                faults.push((is_split && separator != SPACES, fault));
+            }
+            _ => {}
+        }
+    }
+    single_column.ok_or_else(|| {
+        let faults = faults.into_iter().rev();
+        let likeliest = faults.max_by_key(|(is_split, fault)| (*is_split, fault.line));
+        likeliest.expect("the comma gives a layout or a fault").1
+    })
+}
+
+fn noting(mut layout: Layout, reason: &str) -> Layout {
+    let name = match layout.separator {
+        b'\t' => "a tab".to_owned(),
+        SPACES => "a run of spaces".to_owned(),
+        separator => quoted(&[separator]),
+    };
+    layout.notes.insert(0, format!("the separator is {name}, {reason}"));
+    layout
+}
+
+/// The separator that a first line `sep=X` names.
+fn declared(source: &mut dyn Rewindable) -> Result<Option<u8>, String> {
+    let start = first_bytes(Text::from_start(source)?, "\"sep=X\"\n".len() as u64)?;
+    Ok(match *start.as_slice() {
+        [b's', b'e', b'p', b'=', separator, b'\n', ..]
+        | [b'"', b's', b'e', b'p', b'=', separator, b'"', b'\n'] => {
+            Some(separator).filter(|byte| byte.is_ascii() && !b"\"\n".contains(byte))
+        }
+        _ => None,
+    })
+}
+
+/// The preamble and the first rows below it.
+fn sample(
+    source: &mut dyn Rewindable,
+    separator: u8,
+    skipped_rows: usize,
+) -> Result<Vec<Row>, Fault> {
+    let mut rows = Rows::from_start(source, separator)?;
+    let (mut sample, mut row) = (Vec::new(), Row::default());
+    for _ in 0..skipped_rows {
+        rows.next(&mut row)?;
+    }
+    let mut counted = 0;
+    while rows.next(&mut row)? {
+        let is_large = rows.bytes_read() > SAMPLE_BYTES;
+        // Under a wrong separator every row looks like a title, so a preamble must end somewhere.
+        counted += usize::from(counted > 0 || is_large || !is_preamble(&row));
+        sample.push(std::mem::take(&mut row));
+        if counted == SAMPLE_ROWS || (is_large && counted >= FEWEST_SAMPLE_ROWS) {
+            break;
+        }
+    }
+    Ok(sample)
+}
+
+fn splits(rows: &[Row]) -> bool {
+    let split = rows.iter().filter(|row| row.len() > 1).count();
+    split > 0 && 2 * split >= rows.len()
+}
+
+fn try_separator(rows: &[Row], separator: u8, selector: &[Item]) -> Result<Layout, Fault> {
+    let layout = Layout::infer(rows, separator, selector)?;
+    let data: Vec<_> = rows.iter().filter(|row| row.line() >= layout.first_line).collect();
+    for row in &data {
+        layout.check_width(row)?;
+        layout.columns.iter().try_for_each(|&column| layout.number(row, column).map(drop))?;
+    }
+    let is_group = |cell: &[u8]| cell.len() == 3 && cell.iter().all(u8::is_ascii_digit);
+    let may_be_grouped = |row: &&Row| row.cells().skip(1).all(is_group);
+    if separator == SPACES && layout.width > 1 && data.iter().all(may_be_grouped) {
+        let line = layout.first_line;
+        return Err(Fault {
+            line: u64::MAX,
+            message: format!(
+                "the spaces on line {line} may separate columns or group digits; \
+                 remove them, or separate the columns with commas"
+            ),
+        });
+    }
+    Ok(layout)
+}

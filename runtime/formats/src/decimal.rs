@@ -1,0 +1,149 @@
+//! The decimal boundary: real numbers become stored integers and back, with no binary float.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use mnc_graph::Scale;
+
+use crate::number::{Mark, Number};
+
+/// `digits` takes no further digit from here on.
+const FULL: u64 = 10_u64.pow(18);
+
+/// The leading 19 significant digits of a decimal number. The rest cannot change a stored integer:
+/// rounding halves away from zero looks only at the first digit that is dropped.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Real {
+    pub(crate) is_negative: bool,
+    digits: u64,
+    exponent: i64,
+}
+
+impl Real {
+    /// Reads a sign, digits with an optional point, and an optional exponent.
+    pub fn parse(text: &[u8]) -> Option<Real> {
+        match Number::scan(text).filter(|_| !text.contains(&b','))? {
+            Number::Shows(Mark::Comma, _) => None,
+            Number::Whole(real) | Number::Shows(_, real) => Some(real),
+            Number::Ambiguous { as_fraction, .. } => Some(as_fraction),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push_digit(&mut self, digit: u8) {
+        if self.digits < FULL {
+            self.digits = self.digits * 10 + u64::from(digit);
+        } else {
+            self.exponent += 1;
+        }
+    }
+
+    pub(crate) fn times_ten_to(self, power: i64) -> Real {
+        Real { exponent: self.exponent.saturating_add(power), ..self }
+    }
+
+    /// The nearest integer, with halves away from zero, saturated to int64.
+    #[inline]
+    fn rounded(self) -> i64 {
+        let power = |exponent: u64| POWERS_OF_TEN.get(usize::try_from(exponent).ok()?).copied();
+        let magnitude = match (self.exponent >= 0, power(self.exponent.unsigned_abs())) {
+            (true, power) => self.digits.saturating_mul(power.unwrap_or(u64::MAX)),
+            (false, Some(power)) => (self.digits + power / 2) / power,
+            (false, None) => 0,
+        };
+        let magnitude = i64::try_from(magnitude).unwrap_or(i64::MAX);
+        if self.is_negative { -magnitude } else { magnitude }
+    }
+}
+
+const POWERS_OF_TEN: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
+/// Scales, rounds and clamps the numbers of one source, and counts the clamps.
+pub struct Encoder {
+    scale: Scale,
+    clamped: u64,
+}
+
+/// A number that the declared range admits and int32 does not. Prints as words that follow it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct OutsideInt32 {
+    places: u32,
+}
+
+impl Encoder {
+    pub fn new(scale: Scale) -> Self {
+        Encoder { scale, clamped: 0 }
+    }
+
+    #[inline]
+    pub fn encode(&mut self, real: Real) -> Result<i32, OutsideInt32> {
+        let Scale { places, lowest, highest } = self.scale;
+        let scaled = real.times_ten_to(places.into()).rounded();
+        let stored = scaled.min(highest).max(lowest);
+        self.clamped += u64::from(stored != scaled);
+        i32::try_from(stored).map_err(|_| OutsideInt32 { places })
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let (clamped, Scale { lowest, highest, .. }) = (self.clamped, self.scale);
+        (clamped > 0)
+            .then(|| format!("{clamped} value(s) clamped to the quant range [{lowest}, {highest}]"))
+    }
+}
+
+impl fmt::Display for OutsideInt32 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let places = self.places;
+        write!(f, "does not fit int32 at quantres={places}; lower quantres or narrow the range")
+    }
+}
+
+/// Writes stored integers with a separator between them, each with exactly `places` decimals.
+/// `out` should be buffered.
+pub fn write_all(
+    values: &[i32],
+    places: u32,
+    separator: &[u8],
+    out: &mut impl Write,
+) -> io::Result<()> {
+    for (position, &stored) in values.iter().enumerate() {
+        if position > 0 {
+            out.write_all(separator)?;
+        }
+        write(stored, places, out)?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn write(stored: i32, places: u32, out: &mut impl Write) -> io::Result<()> {
+    let mut text = [0; "-2.147483648".len()];
+    let mut start = text.len();
+    let mut prepend = |byte: u8| {
+        start -= 1;
+        text[start] = byte;
+    };
+    let mut rest = stored.unsigned_abs();
+    for written in 0.. {
+        if written > places && rest == 0 {
+            break;
+        }
+        if written == places && places > 0 {
+            prepend(b'.');
+        }
+        prepend(b'0' + (rest % 10) as u8);
+        rest /= 10;
+    }
+    if stored < 0 {
+        prepend(b'-');
+    }
+    out.write_all(&text[start..])
+}

@@ -1,0 +1,74 @@
+//! Writes a file so that a reader sees all of it or none.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use mnc_formats::BUFFER_BYTES;
+
+/// Writes a temporary file beside the destination and renames it, so a failure leaves the old
+/// content. An existing file keeps its permissions, and a symbolic link stays one. Devices, pipes
+/// and the process's own streams cannot be replaced, and are written in place.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let existing = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        metadata => Some(metadata?),
+    };
+    if let Some(existing) = &existing {
+        if let Some(stream) = standard_stream(existing) {
+            return write_buffered(&stream, write);
+        }
+        if !existing.is_file() || path.starts_with("/dev/fd") {
+            return write_buffered(&File::create(path)?, write);
+        }
+        // Renaming asks only the folder for permission.
+        if existing.permissions().readonly() {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+    }
+    let destination = follow_links(path);
+    let folder = destination.parent().unwrap_or(Path::new("."));
+    // `create_new` gives ordinary permissions, where tempfile's own files are private.
+    let temporary =
+        tempfile::Builder::new().prefix(".mnc").make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        temporary.as_file().set_permissions(existing.permissions())?;
+    }
+    write_buffered(temporary.as_file(), write)?;
+    temporary.persist(destination)?;
+    Ok(())
+}
+
+fn write_buffered(
+    file: &File,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
+    write(&mut buffered)?;
+    buffered.flush()
+}
+
+/// Stdout or stderr, if it is this very file. Opening it anew would lose the stream's offset.
+fn standard_stream(file: &Metadata) -> Option<File> {
+    let streams =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams.into_iter().flatten().map(File::from).find(|stream| {
+        stream.metadata().is_ok_and(|found| (found.dev(), found.ino()) == (file.dev(), file.ino()))
+    })
+}
+
+/// Unlike `canonicalize`, accepts a link to a file that does not exist yet. The caller's
+/// `metadata` has already refused a cycle.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    path
+}

@@ -1,0 +1,26 @@
+//! What the steps of a run returned, and how a wire finds its value among them.
+
+use mnc_graph::{Plan, Source, Tensor, Wire};
+use serde::{Deserialize, Serialize};
+
+use crate::Inputs;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// By position in [`Plan::steps`]. `None` is an initializer that did not run.
+    pub steps: Vec<Option<Vec<Tensor>>>,
+}
+
+impl Results {
+    /// The value that a wire carries, if it exists yet.
+    pub fn value<'a>(&'a self, plan: &Plan, inputs: &'a Inputs, wire: Wire) -> Option<&'a Tensor> {
+        let returned = |step: usize, position: usize| self.steps[step].as_ref()?.get(position);
+        match wire {
+            Wire::Return { step, position } => returned(step, position),
+            Wire::Input(input) => match (&inputs.values[input], &plan.inputs[input].default) {
+                (None, Some(Source::Initializer(step))) => returned(*step, 0),
+                (value, _) => value.as_ref(),
+            },
+        }
+    }
+}

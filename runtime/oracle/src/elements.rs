@@ -1,0 +1,86 @@
+//! The one step that turns exact values into the stored integers of a result.
+
+use mnc_graph::{Overflow, Scale, Tensor};
+use mnc_ops::shape;
+use num_bigint::{BigInt, Sign};
+use num_traits::ToPrimitive;
+
+/// Why an op whose shapes agree has no result.
+pub enum Fault {
+    Domain { element: usize, value: i32 },
+    Overflow { element: usize, exact: BigInt },
+    Memory { elements: usize },
+}
+
+/// A result that grows in row-major order, so that a trap names its first bad element.
+pub struct Elements<'a> {
+    shape: &'a [i64],
+    data: Vec<i32>,
+    scale: Scale,
+    overflow: Overflow,
+}
+
+impl<'a> Elements<'a> {
+    pub fn reserve(shape: &'a [i64], scale: Scale, overflow: Overflow) -> Result<Self, Fault> {
+        Ok(Elements { shape, data: try_reserve(shape::count(shape) as usize)?, scale, overflow })
+    }
+
+    /// The length of an axis counted from the end, where 0 is the last.
+    pub fn length_from_end(&self, axis: usize) -> usize {
+        self.shape[self.shape.len() - 1 - axis] as usize
+    }
+
+    /// Computes the whole result from each element's row-major index.
+    pub fn fill(&mut self, exact: impl Fn(usize) -> i128) -> Result<(), Fault> {
+        self.try_fill(|element| Ok(exact(element)))
+    }
+
+    pub fn try_fill(&mut self, exact: impl Fn(usize) -> Result<i128, Fault>) -> Result<(), Fault> {
+        (0..shape::count(self.shape) as usize).try_for_each(|element| self.push(exact(element)?))
+    }
+
+    pub fn push(&mut self, exact: i128) -> Result<(), Fault> {
+        let stored = match self.overflow {
+            Overflow::Wrap => exact as i32,
+            Overflow::Trap => i32::try_from(exact).map_err(|_| self.trap(exact.into()))?,
+            Overflow::Saturate => {
+                let (lowest, highest) = self.scale.saturation_bounds();
+                exact.clamp(lowest.into(), highest.into()) as i32
+            }
+        };
+        self.data.push(stored);
+        Ok(())
+    }
+
+    pub fn push_big(&mut self, exact: BigInt) -> Result<(), Fault> {
+        let narrowed = match (exact.to_i128(), self.overflow) {
+            (Some(exact), _) => exact,
+            (None, Overflow::Trap) => return Err(self.trap(exact)),
+            (None, Overflow::Saturate) if exact.sign() == Sign::Minus => i128::MIN,
+            (None, Overflow::Saturate) => i128::MAX,
+            (None, Overflow::Wrap) => return self.push_big(exact % (1_i64 << 32)),
+        };
+        self.push(narrowed)
+    }
+
+    pub fn into_tensor(self) -> Tensor {
+        Tensor::new(self.shape.to_vec(), self.data).expect("every op fills its result")
+    }
+
+    fn trap(&self, exact: BigInt) -> Fault {
+        Fault::Overflow { element: self.data.len(), exact }
+    }
+}
+
+/// Collects working values without aborting when memory runs out.
+pub fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, Fault> {
+    let mut collected = try_reserve(items.len())?;
+    collected.extend(items);
+    Ok(collected)
+}
+
+fn try_reserve<T>(elements: usize) -> Result<Vec<T>, Fault> {
+    let mut empty = Vec::new();
+    empty.try_reserve_exact(elements).map_err(|_| Fault::Memory { elements })?;
+    Ok(empty)
+}

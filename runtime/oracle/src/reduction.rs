@@ -1,0 +1,33 @@
+//! Ops that give one element for each lane.
+
+use std::cmp::Reverse;
+
+use mnc_graph::Tensor;
+use mnc_ops::{Op, OpKind, shape};
+
+use crate::elements::{Elements, Fault};
+use crate::lanes::Lanes;
+
+pub fn compute(op: &Op, operand: &Tensor, result: &mut Elements) -> Result<(), Fault> {
+    let lanes = match shape::reduced_axis(op, operand.shape()) {
+        Some(axis) => Lanes::along(operand, axis),
+        None => Lanes::whole(operand),
+    };
+    result.fill(|lane| {
+        let values = lanes.values(lane);
+        let reduced = match op.kind {
+            OpKind::Sum => Some(values.sum()),
+            OpKind::Mean => values.sum::<i128>().checked_div(lanes.length() as i128),
+            OpKind::Max => values.max(),
+            OpKind::Min => values.min(),
+            OpKind::Argmax => first_least(values.map(Reverse)),
+            OpKind::Argmin => first_least(values),
+            kind => unreachable!("{kind:?} is not a reduction"),
+        };
+        reduced.expect("the shape rule lets only a sum take an empty operand")
+    })
+}
+
+fn first_least(values: impl Iterator<Item: Ord>) -> Option<i128> {
+    values.zip(0..).min().map(|(_, position)| position)
+}
