@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mnc_ops::shape::{Shown, UNKNOWN};
+use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
 use crate::{Scale, Tensor};
@@ -78,7 +78,7 @@ pub struct Output {
 /// What `--shape` and `--range` say about an input.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Promise {
-    /// A dimension may be [`UNKNOWN`].
+    /// A dimension may be [`UNKNOWN`](mnc_ops::shape::UNKNOWN).
     pub shape: Option<Vec<i64>>,
     /// Inclusive bounds on the stored integers.
     pub range: Option<(i32, i32)>,
@@ -87,13 +87,9 @@ pub struct Promise {
 impl Promise {
     /// Says how the value breaks the promise, in words that follow the input's name.
     pub fn broken_by(&self, value: &Tensor) -> Option<impl fmt::Display> {
-        if let Some(promised) = &self.shape {
-            let agrees = |(&wanted, &found): (&i64, &i64)| wanted == UNKNOWN || wanted == found;
-            let found = value.shape();
-            if promised.len() != found.len() || !promised.iter().zip(found).all(agrees) {
-                let (found, promised) = (Shown(found), Shown(promised));
-                return Some(format!("has shape {found}, but --shape promised {promised}"));
-            }
+        if let Some(promised) = self.shape.as_ref().filter(|shape| !admits(shape, value.shape())) {
+            let (found, promised) = (Shown(value.shape()), Shown(promised));
+            return Some(format!("has shape {found}, but --shape promised {promised}"));
         }
         let (low, high) = self.range?;
         let element = value.data().iter().position(|stored| !(low..=high).contains(stored))?;

@@ -82,6 +82,12 @@ pub fn within_limit(shape: &[i64]) -> bool {
     cells <= MAX_ELEMENTS
 }
 
+/// Whether `found` has the rank of `pattern`, and its lengths wherever both are known.
+pub fn admits(pattern: &[i64], found: &[i64]) -> bool {
+    let agrees = |(&left, &right)| unify(left, right, "").is_ok();
+    pattern.len() == found.len() && pattern.iter().zip(found).all(agrees)
+}
+
 /// The length of buffer that [`infer`] needs for these operands.
 pub fn rank_bound(operands: &[&[i64]]) -> usize {
     operands.iter().map(|shape| shape.len()).fold(4, usize::max)

@@ -1,0 +1,161 @@
+//! What melior lacks, or gets wrong, of MLIR's C interface.
+
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_void};
+use std::rc::Rc;
+use std::slice;
+
+use melior::Context;
+use melior::diagnostic::DiagnosticSeverity;
+use melior::dialect::DialectHandle;
+use melior::ir::attribute::DenseElementsAttribute;
+use melior::ir::{
+    Attribute, AttributeLike, Module, OperationRef, Type, TypeLike, Value, ValueLike,
+};
+use mlir_sys::{MlirContext, MlirDialectHandle, MlirOperation};
+
+use crate::Elements;
+
+unsafe extern "C" {
+    safe fn mlirGetDialectHandle__maned__() -> MlirDialectHandle;
+    fn mncRegisterLLVMTranslation(context: MlirContext);
+}
+
+/// A context with `maned` and the dialects that it lowers to. Linking no others keeps mnc small.
+pub fn new_context() -> Context {
+    let context = Context::new_with_threading(false);
+    // SAFETY: the handles are static, and the context is alive.
+    unsafe {
+        let handles = [
+            DialectHandle::from_raw(mlirGetDialectHandle__maned__()),
+            DialectHandle::from_raw(mlir_sys::mlirGetDialectHandle__vector__()),
+            DialectHandle::arith(),
+            DialectHandle::scf(),
+            DialectHandle::llvm(),
+        ];
+        for handle in handles {
+            handle.load_dialect(&context);
+        }
+        mncRegisterLLVMTranslation(context.to_raw());
+    }
+    context
+}
+
+/// Runs `action`, and if it gives nothing, gives the errors that MLIR reported meanwhile.
+pub fn capture_errors<T>(
+    context: &Context,
+    action: impl FnOnce() -> Option<T>,
+) -> Result<T, String> {
+    let errors = Rc::new(RefCell::new(Vec::new()));
+    let sink = Rc::clone(&errors);
+    let handler = context.attach_diagnostic_handler(move |diagnostic| {
+        if matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
+            let place = crate::origin::read(diagnostic.location()).place;
+            sink.borrow_mut()
+                .push(format!("{}:{}:{}: {diagnostic}", place.file, place.line, place.column));
+        }
+        true
+    });
+    let outcome = action();
+    context.detach_diagnostic_handler(handler);
+    outcome.ok_or_else(|| errors.borrow().join("\n"))
+}
+
+/// Parses and verifies a module whose errors name `file`.
+pub fn parse<'c>(context: &'c Context, file: &str, text: &str) -> Option<Module<'c>> {
+    // The parser reads up to a final zero byte.
+    let text = CString::new(text.replace('\0', " ")).ok()?;
+    let [source, file] = [text.as_bytes(), file.as_bytes()]
+        .map(|bytes| mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length: bytes.len() });
+    // SAFETY: both strings outlive the call, and the new operation has one owner.
+    let operation = unsafe {
+        let raw = mlir_sys::mlirOperationCreateParse(context.to_raw(), source, file);
+        melior::ir::Operation::from_option_raw(raw)?
+    };
+    Module::from_operation(operation)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mncFollowsShapeRule(raw: MlirOperation) -> bool {
+    // SAFETY: the shim passes the operation that it is verifying.
+    let fault = crate::verify::shape_fault(unsafe { OperationRef::from_raw(raw) });
+    if let Some(fault) = &fault {
+        let message = CString::new(fault.as_str()).unwrap_or_default();
+        // SAFETY: as above, and the message is a C string.
+        unsafe {
+            mlir_sys::mlirEmitError(mlir_sys::mlirOperationGetLocation(raw), message.as_ptr())
+        };
+    }
+    fault.is_none()
+}
+
+pub fn unranked_tensor(element: Type) -> Type {
+    // SAFETY: any integer type is a valid element.
+    unsafe { Type::from_raw(mlir_sys::mlirUnrankedTensorTypeGet(element.to_raw())) }
+}
+
+/// The text of a string attribute. melior's own accessor panics on an empty one.
+pub fn text(attribute: Attribute<'_>) -> &str {
+    if !attribute.is_string() {
+        return "";
+    }
+    // SAFETY: it is a string attribute, whose bytes live as long as the context.
+    let bytes = unsafe {
+        let text = mlir_sys::mlirStringAttrGetValue(attribute.to_raw());
+        if text.length == 0 { &[] } else { slice::from_raw_parts(text.data.cast(), text.length) }
+    };
+    str::from_utf8(bytes).unwrap_or_default()
+}
+
+/// A string attribute of arbitrary bytes.
+pub fn bytes_attribute<'c>(context: &'c Context, bytes: &[u8]) -> Attribute<'c> {
+    let bytes = mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length: bytes.len() };
+    // SAFETY: MLIR copies the bytes.
+    unsafe { Attribute::from_raw(mlir_sys::mlirStringAttrGet(context.to_raw(), bytes)) }
+}
+
+/// The elements of a dense int32 attribute, without a copy.
+pub(crate) fn elements(attribute: DenseElementsAttribute<'_>) -> Elements<'_> {
+    if attribute.is_empty() {
+        Elements::Each(&[])
+    } else if attribute.is_splat() {
+        Elements::All(attribute.i32_splat_value())
+    } else {
+        // SAFETY: the op's verifier asks for int32, which MLIR stores aligned in the context.
+        Elements::Each(unsafe {
+            slice::from_raw_parts(attribute.raw_data().cast(), attribute.len())
+        })
+    }
+}
+
+pub(crate) fn replace_all_uses(of: Value, with: Value) {
+    // SAFETY: both values are alive.
+    unsafe { mlir_sys::mlirValueReplaceAllUsesOfWith(of.to_raw(), with.to_raw()) }
+}
+
+/// Moves an operation, which keeps its results and their uses.
+pub(crate) fn move_before(operation: OperationRef, other: OperationRef) {
+    // SAFETY: both operations are in blocks.
+    unsafe { mlir_sys::mlirOperationMoveBefore(operation.to_raw(), other.to_raw()) }
+}
+
+pub fn set_attribute(operation: OperationRef, name: &str, attribute: Attribute) {
+    let name = melior::StringRef::new(name).to_raw();
+    // SAFETY: the operation is alive, and MLIR copies the name.
+    unsafe {
+        mlir_sys::mlirOperationSetAttributeByName(operation.to_raw(), name, attribute.to_raw())
+    }
+}
+
+/// Identifies a value while it is alive.
+pub(crate) fn address(value: Value) -> *const c_void {
+    value.to_raw().ptr
+}
+
+/// melior's own accessor wraps the null attribute of a location that has none.
+pub(crate) fn fused_metadata(location: melior::ir::Location<'_>) -> Option<Attribute<'_>> {
+    let metadata = location.fused_metadata();
+    (!metadata.to_raw().ptr.is_null()).then_some(metadata)
+}

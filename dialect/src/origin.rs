@@ -1,0 +1,49 @@
+//! Carries a value's [`Origin`] in its op's location, where passes keep it and CSE ignores it.
+
+use melior::Context;
+use melior::ir::attribute::{ArrayAttribute, BoolAttribute, StringAttribute};
+use melior::ir::{Attribute, Location};
+use mnc_graph::{Origin, Place};
+
+use crate::ffi;
+
+/// The metadata is `[is_bound, binding, excerpt, operands...]`.
+pub fn location<'c>(context: &'c Context, origin: &Origin) -> Location<'c> {
+    let Place { file, line, column, excerpt } = &origin.place;
+    let texts =
+        [&*origin.binding, excerpt].into_iter().chain(origin.operands.iter().map(|name| &**name));
+    let mut metadata: Vec<Attribute> = vec![BoolAttribute::new(context, origin.is_bound).into()];
+    metadata.extend(texts.map(|text| Attribute::from(StringAttribute::new(context, text))));
+    let place = Location::new(context, file, *line as usize, *column as usize);
+    Location::fused(context, &[place], ArrayAttribute::new(context, &metadata).into())
+}
+
+/// IR that was parsed from text has a place, and no names.
+pub fn read(location: Location) -> Origin {
+    if location.is_file_line_col_range() {
+        let file = location.file_line_col_range_filename();
+        let file = file.as_string_ref().as_str().unwrap_or_default().into();
+        let line = location.file_line_col_range_start_line() as u32;
+        let column = location.file_line_col_range_start_column() as u32;
+        let excerpt = format!("  --> {file}:{line}:{column}").into();
+        return Origin { place: Place { file, line, column, excerpt }, ..Origin::default() };
+    }
+    if !location.is_fused() || location.fused_num_locations() == 0 {
+        return Origin::default();
+    }
+    let mut origin = read(location.fused_location(0));
+    let metadata =
+        ffi::fused_metadata(location).and_then(|found| ArrayAttribute::try_from(found).ok());
+    let mut items = metadata
+        .into_iter()
+        .flat_map(|array| (0..array.len()).flat_map(move |at| array.element(at)));
+    if let (Some(is_bound), Some(binding), Some(excerpt)) =
+        (items.next(), items.next(), items.next())
+    {
+        origin.is_bound = BoolAttribute::try_from(is_bound).is_ok_and(|flag| flag.value());
+        origin.binding = ffi::text(binding).into();
+        origin.place.excerpt = ffi::text(excerpt).into();
+        origin.operands = items.map(|name| ffi::text(name).into()).collect();
+    }
+    origin
+}

@@ -1,0 +1,33 @@
+//! The part of each op's verifier that checks its types against the language's shape rule.
+
+use melior::ir::operation::OperationLike;
+use melior::ir::{OperationRef, ValueLike};
+use mnc_ops::shape::{self, ShapeError, Shown};
+
+use crate::types::shape_of;
+use crate::view::language_op;
+
+/// A result of unknown rank claims nothing, so IR is valid before its shapes are inferred.
+pub fn shape_fault(operation: OperationRef) -> Option<String> {
+    let op = language_op(operation)?;
+    let claimed = shape_of(operation.result(0).ok()?.r#type())?;
+    let operands: Vec<_> =
+        operation.operands().map(|value| shape_of(value.r#type())).collect::<Option<_>>()?;
+    let operands: Vec<&[i64]> = operands.iter().map(Vec::as_slice).collect();
+    let name = op.kind.name();
+    if let Some(shape) = operands.iter().find(|shape| !shape::within_limit(shape)) {
+        return Some(format!("'maned.{name}' op has an operand {} past the limit", Shown(shape)));
+    }
+    let mut buffer = vec![0; shape::rank_bound(&operands)];
+    match shape::infer(&op, &operands, [None; 2], &mut buffer) {
+        Ok(shape) if shape::admits(shape, &claimed) => None,
+        Err(ShapeError::Undecided) => None,
+        Ok(shape) => {
+            Some(format!("'maned.{name}' op gives {}, not {}", Shown(shape), Shown(&claimed)))
+        }
+        Err(error) => {
+            let shapes: Vec<_> = operands.iter().map(|shape| Shown(shape).to_string()).collect();
+            Some(format!("'maned.{name}' op cannot take {}: {error}", shapes.join(" and ")))
+        }
+    }
+}

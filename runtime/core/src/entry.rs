@@ -1,0 +1,254 @@
+//! The C entry points of [`Service`](crate::abi::Service), which turn pointers into references.
+//!
+//! Generated code is trusted to pass what each one asks for. What a user's C code passes
+//! through it (the context and the input tensors) is checked as far as C allows. A function
+//! that returns a status gives 0, or 1 with the reason in the context.
+
+#![allow(unsafe_code)]
+
+use core::ffi::CStr;
+use core::{ptr, slice};
+
+use mnc_ops::{Cause, shape};
+use mnc_product::{Isa, Layout, Operand, Workers};
+
+use crate::abi::{EXACT_LIMBS, FlowHeader, Kernel, MatmulCall, Tensor};
+use crate::context::{Context, Refused};
+use crate::description::Description;
+use crate::message::Exact;
+use crate::pool::Threads;
+use crate::product::{factor_positions, product};
+
+/// Work below this, in units of one vectorised addition of an element, stays on one thread.
+const SHARED_WORK: i64 = 1 << 18;
+/// Several for each thread, so that one that starts late still takes a fair part.
+const TASKS_PER_THREAD: usize = 8;
+
+fn status(outcome: Result<(), Refused>) -> i32 {
+    outcome.is_err().into()
+}
+
+/// `MNC_ISA` picks a slower instruction set than the best, to test or to measure it.
+fn chosen_isa() -> Isa {
+    // SAFETY: `getenv` gives null or a C string.
+    let name =
+        unsafe { libc::getenv(c"MNC_ISA".as_ptr()).as_ref().map(|name| CStr::from_ptr(name)) };
+    let is_named = |isa: &Isa| name.is_some_and(|name| name.to_bytes() == isa.name().as_bytes());
+    Isa::ALL.into_iter().find(is_named).filter(|isa| isa.is_available()).unwrap_or_else(Isa::best)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_context_new(threads: i32) -> *mut Context {
+    let Ok(pool) = Threads::new(threads.max(0) as usize) else { return ptr::null_mut() };
+    // SAFETY: the block is as large as a context, and `malloc` aligns it well enough for one.
+    unsafe {
+        let context = libc::malloc(size_of::<Context>()).cast::<Context>();
+        if !context.is_null() {
+            context.write(Context::new(pool, chosen_isa()));
+        }
+        context
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mnc_rt_context_free(context: *mut Context) {
+    if !context.is_null() {
+        // SAFETY: it came from `mnc_rt_context_new`, and the caller gives it up.
+        unsafe {
+            context.drop_in_place();
+            libc::free(context.cast());
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_context_error(context: Option<&Context>) -> *const u8 {
+    context.map_or(c"the context is null".as_ptr().cast(), |context| context.message.as_c_string())
+}
+
+/// Begins a call: checks the inputs, and makes room for what the compiler planned.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mnc_rt_enter(
+    context: Option<&mut Context>,
+    header: *const FlowHeader,
+    inputs: *const Tensor,
+    outputs: *mut Tensor,
+) -> i32 {
+    let Some(context) = context else { return 1 };
+    // SAFETY: a description is constant data, and opens with its own length.
+    let description = Description(unsafe { elements(header.cast(), (*header).bytes as usize) });
+    let parameters = description.header().parameters as usize;
+    if outputs.is_null() || (inputs.is_null() && parameters != 0) {
+        return status(Err(context.refuse("the array of inputs or of outputs is null")));
+    }
+    // SAFETY: the C interface asks for one tensor for each parameter.
+    let inputs = unsafe { elements(inputs, parameters) };
+    // This comes first, because `begin` may free the memory that a faulty input points into.
+    for (value, input) in inputs.iter().enumerate() {
+        // SAFETY: the C interface asks for `rank` dimensions.
+        if let Some(fault) = unsafe { fault_of(input, context) } {
+            return status(Err(context.refuse_input(description, value, fault)));
+        }
+    }
+    status(context.begin(description).and_then(|()| {
+        inputs.iter().enumerate().try_for_each(|(value, input)| {
+            // SAFETY: as above.
+            context.accept_parameter(value, unsafe { elements(input.shape, input.rank as usize) })
+        })
+    }))
+}
+
+unsafe fn fault_of(input: &Tensor, context: &Context) -> Option<&'static str> {
+    if input.rank < 0 || (input.rank > 0 && input.shape.is_null()) {
+        return Some("has a negative rank or a null shape");
+    }
+    // SAFETY: the caller's promise.
+    let lengths = unsafe { elements(input.shape, input.rank as usize) };
+    if lengths.iter().any(|&length| length < 0) {
+        return Some("has a negative dimension");
+    }
+    let has_elements = shape::count(lengths) != 0;
+    if !shape::within_limit(lengths) {
+        Some("passes the limit of 2147483647 elements")
+    } else if has_elements && (input.data.is_null() || !input.data.is_aligned()) {
+        Some("has null or misaligned data")
+    } else if (has_elements && context.owns(input.data)) || context.owns(lengths.as_ptr()) {
+        Some("points into this context's last outputs; copy it, or use a second context")
+    } else {
+        None
+    }
+}
+
+/// Computes the shapes of the values `first..=last`. The sizes are those of a constructor.
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_shape(
+    context: &mut Context,
+    first: usize,
+    last: usize,
+    rows: i32,
+    columns: i32,
+) -> i32 {
+    status((first..=last).try_for_each(|value| context.compute_shape(value, [rows, columns])))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_reserve(context: &mut Context, value: usize, slot: usize) -> i32 {
+    status(context.reserve(value, slot))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mnc_rt_return(
+    context: &Context,
+    value: usize,
+    data: *mut i32,
+    to: *mut Tensor,
+) {
+    let shape = context.shapes.of(value);
+    // SAFETY: the C interface asks for room for one tensor for each return.
+    unsafe { to.write(Tensor { data, shape: shape.as_ptr(), rank: shape.len() as i64 }) }
+}
+
+/// A kernel with its arguments.
+#[derive(Clone, Copy)]
+struct Launch(Kernel, *const u64);
+
+// SAFETY: a kernel only reads its arguments, and disjoint ranges write disjoint elements.
+unsafe impl Sync for Launch {}
+
+impl Launch {
+    fn run(&self, begin: usize, end: usize) {
+        // SAFETY: generated code built the arguments for this kernel.
+        unsafe { self.0(self.1, begin as i64, end as i64) }
+    }
+}
+
+/// Runs a kernel over the items `0..count`, each of which is about `cost` units of work.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mnc_rt_parallel_for(
+    context: *const Context,
+    kernel: Kernel,
+    arguments: *const u64,
+    count: usize,
+    cost: i64,
+) {
+    // SAFETY: only the pool is borrowed, and kernels never write to it.
+    let (pool, launch) = (unsafe { &*(*context).pool }, Launch(kernel, arguments));
+    if pool.threads() == 1 || cost.saturating_mul(count as i64) < SHARED_WORK {
+        return launch.run(0, count);
+    }
+    let share = count.div_ceil(pool.threads() * TASKS_PER_THREAD);
+    // Long shares end on a cache line, which is also a whole number of vectors.
+    let share = if share > 256 { share.next_multiple_of(64) } else { share };
+    pool.run(count.div_ceil(share), &|task, _| {
+        launch.run(task * share, count.min((task + 1) * share))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> i32 {
+    let operands = context.shapes.operands(call.value);
+    let positions = factor_positions(operands.op.kind);
+    let factors = [0, 1].map(|side| {
+        let (factor, count) =
+            (&call.factors[side], shape::count(operands.shapes()[positions[side]]));
+        // SAFETY: a factor holds its shape's elements, and its packed form has the stated length.
+        let (data, packed) = unsafe {
+            (elements(factor.data, count as usize), elements(factor.packed, factor.packed_bytes))
+        };
+        Operand {
+            data,
+            layout: if factor.is_transposed == 0 { Layout::Rows } else { Layout::Transposed },
+            range: (factor.low as i32, factor.high as i32),
+            packed: (!packed.is_empty()).then_some(packed),
+        }
+    });
+    let extents = context.shapes.extents(call.value);
+    let product = product(operands.op, extents, factors, call.may_use_strassen != 0);
+    let count = product.rows * product.columns;
+    if count == 0 {
+        return 0;
+    }
+    let bytes = mnc_product::scratch_bytes(&product, context.isa, context.pool.threads());
+    let Ok(scratch) = context.scratch.fit(bytes) else {
+        return status(
+            Err(context.refuse_op(call.value, Cause::Memory { elements: count as i64 })),
+        );
+    };
+    // SAFETY: both blocks have these lengths, and neither overlaps a factor.
+    let (result, scratch) = unsafe {
+        (slice::from_raw_parts_mut(call.result, count), slice::from_raw_parts_mut(scratch, bytes))
+    };
+    let epilogue = call.epilogue.map(|kernel| {
+        let launch = Launch(kernel, call.epilogue_arguments);
+        move |_: *mut i32, begin, end| launch.run(begin, end)
+    });
+    let epilogue = epilogue.as_ref().map(|epilogue| epilogue as _);
+    mnc_product::multiply(&product, result, scratch, context.isa, &*context.pool, epilogue);
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_refuse_element(
+    context: &mut Context,
+    value: usize,
+    element: i64,
+    stored: i32,
+) {
+    context.refuse_element(value, element, stored);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mnc_rt_trap(
+    context: &mut Context,
+    value: usize,
+    element: i64,
+    exact: &[u64; EXACT_LIMBS],
+) {
+    context.trap(value, element, &Exact(*exact));
+}
+
+/// Like `slice::from_raw_parts`, but C may give a null pointer for no elements.
+unsafe fn elements<'a, T>(start: *const T, length: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(if length == 0 { ptr::dangling() } else { start }, length) }
+}
