@@ -8,7 +8,7 @@ use mnc_graph::{Scale, Tensor};
 use serde_json::value::RawValue;
 
 use crate::decimal::{self, Encoder, Real};
-use crate::{Loaded, quoted, reserve, subscripts};
+use crate::{Loaded, quoted, reserve};
 
 /// The outer object is the first level.
 const MOST_LEVELS: usize = 64;
@@ -106,6 +106,11 @@ impl Nest {
     fn ragged(&self, difference: &str) -> String {
         format!("the arrays are ragged: {} {difference}", subscripts(&self.path))
     }
+}
+
+/// Names an element by its coordinates, as in `[1][0]`.
+fn subscripts(path: &[usize]) -> String {
+    path.iter().map(|index| format!("[{index}]")).collect()
 }
 
 /// Writes the reply with no whitespace, and every number with exactly `places` decimals.

@@ -1,12 +1,13 @@
-//! Turns users' data into tensors and back: CSV, JSON and NumPy files, and the decimal boundary
-//! that their numbers cross. Never opens a file or knows an input's name, so the caller puts both
-//! in front of a reader's error, which is a sentence that gives the place and the cause.
+//! Turns users' data into tensors and back: CSV, JSON, and the decimal boundary that their numbers
+//! cross. Never opens a file or knows an input's name, so the caller puts both in front of a
+//! reader's error, which is a sentence that gives the place and the cause.
 
 pub mod csv;
 pub mod decimal;
 pub mod json;
-pub mod npy;
 mod number;
+#[cfg(test)]
+mod tests;
 
 use std::io::{Read, Seek};
 
@@ -31,7 +32,9 @@ pub struct Loaded {
 impl Loaded {
     fn new(shape: &[i64], mut data: Vec<i32>, notes: Vec<String>) -> Result<Loaded, String> {
         data.shrink_to_fit();
-        let tensor = Tensor::new(shape.to_vec(), data).ok_or_else(|| too_large(shape))?;
+        let tensor = Tensor::new(shape.to_vec(), data).ok_or_else(|| {
+            format!("the shape {} passes the limit of {MAX_ELEMENTS} elements", Shown(shape))
+        })?;
         Ok(Loaded { tensor, notes })
     }
 }
@@ -40,10 +43,6 @@ impl From<Tensor> for Loaded {
     fn from(tensor: Tensor) -> Self {
         Loaded { tensor, notes: Vec::new() }
     }
-}
-
-fn too_large(shape: &[i64]) -> String {
-    format!("the shape {} passes the limit of {MAX_ELEMENTS} elements", Shown(shape))
 }
 
 /// Makes room for more elements, and refuses instead of aborting when there is none.
@@ -63,9 +62,4 @@ fn quoted(text: &[u8]) -> String {
         }
     }
     shown + if text.len() > MOST_BYTES { "...'" } else { "'" }
-}
-
-/// Names an element by its coordinates, as in `[1][0]`.
-fn subscripts(coordinates: &[usize]) -> String {
-    coordinates.iter().map(|index| format!("[{index}]")).collect()
 }

@@ -1,4 +1,4 @@
-//! The spelling of a number, in either of the world's conventions for the point and the comma.
+//! The spelling of a number, with the point or the comma as its decimal mark.
 
 use crate::decimal::Real;
 

@@ -6,7 +6,6 @@ use mnc_graph::{Failure, Plan};
 
 use crate::names::unknown_name;
 
-// These structs carry no doc comment, which clap would make the help text of the whole command.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct InputFlags {
     /// Supply an input: stored integers (a=3, m=2x2:1,2,3,4) or a file (x=@FILE)

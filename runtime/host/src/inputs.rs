@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use mnc_formats::{Loaded, Rewindable, csv, json, npy};
+use mnc_formats::{Loaded, Rewindable, csv, json};
 use mnc_graph::{Failure, Format, Input, Plan, Scale, Source, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -64,18 +64,10 @@ pub fn gather(
             inputs.values.push(None);
             continue;
         }
-        let about = |text: &str| format!("in '{}': {text}", input.name);
         let requested = request.as_ref().and_then(|request| request.get(&input.name));
-        let loaded = match (assigned, requested, &input.default) {
-            (Some(Assigned::Value(tensor)), ..) => Ok(Some(tensor.into())),
-            (Some(Assigned::File(path)), ..) => read_file(path, input, plan.scale).map(Some),
-            (None, Some(value), _) => value.read(plan.scale).map(Some),
-            (None, None, Some(Source::Literal(tensor))) => Ok(Some(tensor.clone().into())),
-            (None, None, Some(Source::File(path))) => read_file(path, input, plan.scale).map(Some),
-            (None, None, Some(Source::Initializer(_)) | None) => Ok(None),
-        };
-        let loaded = loaded.map_err(|reason| Failure::Refused(about(&reason)))?;
-        inputs.notes.extend(loaded.iter().flat_map(|loaded| &loaded.notes).map(|note| about(note)));
+        let loaded = read_input(input, assigned, requested, plan.scale)?;
+        let notes = loaded.iter().flat_map(|loaded| &loaded.notes);
+        inputs.notes.extend(notes.map(|note| about(input, note)));
         inputs.values.push(loaded.map(|loaded| loaded.tensor));
     }
     Ok(inputs)
@@ -135,14 +127,39 @@ fn check_not_frozen(input: &Input) -> Result<(), Failure> {
     )))
 }
 
-fn read_file(path: &str, input: &Input, scale: Scale) -> Result<Loaded, String> {
-    let mut source = open(path).map_err(|error| format!("cannot read {path}: {error}"))?;
-    let is_npy = Path::new(path).extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"));
+fn read_input(
+    input: &Input,
+    assigned: Option<Assigned>,
+    requested: Option<json::Value>,
+    scale: Scale,
+) -> Result<Option<Loaded>, Failure> {
+    Ok(Some(match (assigned, requested, &input.default) {
+        (Some(Assigned::Value(tensor)), ..) => tensor.into(),
+        (Some(Assigned::File(path)), ..) => read_file(path, input, scale)?,
+        (None, Some(value), _) => {
+            value.read(scale).map_err(|reason| Failure::Refused(about(input, &reason)))?
+        }
+        (None, None, Some(Source::Literal(tensor))) => tensor.clone().into(),
+        (None, None, Some(Source::File(path))) => read_file(path, input, scale)?,
+        (None, None, Some(Source::Initializer(_)) | None) => return Ok(None),
+    }))
+}
+
+fn read_file(path: &str, input: &Input, scale: Scale) -> Result<Loaded, Failure> {
+    if Path::new(path).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
+        let reason = format!("{path}: .npy files are not supported yet; use CSV or --inputs");
+        return Err(Failure::Unsupported(about(input, &reason)));
+    }
+    let refuse = |reason: String| Failure::Refused(about(input, &reason));
+    let mut source = open(path).map_err(|error| refuse(format!("cannot read {path}: {error}")))?;
     let loaded = match &input.format {
-        _ if is_npy => npy::read(&mut *source, scale),
         Format::Csv { selector } => csv::read(&mut *source, selector, scale),
     };
-    loaded.map_err(|reason| format!("{path}: {reason}"))
+    loaded.map_err(|reason| refuse(format!("{path}: {reason}")))
+}
+
+fn about(input: &Input, text: &str) -> String {
+    format!("in '{}': {text}", input.name)
 }
 
 /// A pipe cannot be read twice, so its bytes are kept in memory.

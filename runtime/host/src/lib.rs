@@ -10,6 +10,8 @@ mod inputs;
 mod names;
 mod report;
 mod results;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

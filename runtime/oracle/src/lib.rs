@@ -14,6 +14,8 @@ mod reduction;
 mod rounding;
 mod spatial;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use mnc_graph::{Failure, Flow, Overflow, Tensor};

@@ -44,8 +44,7 @@ impl Layout {
         let mut notes = Vec::from_iter(preamble_note(preamble));
         if let Some((row, names)) = &header {
             check_header(row, names, data)?;
-            let line = row.line();
-            notes.push(format!("line {line} is non-numeric, treated as header and skipped"));
+            notes.push(header_note(row));
         }
         let width = width.min(first.len());
         let names = header.as_ref().map(|(_, names): &(_, Vec<_>)| &names[..width]);
@@ -161,7 +160,7 @@ fn check_header(header: &Row, names: &[&[u8]], data: &[Row]) -> Result<(), Fault
         |row: &Row, kind| row.cells().all(|cell| cell.is_empty() || cell::kind(cell) == kind);
     if is_all(first, Kind::Word) && data.get(1).is_some_and(|next| is_all(next, Kind::Number)) {
         return Err(first.fault(format!(
-            "non-numeric cell {}: line {line} is the header, and a second one is not allowed",
+            "non-numeric cell {}: line {line} is the header, and there can be only one",
             first.cite(first.cells().take_while(|cell| cell.is_empty()).count())
         )));
     }
@@ -187,6 +186,15 @@ fn refuse_word_above_decimal_commas(above: &Row, data: &[Row]) -> Result<(), Fau
 fn no_data(header: Option<&Row>) -> Fault {
     let Some(row) = header else { return "the file holds no rows".to_owned().into() };
     row.fault(format!("no rows of numbers follow {} on line {}", quoted(row.cell(0)), row.line()))
+}
+
+/// A header that holds numbers may be a first row of data with a typing error in it.
+fn header_note(header: &Row) -> String {
+    let note = format!("line {} is non-numeric, treated as header and skipped", header.line());
+    match header.cells().filter(|cell| cell::kind(cell) == Kind::Number).count() {
+        0 => note,
+        numbers => format!("{note}, although {numbers} of its cells hold a number"),
+    }
 }
 
 fn preamble_note(preamble: &[Row]) -> Option<String> {

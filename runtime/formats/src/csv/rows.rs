@@ -9,7 +9,7 @@ use crate::{BUFFER_BYTES, Rewindable, quoted};
 /// As a separator, a space stands for a run of spaces.
 pub const SPACES: u8 = b' ';
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Row {
     cells: ByteRecord,
     /// The line on which the row ends.

@@ -13,6 +13,8 @@ const SAMPLE_ROWS: usize = 100;
 const SAMPLE_BYTES: u64 = 256 << 10;
 /// A header, a row of data, and one more to compare widths with.
 const FEWEST_SAMPLE_ROWS: usize = 3;
+/// Under a wrong separator every row looks like a title, so a preamble must end somewhere.
+const MOST_PREAMBLE_ROWS: usize = 1000;
 
 pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Layout, Fault> {
     if let Some(separator) = declared(source)? {
@@ -84,8 +86,8 @@ fn sample(
     let mut counted = 0;
     while rows.next(&mut row)? {
         let is_large = rows.bytes_read() > SAMPLE_BYTES;
-        // Under a wrong separator every row looks like a title, so a preamble must end somewhere.
-        counted += usize::from(counted > 0 || is_large || !is_preamble(&row));
+        let may_be_preamble = counted == 0 && !is_large && sample.len() < MOST_PREAMBLE_ROWS;
+        counted += usize::from(!(may_be_preamble && is_preamble(&row)));
         sample.push(std::mem::take(&mut row));
         if counted == SAMPLE_ROWS || (is_large && counted >= FEWEST_SAMPLE_ROWS) {
             break;
