@@ -1,72 +1,76 @@
-//! Exact wrapping int32 matrix products. Never allocates, starts a thread or rounds.
-#![no_std]
+//! Exact wrapping int32 matrix products and convolutions. Never allocates, starts a thread, rounds
+//! or saturates, so the result is the same for every instruction set and number of threads.
+//!
+//! `plan` picks one of the `paths` from the shape, and a `method` from the values: 8-, 16- or
+//! 32-bit words, which `packing` makes and checks. The `kernels` are written once over the `simd`
+//! trait, and only they are compiled for each instruction set.
+#![cfg_attr(not(test), no_std)]
 
+mod block;
 mod isa;
+mod kernels;
+mod machine;
+mod method;
+mod packing;
+mod parallel;
+mod paths;
+mod plan;
+mod prepacked;
 mod product;
+mod scratch;
+mod simd;
+mod source;
+mod strategy;
+mod target;
+#[cfg(test)]
+mod tests;
 
 pub use isa::Isa;
 pub use product::{Epilogue, Layout, Operand, Patches, Product, Side, Workers};
+pub use strategy::Strategy;
 
-pub fn scratch_bytes(_: &Product, _: Isa, _threads: usize) -> usize {
-    0
+use machine::{Machine, Tuning};
+use paths::Output;
+use scratch::Scratch;
+use target::Target;
+
+/// The scratch memory that [`multiply`] needs with up to `threads` threads. It depends on shapes
+/// and layouts only.
+pub fn scratch_bytes(product: &Product, _isa: Isa, threads: usize) -> usize {
+    size_of::<i32>() * paths::scratch_words(product, &Tuning::DEFAULT, threads)
 }
 
+/// Writes the row-major product to `result`, and passes every element once to the epilogue.
+///
+/// `scratch` is 64-byte aligned and may hold anything. If this CPU lacks `isa`, the portable
+/// kernels run. Panics if a slice is shorter than the product needs.
 pub fn multiply(
     product: &Product,
     result: &mut [i32],
-    _scratch: &mut [u8],
-    _: Isa,
-    _: &dyn Workers,
+    scratch: &mut [u8],
+    isa: Isa,
+    workers: &dyn Workers,
     epilogue: Option<Epilogue>,
 ) {
-    let Product { rows, depth, columns, left, right, .. } = *product;
-    for (index, cell) in result[..rows * columns].iter_mut().enumerate() {
-        *cell = (0..depth).fold(0i32, |sum, k| {
-            let a = element(&left, (rows, depth), index / columns, k);
-            sum.wrapping_add(a.wrapping_mul(element(&right, (depth, columns), k, index % columns)))
-        });
-    }
-    if let Some(epilogue) = epilogue {
-        epilogue(result.as_mut_ptr(), 0, rows * columns);
-    }
+    let machine = Machine { kernels: kernels::for_isa(isa), tuning: &Tuning::DEFAULT, workers };
+    let target = Target::new(result, product.rows, product.columns);
+    paths::multiply(&machine, product, Output { target, epilogue, scratch: Scratch::new(scratch) });
 }
 
-fn element(operand: &Operand, (rows, columns): (usize, usize), row: usize, column: usize) -> i32 {
-    match operand.layout {
-        Layout::Rows => operand.data[row * columns + column],
-        Layout::Transposed => operand.data[column * rows + row],
-        Layout::Patches(p) => {
-            let at = |output: usize, tap: usize| {
-                (output * p.stride + tap).wrapping_sub(p.padding as usize)
-            };
-            let y = at(column / p.output_width, row / p.kernel_width % p.kernel_height);
-            let x = at(column % p.output_width, row % p.kernel_width);
-            let channel = row / (p.kernel_width * p.kernel_height);
-            if y < p.height && x < p.width {
-                operand.data[(channel * p.height + y) * p.width + x]
-            } else {
-                0
-            }
-        }
-    }
+/// The size of a constant operand's packed form, or 0 if packing it ahead does not pay.
+///
+/// Only that side's data are read. The other side's free extent is 0 if it is unknown.
+pub fn prepacked_bytes(product: &Product, side: Side, _isa: Isa) -> usize {
+    prepacked::bytes(product, side, &Tuning::DEFAULT)
 }
 
-pub fn prepacked_bytes(_: &Product, _: Side, _: Isa) -> usize {
-    0
+/// Fills the [`prepacked_bytes`] of `into`. It runs portable code, and the same bytes serve every
+/// instruction set.
+pub fn prepack(product: &Product, side: Side, _isa: Isa, into: &mut [u8]) {
+    prepacked::write(product, side, &Tuning::DEFAULT, into);
 }
 
-pub fn prepack(_: &Product, _: Side, _: Isa, into: &mut [u8]) {
-    into.fill(0)
-}
-
-pub struct Strategy;
-
-impl core::fmt::Display for Strategy {
-    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
-        formatter.write_str("plain loops")
-    }
-}
-
-pub fn describe(_: &Product, _: Isa) -> Strategy {
-    Strategy
+/// The kernel that `product` runs if its range guesses hold. Its data may be empty.
+pub fn describe(product: &Product, isa: Isa) -> Strategy {
+    Strategy::new(product, isa)
 }

@@ -61,3 +61,76 @@ pub trait Workers: Sync {
 
 /// `epilogue(result, begin, end)` rewrites that flat range of the row-major result in place.
 pub type Epilogue<'a> = &'a (dyn Fn(*mut i32, usize, usize) + Sync);
+
+impl<'a> Product<'a> {
+    pub(crate) fn operand(&self, side: Side) -> &Operand<'a> {
+        match side {
+            Side::Left => &self.left,
+            Side::Right => &self.right,
+        }
+    }
+
+    /// The rows of the left operand or the columns of the right.
+    pub(crate) fn extent(&self, side: Side) -> usize {
+        self.shape().extent(side)
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        Shape { rows: self.rows, depth: self.depth, columns: self.columns }
+    }
+
+    /// The same product, with vectors and the patches of a pointwise convolution as plain rows.
+    pub(crate) fn normalised(mut self) -> Product<'a> {
+        if matches!(self.left.layout, Layout::Transposed) && (self.rows == 1 || self.depth == 1) {
+            self.left.layout = Layout::Rows;
+        }
+        let is_rows = match self.right.layout {
+            Layout::Rows => true,
+            Layout::Transposed => self.depth == 1 || self.columns == 1,
+            Layout::Patches(patches) => {
+                (patches.kernel_height, patches.kernel_width, patches.stride, patches.padding)
+                    == (1, 1, 1, 0)
+                    && (patches.output_height, patches.output_width)
+                        == (patches.height, patches.width)
+            }
+        };
+        if is_rows {
+            self.right.layout = Layout::Rows;
+        }
+        self
+    }
+}
+
+impl Side {
+    pub(crate) fn other(self) -> Side {
+        match self {
+            Side::Left => Side::Right,
+            Side::Right => Side::Left,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub rows: usize,
+    pub depth: usize,
+    pub columns: usize,
+}
+
+impl Shape {
+    pub fn extent(self, side: Side) -> usize {
+        match side {
+            Side::Left => self.rows,
+            Side::Right => self.columns,
+        }
+    }
+
+    pub fn least_extent(self) -> usize {
+        self.rows.min(self.depth).min(self.columns)
+    }
+
+    /// The multiply-adds of the plain algorithm.
+    pub fn work(self) -> usize {
+        self.rows.saturating_mul(self.depth).saturating_mul(self.columns)
+    }
+}

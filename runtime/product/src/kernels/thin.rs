@@ -1,0 +1,90 @@
+//! Matrix-vector products, which read the matrix once and in place.
+#![allow(unsafe_code)]
+
+use super::{ADDED_ROWS, multiply_add};
+use crate::block::Block;
+use crate::method::Width;
+use crate::simd::Simd;
+
+/// Rows that are read side by side. Several streams keep more memory requests in flight.
+const DOTTED_ROWS: usize = 4;
+
+/// Writes the dot product of `vector` with each row of 16- or 32-bit words.
+#[inline(always)]
+pub fn dot_rows<S: Simd>(simd: S, matrix: &Block, vector: &[i32], width: Width, to: &mut [i32]) {
+    let vector = &vector[..matrix.columns()];
+    for (group, to) in to[..matrix.rows()].chunks_mut(DOTTED_ROWS).enumerate() {
+        let rows = rows_from::<DOTTED_ROWS>(matrix, group * DOTTED_ROWS);
+        let sums = match width {
+            Width::Bits32 => dot::<S, 1>(simd, &rows, vector),
+            _ => dot::<S, 2>(simd, &rows, vector),
+        };
+        for (to, sum) in to.iter_mut().zip(sums) {
+            *to = simd.sum_lanes(sum);
+        }
+    }
+}
+
+#[inline(always)]
+fn dot<S: Simd, const PER_WORD: usize>(
+    simd: S,
+    rows: &[&[i32]; DOTTED_ROWS],
+    vector: &[i32],
+) -> [S::Vector; DOTTED_ROWS] {
+    let mut sums = [simd.splat(0); DOTTED_ROWS];
+    for (index, factors) in vector.chunks_exact(S::LANES).enumerate() {
+        for (sum, row) in sums.iter_mut().zip(rows) {
+            // SAFETY: Every row is as long as the vector.
+            let words = unsafe { row.get_unchecked(index * S::LANES..(index + 1) * S::LANES) };
+            *sum = multiply_add::<S, PER_WORD>(simd, *sum, simd.load(words), simd.load(factors));
+        }
+    }
+    let whole = vector.len() / S::LANES * S::LANES;
+    if whole < vector.len() {
+        let factors = simd.load_short(&vector[whole..]);
+        for (sum, row) in sums.iter_mut().zip(rows) {
+            *sum = multiply_add::<S, PER_WORD>(simd, *sum, simd.load_short(&row[whole..]), factors);
+        }
+    }
+    sums
+}
+
+/// Adds each row times its factor to `to`. The factors of missing rows must be zero.
+#[inline(always)]
+pub fn add_rows<S: Simd>(simd: S, matrix: &Block, factors: &[i32; ADDED_ROWS], to: &mut [i32]) {
+    let (rows, factors) = (rows_from::<ADDED_ROWS>(matrix, 0), *factors);
+    let mut vectors = to[..matrix.columns()].chunks_exact_mut(S::LANES);
+    let whole = vectors.len() * S::LANES;
+    for (index, to) in vectors.by_ref().enumerate() {
+        let mut sum = simd.load(to);
+        for (row, factor) in rows.iter().zip(factors) {
+            // SAFETY: Every row is as long as the part of `to` in use.
+            let values = unsafe { row.get_unchecked(index * S::LANES..(index + 1) * S::LANES) };
+            sum = multiply_add::<S, 1>(simd, sum, simd.splat(factor), simd.load(values));
+        }
+        simd.store(to, sum);
+    }
+    let rest = vectors.into_remainder();
+    if !rest.is_empty() {
+        let mut sum = simd.load_short(rest);
+        for (row, factor) in factors.into_iter().enumerate().take(matrix.rows()) {
+            sum = multiply_add::<S, 1>(
+                simd,
+                sum,
+                simd.splat(factor),
+                simd.load_short(&matrix.row(row)[whole..]),
+            );
+        }
+        simd.store_short(rest, sum);
+    }
+}
+
+/// Whole rows only: the last row stands in for those beyond it.
+#[inline(always)]
+fn rows_from<'a, const COUNT: usize>(matrix: &Block<'a>, first: usize) -> [&'a [i32]; COUNT] {
+    let mut rows = [&[][..]; COUNT];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = matrix.row((first + index).min(matrix.rows().saturating_sub(1)));
+    }
+    rows
+}

@@ -1,0 +1,54 @@
+//! The kernels, threads and thresholds that one product runs with.
+
+use crate::kernels::Kernels;
+use crate::method::Width;
+use crate::parallel::Team;
+use crate::product::Workers;
+use crate::simd::Abilities;
+
+/// Thresholds, which affect only speed. Tests lower them to reach every path with small matrices.
+pub struct Tuning {
+    /// The most multiply-adds that are not worth packing for.
+    pub direct_work: usize,
+    /// The least work worth a thread, in 32-bit multiply-adds on eight lanes.
+    pub thread_work: usize,
+    /// The words of a strip, which stays in the second cache.
+    pub strip_words: usize,
+    /// The words of depth that a tile sums before it stores.
+    pub block_words: usize,
+    /// The least extent that repays the corrections of Winograd's inner product.
+    pub paired_extent: usize,
+    /// The least extent of a 32-bit block, on eight lanes, that repays Strassen's additions.
+    pub strassen_extent: usize,
+}
+
+impl Tuning {
+    pub const DEFAULT: Tuning = Tuning {
+        direct_work: 1 << 15,
+        thread_work: 1 << 18,
+        strip_words: 40 << 10,
+        block_words: 256,
+        paired_extent: 32,
+        strassen_extent: 200,
+    };
+}
+
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub kernels: &'a dyn Kernels,
+    pub tuning: &'a Tuning,
+    pub workers: &'a dyn Workers,
+}
+
+impl<'a> Machine<'a> {
+    pub fn team(&self, work: usize) -> Team<'a> {
+        let wanted =
+            if work < 2 * self.tuning.thread_work { 1 } else { work / self.tuning.thread_work };
+        Team { workers: self.workers, size: wanted }.at_most(self.workers.threads())
+    }
+}
+
+/// How many times faster than 32-bit arithmetic on eight lanes a tile runs.
+pub fn speed(abilities: Abilities, width: Width) -> usize {
+    width.per_word() * (abilities.lanes / 8)
+}

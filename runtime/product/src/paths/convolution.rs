@@ -1,0 +1,291 @@
+//! Convolution without the matrix of patches.
+//!
+//! The image is narrowed once, into words of neighbouring channels. For a band of outputs, a task
+//! then copies those words into a *plane* for each tap and word of channels, such that the tile
+//! finds output `n` at index `n` of every plane. At stride 1, the taps of one kernel column share a
+//! plane, each reading it one output row further on.
+
+use super::Output;
+use super::blocked::{COLUMN_GRAIN, even_strip, finish_piece, longest_strip};
+use crate::block::{Block, LINE, Panels, RightWords, padded_stride};
+use crate::kernels::{Gather, Kernels, ROW_GRAIN};
+use crate::machine::{Machine, Tuning, speed};
+use crate::method::{Bounds, Encoding, Method, Width};
+use crate::packing::Packing;
+use crate::parallel::{Locked, Team};
+use crate::plan::{Knowledge, pairing_pays};
+use crate::product::{Patches, Product, Shape, Side};
+use crate::scratch::{Scratch, whole_lines};
+use crate::simd::Abilities;
+use crate::source::{STAGE_WORDS, Source};
+
+/// Fewer filters do not repay a task's copy of the planes.
+const LEAST_FILTERS: usize = 4 * ROW_GRAIN;
+
+pub fn method(
+    shape: Shape,
+    patches: &Patches,
+    knowledge: &Knowledge,
+    abilities: Abilities,
+    tuning: &Tuning,
+) -> Method {
+    // A word holds channels, so with few of them a narrower word gains nothing.
+    let narrowest = match patches.channels {
+        1 => Width::Bits32,
+        2 => Width::Bits16,
+        _ => Width::Bits8,
+    };
+    let width = knowledge.width(shape, abilities).max(narrowest);
+    let has_whole_pairs = (patches.kernel_width * width.words(patches.channels)).is_multiple_of(2);
+    Method::new(
+        width,
+        knowledge.bounds,
+        has_whole_pairs && pairing_pays(shape, width, abilities, tuning),
+    )
+}
+
+fn most_tasks(shape: Shape) -> usize {
+    shape.columns.div_ceil(COLUMN_GRAIN) * shape.rows.div_ceil(LEAST_FILTERS)
+}
+
+/// Planes are shared by the rows of the kernel, so a band can be wider than a strip.
+fn longest_band(shape: Shape, patches: &Patches, width: Width, tuning: &Tuning) -> usize {
+    let words = patches.kernel_width * width.words(patches.channels);
+    let words = if patches.stride == 1 { words } else { words * patches.kernel_height };
+    longest_strip(Side::Right, words, tuning).min(shape.columns.next_multiple_of(COLUMN_GRAIN))
+}
+
+pub fn scratch_words(shape: Shape, patches: &Patches, tuning: &Tuning, threads: usize) -> usize {
+    let room = |width: Width| {
+        let band = longest_band(shape, patches, width, tuning);
+        let words = patches.kernel_height * patches.kernel_width * width.words(patches.channels);
+        STAGE_WORDS.max(band + words * (band + 2 * LINE))
+    };
+    let room = room(Width::Bits8).max(room(Width::Bits16)).max(room(Width::Bits32));
+    let image =
+        Width::Bits16.words(patches.channels) * padded_stride(patches.height * patches.width);
+    image
+        + Packing::widest(Side::Left, shape.depth).size(shape.rows)
+        + threads.min(most_tasks(shape)) * room
+}
+
+pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, output: Output) {
+    let Output { target, epilogue, mut scratch } = output;
+    let (kernels, tuning, abilities) =
+        (machine.kernels, machine.tuning, machine.kernels.abilities());
+    let shape = product.shape();
+    let taps = patches.kernel_height * patches.kernel_width;
+    assert!(
+        shape.depth == patches.channels * taps
+            && shape.columns == patches.output_height * patches.output_width
+            && patches.stride > 0,
+        "the patches do not have the product's shape"
+    );
+    let mut knowledge = Knowledge::sampled(product, kernels);
+    loop {
+        let method = method(shape, patches, &knowledge, abilities, tuning);
+        let team = machine
+            .team(shape.work() / speed(abilities, method.width()))
+            .at_most(most_tasks(shape));
+        let band = even_strip(
+            shape.columns,
+            longest_band(shape, patches, method.width(), tuning),
+            COLUMN_GRAIN,
+            team.size,
+        );
+        let planes = Planes::new(patches, method.width(), band);
+        let mut scratch = scratch.reborrow();
+        let room = STAGE_WORDS.max(whole_lines(band) + planes.size());
+        let rooms = scratch.take(team.size * room);
+
+        let filters = Source::of(product, Side::Left).filters(patches.channels, method.width());
+        let packing = Packing::new(method, Side::Left, filters.columns);
+        let left = knowledge.prepacked[0].and_then(|prepacked| prepacked.section(&packing)).map(Ok);
+        let left = left.unwrap_or_else(|| {
+            packing.pack_together(
+                kernels,
+                &filters,
+                scratch.take(packing.size(shape.rows)),
+                team,
+                (rooms, room),
+            )
+        });
+        let operands = left.map_err(|seen| (Side::Left, seen)).and_then(|left| {
+            let image = narrow_image(
+                kernels,
+                product.right.data,
+                patches,
+                method.right,
+                team,
+                &mut scratch,
+            );
+            Ok((left.left(shape.rows, packing.words), image.map_err(|seen| (Side::Right, seen))?))
+        });
+        let (left, image) = match operands {
+            Ok(operands) => operands,
+            Err((side, seen)) => {
+                knowledge.widen(side, seen);
+                continue;
+            }
+        };
+
+        // With fewer bands than threads, the filters are divided too.
+        let groups = team.size.div_ceil(shape.columns.div_ceil(band));
+        let pieces = target.pieces(even_strip(shape.rows, shape.rows, ROW_GRAIN, groups), band);
+        return team.share(pieces, rooms, room, |piece, room| {
+            let (corrections, words) = room.split_at_mut(whole_lines(band));
+            let columns = whole_lines(piece.target.columns());
+            planes.fill(kernels, &image, method.right, (piece.column, columns), words);
+            let mut right = RightWords { words, panels: planes.panels, corrections: &[] };
+            if method.needs_corrections(Side::Right) {
+                kernels.column_corrections(&right, method.width(), &mut corrections[..columns]);
+                right.corrections = corrections;
+            }
+            finish_piece(
+                kernels,
+                tuning,
+                method,
+                (&left.skip_rows(piece.row), &right),
+                piece.target,
+                epilogue,
+            );
+        });
+    }
+}
+
+/// The image with a row for each word of channels. If it does not fit, returns its bounds.
+fn narrow_image<'a>(
+    kernels: &dyn Kernels,
+    data: &'a [i32],
+    patches: &Patches,
+    encoding: Encoding,
+    team: Team,
+    scratch: &mut Scratch<'a>,
+) -> Result<Block<'a>, Bounds> {
+    let (width, pixels) = (encoding.width, patches.height * patches.width);
+    let image = Block::new(data, patches.channels, pixels, pixels);
+    if width == Width::Bits32 || pixels == 0 {
+        return Ok(image);
+    }
+    let (words, stride) = (width.words(patches.channels), padded_stride(pixels));
+    let buffer = scratch.take(words * stride);
+    let (share, bounds) = (words.div_ceil(team.size), Locked::new(Bounds::ZERO));
+    team.share(buffer.chunks_mut(share * stride).enumerate(), &mut [], 0, |(index, to), _| {
+        let channels = share * width.per_word();
+        let from = image.window(index * channels, 0, channels, pixels);
+        let seen = kernels.narrow_panels(
+            &from,
+            encoding,
+            to,
+            &Panels::row_major(width.words(from.rows()), stride),
+        );
+        bounds.with(|bounds| *bounds = bounds.union(seen));
+    });
+    let bounds = bounds.into_inner();
+    if encoding.capacity.contains(bounds) {
+        Ok(Block::new(buffer, words, pixels, stride))
+    } else {
+        Err(bounds)
+    }
+}
+
+/// The layout of one band's planes.
+struct Planes<'a> {
+    patches: &'a Patches,
+    channel_words: usize,
+    /// The rows of the kernel that have planes of their own.
+    kernel_rows: usize,
+    /// The outputs beyond the band that the other rows of the kernel read.
+    halo: usize,
+    panels: Panels,
+}
+
+impl<'a> Planes<'a> {
+    fn new(patches: &'a Patches, width: Width, band: usize) -> Planes<'a> {
+        let (channel_words, band) = (width.words(patches.channels), whole_lines(band));
+        let is_shared = patches.stride == 1 && patches.output_width <= band;
+        let (kernel_rows, segments) =
+            if is_shared { (1, patches.kernel_height) } else { (patches.kernel_height, 1) };
+        let halo = (segments - 1) * patches.output_width;
+        let words = kernel_rows * patches.kernel_width * channel_words;
+        let panels = Panels {
+            segments,
+            segment_stride: patches.output_width,
+            ..Panels::row_major(words, padded_stride(band + halo))
+        };
+        Planes { patches, channel_words, kernel_rows, halo, panels }
+    }
+
+    fn size(&self) -> usize {
+        self.panels.words * self.panels.step
+    }
+
+    /// Fills the planes for `count` outputs from `first` on.
+    fn fill(
+        &self,
+        kernels: &dyn Kernels,
+        image: &Block,
+        encoding: Encoding,
+        (first, count): (usize, usize),
+        to: &mut [i32],
+    ) {
+        let Patches { height, width, kernel_width, output_width, stride, .. } = *self.patches;
+        let (planes, plane_stride, count) =
+            (self.channel_words, self.panels.step, count + self.halo);
+        for tap in 0..self.kernel_rows * kernel_width {
+            let (tap_row, tap_column) = (tap / kernel_width, tap % kernel_width);
+            let inside_rows = self.inside(tap_row, height);
+            let inside_columns = self.inside(tap_column, width);
+            let (mut row, mut column, mut index) = (first / output_width, first % output_width, 0);
+            while index < count {
+                let end = output_width.min(column + count - index);
+                let start = inside_columns.start.clamp(column, end);
+                let taken = if inside_rows.contains(&row) {
+                    inside_columns.end.clamp(start, end) - start
+                } else {
+                    0
+                };
+                let from = match taken {
+                    0 => Block::EMPTY,
+                    _ => image.window(
+                        0,
+                        self.input(row, tap_row) * width + self.input(start, tap_column),
+                        planes,
+                        usize::MAX,
+                    ),
+                };
+                let (before, after, padding) =
+                    (start - column, end - start - taken, encoding.zero_word());
+                let gather = Gather {
+                    from,
+                    step: stride,
+                    before,
+                    taken,
+                    after,
+                    padding,
+                    planes,
+                    plane_stride,
+                };
+                kernels.gather(&gather, &mut to[tap * planes * plane_stride + index..]);
+                (row, column, index) = (row + 1, 0, index + end - column);
+            }
+        }
+    }
+
+    /// The outputs along one axis whose `tap` falls inside an image of that `length`.
+    fn inside(&self, tap: usize, length: usize) -> core::ops::Range<usize> {
+        let first_at = |input: usize| {
+            let distance = input as i128 + self.patches.padding as i128 - tap as i128;
+            (distance.clamp(0, usize::MAX as i128) as usize).div_ceil(self.patches.stride)
+        };
+        first_at(0)..first_at(length)
+    }
+
+    /// The input under a tap that is inside the image. The parts may wrap, but the total cannot.
+    fn input(&self, output: usize, tap: usize) -> usize {
+        output
+            .wrapping_mul(self.patches.stride)
+            .wrapping_add(tap)
+            .wrapping_sub(self.patches.padding as usize)
+    }
+}

@@ -1,0 +1,67 @@
+//! The x86-64 instruction sets, as one-line wrappers of intrinsics.
+#![allow(unsafe_code)]
+
+use core::arch::x86_64::*;
+
+use crate::isa::Isa;
+use crate::kernels::Kernels;
+
+/// Defines methods of an instruction set's token.
+macro_rules! intrinsics {
+    ($($name:ident($($operand:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($operand: $type),*) -> $result {
+            // SAFETY: `self` proves that the CPU has the instructions, and every pointer comes
+            // from a slice that covers the lanes in use.
+            unsafe { $body }
+        }
+    )*};
+}
+
+/// Defines methods whose operands and result are all vectors.
+macro_rules! vector_intrinsics {
+    ($($name:ident($($operand:ident),*) = $body:expr;)*) => {
+        intrinsics! { $($name($($operand: Self::Vector),*) -> Self::Vector = $body;)* }
+    };
+}
+
+/// Defines a function that runs its argument with the given features.
+macro_rules! enabler {
+    ($name:ident, $features:literal) => {
+        #[target_feature(enable = $features)]
+        fn $name<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+    };
+}
+
+mod avx2;
+mod avx512;
+
+/// The kernels for `isa`, if it is a vector extension that this CPU has.
+#[inline]
+pub fn kernels_for(isa: Isa) -> Option<&'static dyn Kernels> {
+    // Tokens are made nowhere else.
+    match isa {
+        _ if !isa.is_available() => None,
+        Isa::Portable => None,
+        Isa::Avx2 => Some(&avx2::Avx2::<false>),
+        Isa::AvxVnni => Some(&avx2::Avx2::<true>),
+        Isa::Avx512 => Some(&avx512::Avx512::<false>),
+        Isa::Avx512Vnni => Some(&avx512::Avx512::<true>),
+    }
+}
+
+#[inline(always)]
+pub fn prefetch(address: *const i32) {
+    // SAFETY: Every x86-64 CPU has SSE, and a prefetch never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
+#[inline(always)]
+pub fn transpose_quad(rows: [[i32; 4]; 4]) -> [[i32; 4]; 4] {
+    let [mut a, mut b, mut c, mut d]: [__m128; 4] = bytemuck::cast(rows);
+    // SAFETY: Every x86-64 CPU has SSE.
+    unsafe { _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
+    bytemuck::cast([a, b, c, d])
+}

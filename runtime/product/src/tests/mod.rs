@@ -1,0 +1,6 @@
+//! Compares every path with plain loops, on this CPU's instruction sets and models of the others.
+
+mod case;
+mod convolution;
+mod interface;
+mod matrices;
