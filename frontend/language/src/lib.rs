@@ -1,1 +1,24 @@
+//! Parses, lints and expands Maned source into flow graphs and the plan that wires them.
+//! Never opens a file, computes a tensor element or knows a target.
+//!
+//! ```text
+//! text ─ syntax ─ tree ─ check ─ routines ─ expand ─ live values ─┬─ compile ─ Program
+//!                                         └ wiring ───────────────┘
+//! ```
 
+mod check;
+mod compile;
+mod cycle;
+mod diagnostic;
+mod expand;
+mod limits;
+mod routine;
+mod script;
+mod source;
+pub mod syntax;
+mod vocabulary;
+mod wiring;
+
+pub use diagnostic::{Code, Diagnostic, Severity};
+pub use limits::{MAX_EXPANSION_STEPS, MAX_NAME_BYTES, MAX_NESTING, MAX_SOURCE_BYTES};
+pub use script::Script;

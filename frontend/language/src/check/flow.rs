@@ -1,0 +1,274 @@
+//! Resolves the names in a body, statement by statement, and builds its routine.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::decorators::Subject;
+use super::{Checker, repeated};
+use crate::diagnostic::Problem;
+use crate::limits::MAX_REPEATED_STATEMENTS;
+use crate::routine::{Assignment, Instruction, Local, Operand, Route, Routine, Site};
+use crate::syntax::{Body, Element, Item, ItemKind, Span, Spanned, Statement, Word};
+use crate::vocabulary::{MODEL_FIT, Operation, is_reserved, term_names};
+
+pub struct Resolver<'a, 'c> {
+    pub(super) checker: &'c mut Checker<'a>,
+    pub(super) routine: Routine,
+    /// False at the top level, where statements are checked but never run.
+    pub(super) in_flow: bool,
+    scope: BTreeMap<&'a str, Binding>,
+    /// The names that the enclosing `repeat` assigns.
+    carried: BTreeMap<&'a str, Carried>,
+    /// The names in statements with errors, which may have been bound or read there.
+    doubtful: HashSet<&'a str>,
+}
+
+struct Binding {
+    local: Local,
+    span: Span,
+    is_parameter: bool,
+    is_read: bool,
+}
+
+struct Carried {
+    /// Holds the value at the end of the previous pass.
+    local: Local,
+    /// The last assignment so far.
+    next: Option<(Local, Span)>,
+    is_read: bool,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn definition(&mut self, position: usize) -> Routine {
+        let definition = self.definitions[position];
+        let route = self.decorators(&definition.decorators, Subject::Flow);
+        definition.parameters.iter().for_each(|name| self.value_name(name, "a parameter"));
+        for name in repeated(&definition.parameters) {
+            self.report.add(name.span, Problem::DuplicateParameter { name: name.text.clone() });
+        }
+        let routine = Routine::new(definition.name.clone(), definition.parameters.clone());
+        let mut routine = match &definition.body {
+            Body::Flow(elements) => {
+                let mut resolver = Resolver::new(self, routine);
+                for (local, Word { text, span }) in definition.parameters.iter().enumerate() {
+                    let binding =
+                        Binding { local, span: *span, is_parameter: true, is_read: false };
+                    resolver.scope.insert(text, binding);
+                }
+                elements.iter().for_each(|element| resolver.element(element));
+                definition.returns.iter().for_each(|name| resolver.give_back(name));
+                resolver.finish()
+            }
+            Body::Model { algorithm, hyperparameters } => {
+                self.repeated_keys(hyperparameters);
+                definition.returns.iter().for_each(|name| self.value_name(name, "a return"));
+                model(routine, algorithm.span, &definition.returns)
+            }
+        };
+        let instructions = 0..routine.instructions.len();
+        routine.routes.splice(..0, route.map(|route| Route { instructions, ..route }));
+        routine
+    }
+
+    pub(super) fn top_level(&mut self, items: &'a [Item]) {
+        let nameless = Word { text: String::new(), span: (0..0).into() };
+        let mut resolver = Resolver::new(self, Routine::new(nameless, Vec::new()));
+        resolver.in_flow = false;
+        for item in items {
+            if let ItemKind::Statement(statement) = &item.value {
+                resolver.statement(statement);
+            }
+        }
+        resolver.finish();
+    }
+}
+
+/// One opaque op from all the parameters to all the returns, which is enough to call and wire it.
+fn model(mut routine: Routine, span: Span, returns: &[Word]) -> Routine {
+    let parameters = routine.parameters.iter().enumerate();
+    let operands = parameters.map(|(local, name)| Operand { local, span: name.span }).collect();
+    let result = routine.new_locals(1).start;
+    let site = Site { span, binding: routine.name.text.as_str().into(), is_bound: false };
+    let operation = Operation::Listed(MODEL_FIT);
+    routine.instructions.push(Instruction::Apply { result, operation, operands, site });
+    routine.returns = returns.iter().map(|name| (name.clone(), result)).collect();
+    routine.is_model = true;
+    routine
+}
+
+impl<'a, 'c> Resolver<'a, 'c> {
+    pub(super) fn new(checker: &'c mut Checker<'a>, routine: Routine) -> Self {
+        let (scope, carried, doubtful) = Default::default();
+        Resolver { checker, routine, in_flow: true, scope, carried, doubtful }
+    }
+
+    pub(super) fn report(&mut self, span: Span, problem: Problem) {
+        self.checker.report.add(span, problem);
+    }
+
+    pub(super) fn new_local(&mut self) -> Local {
+        self.routine.new_locals(1).start
+    }
+
+    fn element(&mut self, element: &'a Element) {
+        match element {
+            Element::Clock(_) => {}
+            Element::Repeat { count, statements } => self.repeat(count, statements),
+            Element::Statement(decorators, statement) => {
+                let route = self.checker.decorators(decorators, Subject::Statement);
+                let start = self.routine.instructions.len();
+                self.statement(statement);
+                let instructions = start..self.routine.instructions.len();
+                self.routine.routes.extend(route.map(|route| Route { instructions, ..route }));
+            }
+        }
+    }
+
+    fn statement(&mut self, statement: &'a Statement) {
+        match statement {
+            Statement::Bind { terms, targets } => {
+                for name in repeated(targets) {
+                    self.report(name.span, Problem::DuplicateTarget { name: name.text.clone() });
+                }
+                let values = self.evaluate(terms, targets);
+                let mut bound = BTreeSet::new();
+                for (target, local) in targets.iter().zip(values) {
+                    if bound.insert(&target.text) {
+                        self.bind(target, local);
+                    }
+                }
+            }
+            Statement::Print(terms, span) | Statement::Write(terms, span) => {
+                let is_print = matches!(statement, Statement::Print(..));
+                let form = if is_print { "return(...)" } else { "memory::write" };
+                if self.in_flow {
+                    self.report(*span, Problem::InertStatement { form });
+                } else if is_print {
+                    self.report(*span, Problem::UnprintedReturn);
+                }
+                self.inspect(terms, is_print);
+            }
+            Statement::Broken(broken) => {
+                self.doubtful.extend(broken.names.iter().map(String::as_str))
+            }
+        }
+    }
+
+    fn repeat(&mut self, count: &Spanned<i64>, statements: &'a [Statement]) {
+        let passes = self.checker.count(Some(count.value), count.span, "repeat");
+        let total = passes as usize * statements.len();
+        if total > MAX_REPEATED_STATEMENTS {
+            self.report(count.span, Problem::RepeatTooLong { statements: total });
+        }
+        let mut entry = Vec::new();
+        for statement in statements {
+            let Statement::Bind { targets, .. } = statement else { continue };
+            for Word { text, .. } in targets {
+                if !self.carried.contains_key(text.as_str()) {
+                    let to = self.new_local();
+                    self.carried.insert(text, Carried { local: to, next: None, is_read: false });
+                    let before = self.scope.get(text.as_str());
+                    entry.extend(before.map(|binding| Assignment { to, from: binding.local }));
+                }
+            }
+        }
+        self.routine.instructions.push(Instruction::Assign(entry));
+        let start = self.routine.instructions.len();
+        statements.iter().for_each(|statement| self.statement(statement));
+
+        let mut carry = Vec::new();
+        for (name, Carried { local, next, is_read }) in std::mem::take(&mut self.carried) {
+            let Some((from, span)) = next else { continue };
+            carry.push(Assignment { to: local, from });
+            self.replace(name, Binding { local, span, is_parameter: false, is_read });
+        }
+        let repeat = Instruction::Repeat { start, count: passes };
+        self.routine.instructions.extend([Instruction::Assign(carry), repeat]);
+    }
+
+    fn bind(&mut self, target: &'a Word, local: Local) {
+        self.checker.value_name(target, "a target");
+        let Word { text, span } = target;
+        let is_again = match self.carried.get_mut(text.as_str()) {
+            Some(carried) => carried.next.replace((local, *span)).is_some(),
+            None => self
+                .replace(text, Binding { local, span: *span, is_parameter: false, is_read: false }),
+        };
+        if is_again {
+            self.report(*span, Problem::Rebinding { name: text.clone() });
+        }
+    }
+
+    /// Says whether the name had a binding.
+    fn replace(&mut self, name: &'a str, binding: Binding) -> bool {
+        self.scope.insert(name, binding).map(|old| self.retire(name, &old)).is_some()
+    }
+
+    fn retire(&mut self, name: &str, binding: &Binding) {
+        let is_refused = || is_reserved(name) || self.checker.flows.contains_key(name);
+        if !binding.is_read && !self.doubtful.contains(name) && !is_refused() {
+            let name = name.to_owned();
+            let problem = match binding.is_parameter {
+                true => Problem::UnusedParameter { name },
+                false => Problem::UnusedBinding { name },
+            };
+            self.report(binding.span, problem);
+        }
+    }
+
+    /// The value that a name has here, if it has one.
+    pub(super) fn read(&mut self, name: &str, span: Span) -> Option<Local> {
+        let carried = self.carried.get_mut(name).map(|carried| {
+            carried.is_read = true;
+            carried.local
+        });
+        if let Some(binding) = self.scope.get_mut(name) {
+            binding.is_read = true;
+            return Some(carried.unwrap_or(binding.local));
+        }
+        if let Some(&input) = self.checker.inputs.get(name) {
+            let result = carried.unwrap_or_else(|| self.new_local());
+            self.routine.instructions.push(Instruction::Input { result, input, span });
+            return Some(result);
+        }
+        let is_result = self.checker.returns.contains(name) || self.checker.frames.contains(name);
+        (!self.in_flow && is_result).then(|| self.new_local())
+    }
+
+    pub(super) fn unknown(&mut self, name: &str, span: Span) {
+        if self.doubtful.contains(name) || self.checker.doubtful.contains(name) {
+            return;
+        }
+        if self.carried.contains_key(name) {
+            return self.report(span, Problem::UnboundCarry { name: name.to_owned() });
+        }
+        let Checker { inputs, flows, report, .. } = &*self.checker;
+        let known = self.scope.keys().chain(inputs.keys()).chain(flows.keys()).copied();
+        let nearest = report.suggest(name, term_names().chain(known));
+        // The binding that was meant should not be called unused as well.
+        if let Some(meant) = nearest.name().and_then(|name| self.scope.get_mut(name)) {
+            meant.is_read = true;
+        }
+        self.report(span, Problem::UnknownName { name: name.to_owned(), nearest });
+    }
+
+    fn give_back(&mut self, name: &Word) {
+        let text = name.text.as_str();
+        if let Some(binding) = self.scope.get_mut(text) {
+            binding.is_read = true;
+            return self.routine.returns.push((name.clone(), binding.local));
+        }
+        if !self.doubtful.contains(text) {
+            let nearest = self.checker.report.suggest(text, self.scope.keys().copied());
+            self.report(name.span, Problem::UnboundReturn { name: text.to_owned(), nearest });
+        }
+        let placeholder = self.new_local();
+        self.routine.returns.push((name.clone(), placeholder));
+    }
+
+    fn finish(mut self) -> Routine {
+        for (name, binding) in std::mem::take(&mut self.scope) {
+            self.retire(name, &binding);
+        }
+        self.routine
+    }
+}

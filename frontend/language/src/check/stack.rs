@@ -1,0 +1,276 @@
+//! Runs a statement's terms over a stack of locals, which turns postfix into instructions.
+
+use std::sync::Arc;
+
+use super::Checker;
+use super::flow::Resolver;
+use crate::diagnostic::{Counted, Problem};
+use crate::routine::{Instruction, Local, Operand, Routine, Site};
+use crate::syntax::{Field, Span, Term, TermKind, Word};
+use crate::vocabulary::{COMBINATORS, Operation, Shuffle, Status, is_reserved};
+
+/// One statement on its way through its terms.
+struct Evaluation<'r, 'a, 'c> {
+    resolver: &'r mut Resolver<'a, 'c>,
+    targets: &'r [Word],
+    binding: Arc<str>,
+    stack: Vec<Operand>,
+    /// The object that waits for the next named op.
+    object: Option<(&'a [Field], Span)>,
+    /// The returns of a final call that has one for each target.
+    results: Option<Vec<Local>>,
+    allows_strings: bool,
+    /// After a term that was refused, the depth of the stack is a guess and draws no error.
+    is_unsure: bool,
+    first_instruction: usize,
+}
+
+impl<'a, 'c> Resolver<'a, 'c> {
+    /// Gives a value for each target.
+    pub(super) fn evaluate(&mut self, terms: &'a [Term], targets: &[Word]) -> Vec<Local> {
+        let mut evaluation = Evaluation::new(self, targets);
+        evaluation.terms(terms);
+        evaluation.finish()
+    }
+
+    /// Checks the terms of a statement that does nothing.
+    pub(super) fn inspect(&mut self, terms: &'a [Term], allows_strings: bool) {
+        let mut evaluation = Evaluation::new(self, &[]);
+        evaluation.allows_strings |= allows_strings;
+        evaluation.terms(terms);
+        evaluation.drop_object();
+        let first = evaluation.first_instruction;
+        self.routine.instructions.truncate(first);
+    }
+
+    /// The routine that computes `in::name = terms constructor`.
+    pub(super) fn initializer(
+        checker: &'c mut Checker<'a>,
+        name: &Word,
+        terms: &'a [Term],
+        constructor: &Word,
+        operation: Operation,
+    ) -> Routine {
+        let title = Word { text: format!("in::{}", name.text), span: name.span };
+        let mut resolver = Resolver::new(checker, Routine::new(title, Vec::new()));
+        let mut evaluation = Evaluation::new(&mut resolver, std::slice::from_ref(name));
+        evaluation.terms(terms);
+        evaluation.named_op(operation, &constructor.text, constructor.span);
+        let result = evaluation.finish()[0];
+        resolver.routine.returns.push((name.clone(), result));
+        resolver.routine
+    }
+}
+
+impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
+    fn new(resolver: &'r mut Resolver<'a, 'c>, targets: &'r [Word]) -> Self {
+        Evaluation {
+            targets,
+            binding: targets.first().map_or("", |target| &target.text).into(),
+            stack: Vec::new(),
+            object: None,
+            results: None,
+            allows_strings: !resolver.in_flow,
+            is_unsure: false,
+            first_instruction: resolver.routine.instructions.len(),
+            resolver,
+        }
+    }
+
+    fn terms(&mut self, terms: &'a [Term]) {
+        for (position, Term { value, span }) in terms.iter().enumerate() {
+            let span = *span;
+            match value {
+                TermKind::Literal(tensor) => {
+                    let (literal, site) = (self.resolver.checker.intern(tensor), self.site(span));
+                    let result = self.push_new(span);
+                    self.emit(Instruction::Literal { result, literal, site });
+                }
+                TermKind::String(_) => {
+                    if !self.allows_strings {
+                        self.resolver.report(span, Problem::StringOperand);
+                    }
+                    self.push_new(span);
+                }
+                TermKind::Object(fields) => {
+                    self.resolver.checker.repeated_keys(fields);
+                    self.drop_object();
+                    self.object = Some((fields, span));
+                }
+                TermKind::Comparison(symbol) => {
+                    let operation = Operation::named(symbol).expect("each symbol spells an op");
+                    self.apply(operation, symbol, span);
+                }
+                TermKind::Name(name) => self.name(name, span, position + 1 == terms.len()),
+                TermKind::Property(path) => match Operation::named(path) {
+                    Some(operation) => self.named_op(operation, path, span),
+                    None => self.access(path, span, true, |name| Problem::Property { name }),
+                },
+                TermKind::Index { name, is_well_formed } => {
+                    self.access(name, span, *is_well_formed, |name| Problem::Indexing { name });
+                }
+            }
+        }
+    }
+
+    fn name(&mut self, name: &str, span: Span, is_last: bool) {
+        let value = self.resolver.read(name, span);
+        let callee = self.resolver.checker.flows.get(name).copied();
+        // A value that has wrongly taken the name of an op or a flow is reported where it is bound.
+        self.is_unsure |= value.is_some() && (callee.is_some() || is_reserved(name));
+        if let Some(local) = value {
+            self.stack.push(Operand { local, span });
+        } else if let Some(callee) = callee {
+            self.call(callee, name, span, is_last);
+        } else if let Some(shuffle) = Shuffle::named(name) {
+            let taken = self.pop(shuffle.taken, name, span);
+            self.stack.extend(shuffle.given.iter().map(|&position| taken[position]));
+        } else if let Some(operation) = Operation::named(name) {
+            self.named_op(operation, name, span);
+        } else {
+            if COMBINATORS.contains(&name) {
+                self.resolver.report(span, Problem::Combinator { name: name.to_owned() });
+            } else if is_reserved(name) {
+                self.resolver.report(span, Problem::ReservedTerm { name: name.to_owned() });
+            } else {
+                self.resolver.unknown(name, span);
+            }
+            self.guess(span);
+        }
+    }
+
+    /// An index or a property, which only the top level may hold.
+    fn access(
+        &mut self,
+        path: &str,
+        span: Span,
+        is_well_formed: bool,
+        problem: fn(String) -> Problem,
+    ) {
+        let base = path.split_once('.').map_or(path, |(base, _)| base);
+        let value = self.resolver.read(base, span);
+        if self.resolver.in_flow || !is_well_formed {
+            self.resolver.report(span, problem(base.to_owned()));
+            return self.guess(span);
+        }
+        if value.is_none() {
+            self.resolver.unknown(base, span);
+        }
+        self.push_new(span);
+    }
+
+    fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
+        if let Some((fields, _)) = self.object.take() {
+            operation = self.resolver.checker.configure(operation, fields);
+        }
+        if let Operation::Listed(op) = operation
+            && op.status == Status::RegistryOnly
+        {
+            self.resolver.report(span, Problem::RegistryOp { name: op.name });
+        }
+        self.apply(operation, name, span);
+    }
+
+    fn apply(&mut self, operation: Operation, name: &str, span: Span) {
+        let operands = self.pop(operation.arity(), name, span);
+        let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
+        self.emit(Instruction::Apply { result, operation, operands, site });
+    }
+
+    fn call(&mut self, callee: usize, name: &str, span: Span, is_last: bool) {
+        self.resolver.routine.calls.push((callee, span));
+        if let Some((_, object)) = self.object.take() {
+            self.resolver.report(object, Problem::CallWithObject { name: name.to_owned() });
+        }
+        let definition = self.resolver.checker.definitions[callee];
+        let (parameters, returns) = (definition.parameters.len(), definition.returns.len());
+        if returns != 1 && !(is_last && returns == self.targets.len()) {
+            let returns = Counted(returns, "value");
+            self.resolver.report(span, Problem::CallReturns { name: name.to_owned(), returns });
+            return self.guess(span);
+        }
+        if !self.holds(parameters, name, span) {
+            return self.guess(span);
+        }
+        let operands = self.pop(parameters, name, span);
+        let results = self.resolver.routine.new_locals(returns);
+        if returns == 1 {
+            self.stack.push(Operand { local: results.start, span: covering(&operands, span) });
+        } else {
+            self.results = Some(results.clone().collect());
+        }
+        let arguments = operands.iter().map(|operand| operand.local).collect();
+        self.emit(Instruction::Call { results, callee, arguments });
+    }
+
+    fn finish(mut self) -> Vec<Local> {
+        self.drop_object();
+        if let Some(results) = self.results {
+            return results;
+        }
+        let Some(top) = self.stack.pop() else {
+            let Word { text, span } = &self.targets[0];
+            if !self.is_unsure {
+                self.resolver.report(*span, Problem::EmptyStack { target: text.clone() });
+            }
+            return vec![self.resolver.new_local(); self.targets.len()];
+        };
+        for instruction in &mut self.resolver.routine.instructions[self.first_instruction..] {
+            if let Instruction::Literal { result, site, .. }
+            | Instruction::Apply { result, site, .. } = instruction
+            {
+                site.is_bound = *result == top.local;
+            }
+        }
+        vec![top.local; self.targets.len()]
+    }
+
+    fn holds(&mut self, count: usize, name: &str, span: Span) -> bool {
+        let found = self.stack.len();
+        if found < count && !std::mem::replace(&mut self.is_unsure, true) {
+            let needed = Counted(count, "operand");
+            self.resolver.report(span, Problem::Underflow { name: name.to_owned(), needed, found });
+        }
+        found >= count
+    }
+
+    /// Gives the deepest first. Operands that are missing are made up, after an error.
+    fn pop(&mut self, count: usize, name: &str, span: Span) -> Vec<Operand> {
+        while !self.holds(count, name, span) {
+            self.push_new(span);
+        }
+        self.stack.split_off(self.stack.len() - count)
+    }
+
+    /// Stands in for a term that was refused, which may have been an op that takes the object.
+    fn guess(&mut self, span: Span) {
+        self.is_unsure = true;
+        self.object = None;
+        self.push_new(span);
+    }
+
+    fn push_new(&mut self, span: Span) -> Local {
+        let local = self.resolver.new_local();
+        self.stack.push(Operand { local, span });
+        local
+    }
+
+    fn drop_object(&mut self) {
+        if let Some((_, span)) = self.object.take() {
+            self.resolver.report(span, Problem::UntakenObject);
+        }
+    }
+
+    fn site(&self, span: Span) -> Site {
+        Site { span, binding: self.binding.clone(), is_bound: false }
+    }
+
+    fn emit(&mut self, instruction: Instruction) {
+        self.resolver.routine.instructions.push(instruction);
+    }
+}
+
+/// From the first of the operands' terms to the op.
+fn covering(operands: &[Operand], op: Span) -> Span {
+    (operands.iter().map(|operand| operand.span.start).fold(op.start, u32::min)..op.end).into()
+}

@@ -1,0 +1,108 @@
+//! Writes an expansion as a flow graph, with the origins that run-time messages show.
+
+use std::collections::HashMap;
+
+use mnc_graph::{Flow, Node, NodeKind, Origin, Parameter, Place, Promise, Return};
+use mnc_ops::{Key, OpKind};
+
+use crate::expand::{Applied, Expansion, Value};
+use crate::routine::{Construct, Module, Routine, Site};
+use crate::source::SourceFile;
+use crate::syntax::Span;
+use crate::vocabulary::Operation;
+
+pub struct GraphBuilder<'m> {
+    module: &'m Module,
+    source: &'m SourceFile,
+    /// The copies of an unrolled op share one excerpt.
+    places: HashMap<Span, Place>,
+}
+
+impl<'m> GraphBuilder<'m> {
+    pub fn new(module: &'m Module, source: &'m SourceFile) -> Self {
+        GraphBuilder { module, source, places: HashMap::new() }
+    }
+
+    pub fn flow(
+        &mut self,
+        routine: &Routine,
+        expansion: &Expansion,
+        is_initializer: bool,
+    ) -> Result<Flow, Construct> {
+        let name = routine.name.text.clone();
+        let mut parameters = Vec::new();
+        let mut nodes = Vec::new();
+        for value in &expansion.values {
+            let mut parameter = |name: &str, place| {
+                parameters.push(Parameter { name: name.to_owned(), promise: Promise::default() });
+                let origin = Origin {
+                    binding: name.to_owned(),
+                    is_bound: true,
+                    operands: Vec::new(),
+                    place,
+                };
+                Node { kind: NodeKind::Parameter(parameters.len() - 1), origin }
+            };
+            nodes.push(match *value {
+                Value::Parameter(position) => {
+                    let word = &routine.parameters[position];
+                    parameter(&word.text, self.place(word.span))
+                }
+                Value::Input(input, span) => {
+                    parameter(&self.module.inputs[input].name.text, self.place(span))
+                }
+                Value::Literal(literal, site) => {
+                    let kind = NodeKind::Literal(self.module.literals[literal].clone());
+                    Node { kind, origin: self.origin(site, Vec::new()) }
+                }
+                Value::Apply(ref applied) => self.apply(applied, &name, is_initializer)?,
+            });
+        }
+        let returns = (routine.returns.iter().zip(&expansion.returns))
+            .map(|((name, _), &value)| Return { name: name.text.clone(), value })
+            .collect();
+        let (scale, place) = (self.module.scale, self.place(routine.name.span));
+        Ok(Flow { name, is_initializer, scale, place, parameters, nodes, returns })
+    }
+
+    fn apply(
+        &mut self,
+        applied: &Applied,
+        flow: &str,
+        is_initializer: bool,
+    ) -> Result<Node, Construct> {
+        let Applied { operation, site, draw, .. } = *applied;
+        let Operation::Executable(mut op) = *operation else {
+            return Err(Construct {
+                description: format!("'{}'", operation.name()),
+                span: site.span,
+            });
+        };
+        if op.kind == OpKind::Random {
+            let key = if is_initializer {
+                flow.to_owned()
+            } else {
+                format!("{flow}/{}/{draw}", site.binding)
+            };
+            op = op.with(Key::Stream, fnv1a(&key).cast_signed());
+        }
+        let written =
+            applied.written.iter().map(|operand| self.source.quote(operand.span)).collect();
+        let kind = NodeKind::Apply { op, operands: applied.operands.clone() };
+        Ok(Node { kind, origin: self.origin(site, written) })
+    }
+
+    fn origin(&mut self, site: &Site, operands: Vec<String>) -> Origin {
+        let place = self.place(site.span);
+        Origin { binding: site.binding.to_string(), is_bound: site.is_bound, operands, place }
+    }
+
+    fn place(&mut self, span: Span) -> Place {
+        self.places.entry(span).or_insert_with(|| self.source.place(span)).clone()
+    }
+}
+
+fn fnv1a(key: &str) -> u64 {
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    key.bytes().fold(0xcbf2_9ce4_8422_2325, mix)
+}

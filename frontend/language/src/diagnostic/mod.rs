@@ -1,0 +1,137 @@
+//! Errors and warnings, kept as data until they are rendered.
+
+mod problem;
+mod render;
+
+use std::fmt;
+
+pub use problem::{Code, Problem};
+
+use crate::limits::MAX_DIAGNOSTICS;
+use crate::syntax::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Prints as its message alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    span: Span,
+    problem: Problem,
+}
+
+impl Diagnostic {
+    pub fn severity(&self) -> Severity {
+        self.problem.severity()
+    }
+
+    /// `None` for a refusal that the language gives no code.
+    pub fn code(&self) -> Option<Code> {
+        self.problem.code()
+    }
+
+    /// The bytes of the source that it is about, counted after any byte-order mark.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problem.fmt(f)
+    }
+}
+
+/// Collects diagnostics in source order. It keeps the first of each severity and counts the rest.
+#[derive(Default)]
+pub struct Report {
+    kept: Vec<Diagnostic>,
+    errors: usize,
+    warnings: usize,
+}
+
+impl Report {
+    pub fn add(&mut self, span: Span, problem: Problem) {
+        let diagnostic = Diagnostic { span, problem };
+        // An inlined helper is checked once for each copy, but is written only once.
+        if self.kept.contains(&diagnostic) {
+            return;
+        }
+        let severity = diagnostic.severity();
+        let count = match severity {
+            Severity::Error => &mut self.errors,
+            Severity::Warning => &mut self.warnings,
+        };
+        *count += 1;
+        let position = self.kept.partition_point(|kept| kept.span.start <= span.start);
+        self.kept.insert(position, diagnostic);
+        if *count > MAX_DIAGNOSTICS
+            && let Some(last) = self.kept.iter().rposition(|kept| kept.severity() == severity)
+        {
+            self.kept.remove(last);
+        }
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.kept
+    }
+
+    pub fn errors(&self) -> usize {
+        self.errors
+    }
+
+    /// A search among the program's own names. It stops once the report is full, or a program
+    /// full of misspellings would take quadratic time.
+    pub fn suggest<'a>(&self, word: &str, names: impl IntoIterator<Item = &'a str>) -> Nearest {
+        if self.errors < MAX_DIAGNOSTICS { Nearest::among(word, names) } else { Nearest(None) }
+    }
+}
+
+/// Prints as the end of a sentence that suggests a name, or as nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nearest(Option<String>);
+
+impl Nearest {
+    pub fn among<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        const LONGEST_WORD: usize = 64;
+        const MOST_NAMES: usize = 10_000;
+        let tolerance = word.len().div_ceil(3);
+        let distance = |name: &str| match name.eq_ignore_ascii_case(word) {
+            true => 0,
+            false => strsim::osa_distance(word, name),
+        };
+        let nearest = (names.into_iter().take(MOST_NAMES))
+            .filter(|name| {
+                word.len() <= LONGEST_WORD && name.len().abs_diff(word.len()) <= tolerance
+            })
+            .map(|name| (distance(name), name))
+            .filter(|&(distance, name)| {
+                distance <= tolerance && distance < word.len() && name != word
+            })
+            .min();
+        Nearest(nearest.map(|(_, name)| name.to_owned()))
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+}
+
+impl fmt::Display for Nearest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_ref().map_or(Ok(()), |name| write!(f, "; did you mean '{name}'?"))
+    }
+}
+
+/// Prints as a number and its noun: `1 operand`, `2 operands`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Counted(pub usize, pub &'static str);
+
+impl fmt::Display for Counted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}{}", self.0, self.1, if self.0 == 1 { "" } else { "s" })
+    }
+}

@@ -1,0 +1,52 @@
+//! Draws diagnostics: one line that tools can parse, then the source with the place marked.
+
+use ariadne::{Color, Config, Fmt, Label, ReportKind, Source};
+
+use super::{Counted, Diagnostic, Report, Severity};
+use crate::limits::MAX_DIAGNOSTICS;
+use crate::source::{SourceFile, Window};
+
+impl Report {
+    pub fn render(&self, source: &SourceFile, colour: bool) -> String {
+        let mut text: String = self.kept.iter().map(|kept| kept.render(source, colour)).collect();
+        for (count, noun) in [(self.errors, "more error"), (self.warnings, "more warning")] {
+            if count > MAX_DIAGNOSTICS {
+                let hidden = Counted(count - MAX_DIAGNOSTICS, noun);
+                text += &format!("{}: note: {hidden} not shown\n", source.name);
+            }
+        }
+        text
+    }
+}
+
+impl Diagnostic {
+    fn render(&self, source: &SourceFile, colour: bool) -> String {
+        let (word, tint) = match self.severity() {
+            Severity::Error => ("error", Color::Red),
+            Severity::Warning => ("warning", Color::Yellow),
+        };
+        let tint = colour.then_some(tint);
+        let kind = self.code().map_or(word.to_owned(), |code| format!("{word}[{code}]")).fg(tint);
+        let (line, column) = source.position(self.span);
+        let excerpt = draw(source.window(self.span), line, self.problem.help(), tint);
+        format!("{}:{line}:{column}: {kind}: {self}\n{excerpt}", source.name)
+    }
+}
+
+fn draw(window: Window, line: u32, help: Option<String>, tint: Option<Color>) -> String {
+    let mut label =
+        Label::new(window.marked.clone()).with_message(help.as_deref().unwrap_or("here"));
+    if let Some(tint) = tint {
+        label = label.with_color(tint);
+    }
+    let mut drawing = Vec::new();
+    ariadne::Report::build(ReportKind::Error, window.marked)
+        .with_config(Config::new().with_color(tint.is_some()))
+        .with_label(label)
+        .finish()
+        .write(Source::from(window.text).with_display_line_offset(line as usize - 1), &mut drawing)
+        .expect("writing to memory cannot fail");
+    // Ariadne opens with a title and a position, which our own first line replaces.
+    let drawing = String::from_utf8_lossy(&drawing);
+    drawing.lines().skip(2).flat_map(|row| [row.trim_end(), "\n"]).collect()
+}

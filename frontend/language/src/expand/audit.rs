@@ -1,0 +1,88 @@
+//! The checks that apply only to live values, since dropped code cannot fail.
+
+use std::collections::HashSet;
+
+use mnc_graph::Scale;
+use mnc_ops::{Key, OpKind};
+
+use super::{Applied, Expansion, Value};
+use crate::diagnostic::{Problem, Report};
+use crate::source::SourceFile;
+use crate::vocabulary::{MODEL_FIT, Operation, Status};
+
+/// What the graph alone says about a value's scale.
+#[derive(Clone, Copy, PartialEq)]
+enum Tag {
+    Plain,
+    Squared,
+    Unknown,
+}
+
+pub fn audit(expansion: &Expansion, scale: Scale, source: &SourceFile, report: &mut Report) {
+    let mut tags = Vec::with_capacity(expansion.values.len());
+    // Every copy of an op has the same problems, and there may be a great many copies.
+    let mut reported = HashSet::new();
+    for value in &expansion.values {
+        let Value::Apply(applied) = value else {
+            tags.push(Tag::Plain);
+            continue;
+        };
+        let Applied { operation, site, .. } = **applied;
+        let operands: Vec<Tag> = applied.operands.iter().map(|&operand| tags[operand]).collect();
+        tags.push(tag(operation, &operands));
+
+        let squared = operands.iter().position(|&tag| tag == Tag::Squared);
+        let misread = squared.filter(|_| scale.places > 0 && decodes(operation));
+        let misread = misread.map(|position| {
+            let operand = source.quote(applied.written[position].span);
+            Problem::SquaredScale { op: operation.name(), operand }
+        });
+        let stranded = (applied.is_routed
+            && !operation.runs_on_workers()
+            && operation.name() != MODEL_FIT.name)
+            .then(|| Problem::NoWorkerOp { name: operation.name() });
+        for problem in [misread, refusal(operation), stranded].into_iter().flatten() {
+            if reported.insert((site.span.start, std::mem::discriminant(&problem))) {
+                report.add(site.span, problem);
+            }
+        }
+    }
+}
+
+fn refusal(operation: &Operation) -> Option<Problem> {
+    match operation {
+        Operation::Executable(op) => {
+            let (lo, hi) = (op.given(Key::Lo)?, op.given(Key::Hi)?);
+            (lo > hi).then_some(Problem::EmptyClip { lo, hi })
+        }
+        Operation::Listed(op) => match op.name {
+            "inverse" => Some(Problem::NeededInverse),
+            "synth" => Some(Problem::SynthInFlow),
+            name => {
+                (op.status == Status::RegistryOnly).then_some(Problem::NeededRegistryOp { name })
+            }
+        },
+    }
+}
+
+fn tag(operation: &Operation, operands: &[Tag]) -> Tag {
+    use OpKind::*;
+    match (operation.kind(), operands) {
+        (Some(Mul | Matmul), [Tag::Plain, Tag::Plain]) => Tag::Squared,
+        (Some(Add | Sub | Concat), &[left, right]) if left == right => left,
+        (
+            Some(Relu | Abs | Clip | Transpose | Reshape | Split | Slice | Sum | Max | Min),
+            &[tag],
+        ) => tag,
+        _ => Tag::Unknown,
+    }
+}
+
+/// Whether the op reads its operands as real numbers at the program's scale.
+fn decodes(operation: &Operation) -> bool {
+    use OpKind::*;
+    match operation.kind() {
+        Some(kind) => matches!(kind, Sigmoid | Tanh | Softmax | Exp | Sqrt | Isqrt | Layernorm),
+        None => [MODEL_FIT.name, "ml_fit", "ml_predict"].contains(&operation.name()),
+    }
+}

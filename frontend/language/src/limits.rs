@@ -1,0 +1,20 @@
+//! The language's limits, then the ones that keep any input from exhausting the compiler.
+
+/// Parameters, distinct literals and ops in one flow, once dead values are dropped.
+pub const MAX_VALUES: usize = 4096;
+/// The parameters of a scheduled flow, and also its returns.
+pub const MAX_PORTS: usize = 16;
+/// The passes of a `repeat`, and the depth of an `@unroll`.
+pub const MAX_COUNT: u32 = 256;
+/// The passes of a `repeat` times the statements in its body.
+pub const MAX_REPEATED_STATEMENTS: usize = 4096;
+
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+pub const MAX_NAME_BYTES: usize = 1024;
+/// How many brackets may be open at once, which is also the largest rank of a literal.
+pub const MAX_NESTING: usize = 256;
+/// The work of inlining and unrolling a whole program, dead values included. A call is charged
+/// for its frame, so this bounds the depth of calls too.
+pub const MAX_EXPANSION_STEPS: usize = 1 << 22;
+/// How many errors are kept, and also how many warnings. The rest are only counted.
+pub const MAX_DIAGNOSTICS: usize = 100;

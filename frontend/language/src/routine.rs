@@ -1,0 +1,149 @@
+//! A checked program: each flow as instructions over numbered locals, with the names resolved and
+//! the stack gone, but calls and loops still in place.
+//!
+//! The numbers are positions, so a module borrows nothing and a script can own it beside its tree.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use mnc_graph::{Scale, Tensor};
+
+use crate::syntax::{Span, Word};
+use crate::vocabulary::Operation;
+
+/// A value within one call of a routine. The parameters come first.
+pub type Local = usize;
+
+pub struct Module {
+    pub scale: Scale,
+    /// One for each `calc::` definition, in source order.
+    pub routines: Vec<Routine>,
+    /// The last declaration of each `in::` name, in source order.
+    pub inputs: Vec<DeclaredInput>,
+    /// No two are equal.
+    pub literals: Vec<Arc<Tensor>>,
+}
+
+pub struct DeclaredInput {
+    pub name: Word,
+    pub value: Initial,
+}
+
+pub enum Initial {
+    Literal(Arc<Tensor>),
+    Constructor(Box<Routine>),
+    Csv { path: Option<String>, selector: String },
+    Unsupported(Construct),
+}
+
+/// Something valid that mnc cannot run.
+#[derive(Clone)]
+pub struct Construct {
+    pub description: String,
+    pub span: Span,
+}
+
+pub struct Routine {
+    pub name: Word,
+    pub parameters: Vec<Word>,
+    pub returns: Vec<(Word, Local)>,
+    pub locals: usize,
+    pub instructions: Vec<Instruction>,
+    /// Each call, even in a statement that does nothing: the callee and where it is named.
+    pub calls: Vec<(usize, Span)>,
+    /// How deep self-calls run.
+    pub depth: u32,
+    /// Each `@device` on the flow or within it.
+    pub routes: Vec<Route>,
+    pub is_helper: bool,
+    pub is_model: bool,
+}
+
+pub struct Route {
+    pub span: Span,
+    pub aliases: Vec<Word>,
+    /// The instructions that it places.
+    pub instructions: Range<usize>,
+}
+
+pub enum Instruction {
+    /// Reads an `in::` name, unless an earlier pass of a loop has assigned the local.
+    Input {
+        result: Local,
+        input: usize,
+        span: Span,
+    },
+    Literal {
+        result: Local,
+        literal: usize,
+        site: Site,
+    },
+    Apply {
+        result: Local,
+        operation: Operation,
+        operands: Vec<Operand>,
+        site: Site,
+    },
+    Call {
+        results: Range<Local>,
+        callee: usize,
+        arguments: Vec<Local>,
+    },
+    /// Makes every assignment at once.
+    Assign(Vec<Assignment>),
+    /// Goes back to `start` until the instructions between have run `count` times.
+    Repeat {
+        start: usize,
+        count: u32,
+    },
+}
+
+pub struct Assignment {
+    pub to: Local,
+    pub from: Local,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub local: Local,
+    /// The terms that compute it.
+    pub span: Span,
+}
+
+/// Where a value is written.
+pub struct Site {
+    pub span: Span,
+    /// The first target of its statement.
+    pub binding: Arc<str>,
+    /// Whether it is the statement's result.
+    pub is_bound: bool,
+}
+
+impl Routine {
+    pub fn new(name: Word, parameters: Vec<Word>) -> Self {
+        Routine {
+            name,
+            locals: parameters.len(),
+            parameters,
+            returns: Vec::new(),
+            instructions: Vec::new(),
+            calls: Vec::new(),
+            depth: 1,
+            routes: Vec::new(),
+            is_helper: false,
+            is_model: false,
+        }
+    }
+
+    pub fn new_locals(&mut self, count: usize) -> Range<Local> {
+        self.locals += count;
+        self.locals - count..self.locals
+    }
+}
+
+impl Module {
+    /// The routines that a whole run executes.
+    pub fn scheduled(&self) -> Vec<&Routine> {
+        self.routines.iter().filter(|routine| !routine.is_helper).collect()
+    }
+}

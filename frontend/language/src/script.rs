@@ -1,0 +1,118 @@
+//! The way in: check a source, then compile it.
+
+use mnc_graph::{Failure, Program};
+
+use crate::check::check;
+use crate::compile::Run;
+use crate::diagnostic::{Counted, Diagnostic, Nearest, Report};
+use crate::expand::expand_all;
+use crate::routine::{Construct, Module, Routine};
+use crate::source::SourceFile;
+use crate::syntax::{self, Item};
+use crate::wiring::Wiring;
+
+/// A source with its syntax tree and its diagnostics.
+pub struct Script {
+    source: SourceFile,
+    items: Vec<Item>,
+    /// `None` if the flows have errors, whichever of them is to run.
+    module: Option<Module>,
+    report: Report,
+}
+
+impl Script {
+    /// Parses, lints, inlines and checks the limits: all that `mnc lint` does.
+    pub fn check(file_name: &str, source: &str) -> Script {
+        Script::check_for(file_name, source, None)
+    }
+
+    /// The same, for a run of only one flow if one is named. What keeps the flows from running
+    /// together is then no error: a cycle, two producers, or an `out::` of a helper's return.
+    pub fn check_for(file_name: &str, source: &str, only_flow: Option<&str>) -> Script {
+        let mut report = Report::default();
+        let (source, items) = syntax::parse(file_name, source, &mut report);
+        let module = items.as_ref().map(|items| check(items, &mut report));
+        let items = items.unwrap_or_default();
+        let module = module.filter(|_| report.errors() == 0).filter(|module| {
+            let wiring = Wiring::new(module, module.scheduled());
+            expand_all(module, &wiring, &source, &mut report);
+            let is_sound = report.errors() == 0;
+            if only_flow.is_none() {
+                wiring.check(module, &items, &mut report);
+            }
+            is_sound
+        });
+        Script { source, items, module, report }
+    }
+
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// In source order, and at most the first hundred errors and the first hundred warnings.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.report.diagnostics()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.report.errors() > 0
+    }
+
+    /// Every diagnostic with its source line. Empty if there are none.
+    pub fn render(&self, colour: bool) -> String {
+        self.report.render(&self.source, colour)
+    }
+
+    /// Gives the graphs and the plan of a whole run, or of a run of `only_flow`.
+    pub fn compile(&self, only_flow: Option<&str>) -> Result<Program, Failure> {
+        let is_runnable = only_flow.is_some() || !self.has_errors();
+        let Some(module) = self.module.as_ref().filter(|_| is_runnable) else {
+            return Err(Failure::Refused(self.summary(&self.report)));
+        };
+        let whole = Wiring::new(module, module.scheduled());
+        let mut report = Report::default();
+        let (wiring, whole) = match only_flow {
+            Some(name) => (Wiring::new(module, vec![self.flow(module, name)?]), Some(whole)),
+            None => {
+                whole.check(module, &self.items, &mut report);
+                (whole, None)
+            }
+        };
+        let expansions = expand_all(module, &wiring, &self.source, &mut report);
+        // A helper is held to the limits of a scheduled flow only now that it is one.
+        if report.errors() > 0 {
+            let details = report.render(&self.source, false);
+            return Err(Failure::Refused(format!(
+                "{}\n{}",
+                self.summary(&report),
+                details.trim_end()
+            )));
+        }
+        let run = Run { module, source: &self.source, wiring, expansions, whole };
+        run.program(&self.items).map_err(|Construct { description, span }| {
+            let place = self.source.place(span);
+            Failure::Unsupported(format!(
+                "{description} on line {} is not supported yet\n{}",
+                place.line, place.excerpt
+            ))
+        })
+    }
+
+    fn flow<'m>(&self, module: &'m Module, name: &str) -> Result<&'m Routine, Failure> {
+        module.routines.iter().find(|routine| routine.name.text == name).ok_or_else(|| {
+            let nearest = Nearest::among(
+                name,
+                module.routines.iter().map(|routine| routine.name.text.as_str()),
+            );
+            Failure::Usage(format!(
+                "{} has no flow named '{}'{nearest}",
+                self.source.name,
+                name.escape_debug()
+            ))
+        })
+    }
+
+    fn summary(&self, report: &Report) -> String {
+        format!("{} has {}", self.source.name, Counted(report.errors(), "error"))
+    }
+}

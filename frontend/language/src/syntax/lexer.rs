@@ -1,0 +1,186 @@
+//! Splits text into tokens. It cannot fail: a bad character is a token too.
+
+use std::fmt;
+
+use chumsky::prelude::*;
+
+use super::Span;
+use crate::source::bytes;
+
+/// A token holds no text, so that a literal of millions of numbers stays small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    Name,
+    Decorator,
+    Integer,
+    Float,
+    String,
+    Comparison,
+    Open(Bracket),
+    Close(Bracket),
+    /// `::`.
+    Path,
+    Arrow,
+    Colon,
+    Comma,
+    Semicolon,
+    Dot,
+    Equals,
+    /// Legal only inside a device alias.
+    Hyphen,
+    Newline,
+    Comment,
+    UnclosedString,
+    Stray,
+    /// Stands in for any token that has drawn an error, so that it draws no other.
+    Refused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bracket {
+    Round,
+    Square,
+    Curly,
+}
+
+pub type Lexeme = (Token, Span);
+
+impl Token {
+    pub fn ends_line(self) -> bool {
+        matches!(self, Token::Newline | Token::Semicolon)
+    }
+
+    pub fn ends_statement(self) -> bool {
+        self.ends_line() || self == Token::Close(Bracket::Curly)
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Token::Name => "a name",
+            Token::Decorator => "a decorator",
+            Token::Integer => "an integer",
+            Token::Float => "a float",
+            Token::String | Token::UnclosedString => "a string",
+            Token::Comparison => "a comparison",
+            Token::Open(Bracket::Round) => "'('",
+            Token::Open(Bracket::Square) => "'['",
+            Token::Open(Bracket::Curly) => "'{'",
+            Token::Close(Bracket::Round) => "')'",
+            Token::Close(Bracket::Square) => "']'",
+            Token::Close(Bracket::Curly) => "'}'",
+            Token::Path => "'::'",
+            Token::Arrow => "'=>'",
+            Token::Colon => "':'",
+            Token::Comma => "','",
+            Token::Semicolon => "';'",
+            Token::Dot => "'.'",
+            Token::Equals => "'='",
+            Token::Hyphen => "'-'",
+            Token::Newline => "the end of the line",
+            Token::Comment => "a comment",
+            Token::Stray | Token::Refused => "a stray character",
+        })
+    }
+}
+
+/// The lexemes from some point on, for the decisions that look ahead.
+#[derive(Clone, Copy)]
+pub struct Ahead<'s> {
+    pub lexemes: &'s [Lexeme],
+    pub text: &'s str,
+}
+
+impl<'s> Ahead<'s> {
+    pub fn skip(self, count: usize) -> Self {
+        Ahead { lexemes: self.lexemes.get(count..).unwrap_or_default(), ..self }
+    }
+
+    pub fn token(self, distance: usize) -> Option<Token> {
+        self.lexemes.get(distance).map(|&(token, _)| token)
+    }
+
+    pub fn name(self, distance: usize) -> Option<&'s str> {
+        let &(token, span) = self.lexemes.get(distance)?;
+        (token == Token::Name).then(|| &self.text[bytes(span)])
+    }
+
+    /// The name before a `::`.
+    pub fn namespace(self) -> Option<&'s str> {
+        self.name(0).filter(|_| self.token(1) == Some(Token::Path))
+    }
+
+    pub fn starts_item(self) -> bool {
+        const HEADS: [&str; 9] =
+            ["mnd", "calc", "in", "out", "frame", "device", "status", "profile", "tensor"];
+        self.namespace().is_some_and(|name| HEADS.contains(&name))
+    }
+}
+
+pub fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+pub fn lex(text: &str) -> Vec<Lexeme> {
+    let blanks = one_of(" \t\r").repeated();
+    let lexeme = token().map_with(|token, extra| {
+        let SimpleSpan { start, end, .. } = extra.span();
+        (token, Span::from(start as u32..end as u32))
+    });
+    let lexer = blanks.ignore_then(lexeme.then_ignore(blanks).repeated().collect());
+    lexer.parse(text).into_output().expect("every character starts some token")
+}
+
+/// Leaves one newline for each run of empty lines, so that nothing needs to look past more.
+pub fn drop_comments(lexemes: &mut Vec<Lexeme>) {
+    for (token, span) in lexemes.iter_mut().filter(|(token, _)| *token == Token::Comment) {
+        (*token, span.end) = (Token::Newline, span.start);
+    }
+    lexemes.dedup_by(|later, earlier| later.0 == Token::Newline && earlier.0 == Token::Newline);
+}
+
+fn token<'s>() -> impl Parser<'s, &'s str, Token> {
+    let name = any()
+        .filter(|&first: &char| is_name_character(first) && !first.is_ascii_digit())
+        .then(any().filter(|&later: &char| is_name_character(later)).repeated());
+    let digits = any().filter(char::is_ascii_digit).repeated().at_least(1);
+    let number = (just('-').or_not().then(digits))
+        .ignore_then(just('.').then(digits).or_not())
+        .map(|fraction| if fraction.is_some() { Token::Float } else { Token::Integer });
+    let string = |quote: char| {
+        (just(quote).then(none_of([quote, '\n']).repeated()))
+            .ignore_then(just(quote).or_not())
+            .map(|end| if end.is_some() { Token::String } else { Token::UnclosedString })
+    };
+    let single = any().map(|character| match character {
+        '(' => Token::Open(Bracket::Round),
+        '[' => Token::Open(Bracket::Square),
+        '{' => Token::Open(Bracket::Curly),
+        ')' => Token::Close(Bracket::Round),
+        ']' => Token::Close(Bracket::Square),
+        '}' => Token::Close(Bracket::Curly),
+        '<' | '>' => Token::Comparison,
+        ':' => Token::Colon,
+        ',' => Token::Comma,
+        ';' => Token::Semicolon,
+        '.' => Token::Dot,
+        '=' => Token::Equals,
+        '-' => Token::Hyphen,
+        '\n' => Token::Newline,
+        _ => Token::Stray,
+    });
+    choice((
+        number,
+        name.to(Token::Name),
+        just("-rot").to(Token::Name),
+        just('@').then(name).to(Token::Decorator),
+        string('"'),
+        string('\''),
+        just('#').then(none_of('\n').repeated()).to(Token::Comment),
+        just("::").to(Token::Path),
+        just("=>").to(Token::Arrow),
+        one_of("=<>!").then(just('=')).to(Token::Comparison),
+        single,
+    ))
+}

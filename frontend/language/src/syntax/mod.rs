@@ -1,0 +1,39 @@
+//! Turns text into a syntax tree, and always gives one: what does not parse becomes [`Broken`].
+//! Knows no name's meaning.
+
+mod brackets;
+mod lexer;
+pub(crate) mod number;
+mod parser;
+mod secrets;
+mod stray;
+mod tree;
+
+pub use tree::*;
+
+use crate::diagnostic::{Problem, Report};
+use crate::limits::MAX_SOURCE_BYTES;
+use crate::source::SourceFile;
+
+/// Gives no items only when a limit stops the parse.
+pub(crate) fn parse(
+    name: &str,
+    text: &str,
+    report: &mut Report,
+) -> (SourceFile, Option<Vec<Item>>) {
+    if text.len() > MAX_SOURCE_BYTES {
+        report.add((0..0).into(), Problem::SourceTooLarge { bytes: text.len() });
+        return (SourceFile::new(name, "", Vec::new()), None);
+    }
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut lexemes = lexer::lex(text);
+    let source = SourceFile::new(name, text, secrets::find(&lexemes, text));
+    lexer::drop_comments(&mut lexemes);
+    if let Err(span) = brackets::pair(&mut lexemes, text, report) {
+        report.add(span, Problem::NestedTooDeeply);
+        return (source, None);
+    }
+    stray::refuse(&mut lexemes, &source, report);
+    let items = parser::parse(&lexemes, &source, report);
+    (source, Some(items))
+}

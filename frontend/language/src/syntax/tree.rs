@@ -1,0 +1,186 @@
+//! The syntax tree.
+
+use std::sync::Arc;
+
+use mnc_graph::Tensor;
+
+/// A range of bytes in the source.
+pub type Span = chumsky::span::SimpleSpan<u32>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+/// A name, or the text between a string's quotes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Word {
+    pub text: String,
+    pub span: Span,
+}
+
+pub type Item = Spanned<ItemKind>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ItemKind {
+    Directive(Field),
+    Input(Input),
+    Output(Output),
+    Definition(Definition),
+    Frame(Frame),
+    Device(Device),
+    /// `tensor::name(...)`.
+    Action(Application),
+    Profile(Word),
+    Status(Word),
+    Statement(Statement),
+    Broken(Broken),
+}
+
+/// Text that has drawn an error. Its names may have been declared or read there, so no later
+/// check complains of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Broken {
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub name: Word,
+    pub value: Spanned<InputValue>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum InputValue {
+    Literal(Arc<Tensor>),
+    /// Literals and objects, then the constructor's name.
+    Constructor(Vec<Term>, Word),
+    Source(Application, Option<Vec<Field>>),
+    /// `frame.values`, or a field of an input's profile.
+    Property(Word, Vec<Word>),
+    /// `frame cols(...)`.
+    Columns(Word, Application),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    pub name: Word,
+    pub writer: Application,
+}
+
+/// A format, frame verb or tensor action, with its arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Application {
+    pub name: Word,
+    pub arguments: Arguments,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Arguments {
+    pub positional: Vec<Spanned<Value>>,
+    pub named: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub name: Word,
+    /// With no bases, the first step is the source.
+    pub bases: Vec<Word>,
+    pub steps: Vec<Application>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Device {
+    pub alias: Word,
+    pub settings: Vec<(Word, Setting)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Setting {
+    /// A string, a number or a bare word. It may be a secret.
+    Text(Word),
+    /// `env("NAME")`.
+    Environment(Word),
+}
+
+/// A `calc::` item.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
+    pub name: Word,
+    pub decorators: Vec<Decorator>,
+    pub parameters: Vec<Word>,
+    pub body: Body,
+    pub returns: Vec<Word>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    Flow(Vec<Element>),
+    Model { algorithm: Word, hyperparameters: Vec<Field> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Element {
+    Clock(Spanned<i64>),
+    Repeat { count: Spanned<i64>, statements: Vec<Statement> },
+    Statement(Vec<Decorator>, Statement),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decorator {
+    /// Without the `@`, which the span covers.
+    pub name: Word,
+    pub arguments: Arguments,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    Bind {
+        terms: Vec<Term>,
+        targets: Vec<Word>,
+    },
+    /// `return(...)`, with the span of the keyword.
+    Print(Vec<Term>, Span),
+    /// `... memory::write`, with the span of those words.
+    Write(Vec<Term>, Span),
+    Broken(Broken),
+}
+
+pub type Term = Spanned<TermKind>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TermKind {
+    Literal(Arc<Tensor>),
+    String(String),
+    Object(Vec<Field>),
+    /// One of the symbols; `gt` and its kin are names.
+    Comparison(String),
+    /// A plain name, or a qualified one such as `memory::W`.
+    Name(String),
+    /// Names joined by dots.
+    Property(String),
+    /// A name followed by square brackets, which may hold something other than an index.
+    Index {
+        name: String,
+        is_well_formed: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub key: Word,
+    pub value: Spanned<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// The digits as written, since each use rounds and wraps in its own way.
+    Integer(String),
+    Float(String),
+    String(String),
+    Name(String),
+    Tensor(Arc<Tensor>),
+    /// A tuple, or the list of a sweep.
+    Sequence(Vec<Spanned<Value>>),
+}

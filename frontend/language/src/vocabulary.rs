@@ -1,0 +1,188 @@
+//! The words that the language gives a meaning, beyond the executable ops of `mnc_ops`.
+
+use mnc_ops::{Family, Key, Op, OpKind};
+
+pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
+
+#[rustfmt::skip]
+pub const ALGORITHMS: [&str; 11] = [
+    "linear_regression", "logistic_regression", "svm", "kmeans", "knn", "naive_bayes",
+    "decision_tree", "isolation_forest", "pca", "xgboost", "hmm",
+];
+
+#[rustfmt::skip]
+pub const COMBINATORS: &[&str] = &[
+    "identity", "kestrel", "kite", "compose", "mockingbird", "bluebird", "bluebird_prime",
+    "cardinal", "starling", "thrush", "warbler", "owl", "blackbird", "psi", "phoenix", "vireo",
+    "ycombinator",
+];
+
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    // Namespaces.
+    "mnd", "calc", "ml", "in", "frame", "device", "status", "profile", "oc", "ot", "os", "port",
+    "receiver", "responser", "memory",
+    // Directive keys that are refused.
+    "quantrange", "quant", "quantmax_fwd", "quantmin_fwd", "quantres_fwd", "quantmax_grad",
+    "quantmin_grad", "quantres_grad", "enable_autodiff", "autodiff", "gradient_checkpointing",
+    "checkpoint_every", "routing_policy", "register_backward", "backpropagation",
+    // Keywords and types.
+    "lambda_flow", "lambda_symphony", "lambda_calculator", "channels", "return", "repeat", "end",
+    "lambda", "true", "false", "unknown", "fpga", "cpu", "write",
+    "number", "tensor", "text", "string", "dictionary",
+];
+
+/// These name comparisons only where nothing else has the name.
+const COMPARISON_WORDS: [&str; 6] = ["gt", "lt", "eq", "ge", "le", "ne"];
+
+pub fn is_reserved(name: &str) -> bool {
+    [KEYWORDS, COMBINATORS, &DIRECTIVE_KEYS].iter().any(|words| words.contains(&name))
+        || Shuffle::named(name).is_some()
+        || Operation::named(name).is_some() && !COMPARISON_WORDS.contains(&name)
+}
+
+/// The words that can stand as a term, for suggestions.
+pub fn term_names<'a>() -> impl Iterator<Item = &'a str> {
+    let executable = OpKind::ALL.iter().flat_map(|kind| kind.spellings().iter().copied());
+    let names = executable.chain(LISTED.iter().map(|op| op.name));
+    names.chain(SHUFFLES.iter().map(|shuffle| shuffle.name)).map(|name| -> &'a str { name })
+}
+
+/// A stack op. It pops `taken` values and pushes those at the positions `given`, deepest first.
+pub struct Shuffle {
+    name: &'static str,
+    pub taken: usize,
+    pub given: &'static [usize],
+}
+
+const SHUFFLES: &[Shuffle] = &[
+    Shuffle { name: "dup", taken: 1, given: &[0, 0] },
+    Shuffle { name: "drop", taken: 1, given: &[] },
+    Shuffle { name: "swap", taken: 2, given: &[1, 0] },
+    Shuffle { name: "over", taken: 2, given: &[0, 1, 0] },
+    Shuffle { name: "rot", taken: 3, given: &[1, 2, 0] },
+    Shuffle { name: "-rot", taken: 3, given: &[2, 0, 1] },
+];
+
+impl Shuffle {
+    pub fn named(name: &str) -> Option<&'static Shuffle> {
+        SHUFFLES.iter().find(|shuffle| shuffle.name == name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Executable(Op),
+    Listed(&'static ListedOp),
+}
+
+/// An op of the registry that no flow graph can hold.
+pub struct ListedOp {
+    pub name: &'static str,
+    arity: usize,
+    /// `None` if it takes any key.
+    keys: Option<&'static [&'static str]>,
+    pub status: Status,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    /// The language defines it, and mnc cannot run it.
+    Unsupported,
+    /// The language gives it no meaning.
+    RegistryOnly,
+}
+
+const fn unsupported(name: &'static str, arity: usize, keys: Option<&'static [&str]>) -> ListedOp {
+    ListedOp { name, arity, keys, status: Status::Unsupported }
+}
+
+const fn registry_only(name: &'static str, arity: usize, keys: &'static [&str]) -> ListedOp {
+    ListedOp { name, arity, keys: Some(keys), status: Status::RegistryOnly }
+}
+
+/// Stands for the body of a `calc::ml::` definition, whatever its number of inputs.
+pub const MODEL_FIT: &ListedOp = &unsupported("calc::ml::", 0, None);
+
+const LISTED: &[ListedOp] = &[
+    unsupported("packed_matmul", 2, Some(&[])),
+    unsupported("pack_rows", 1, Some(&["bits"])),
+    unsupported("profile_vector", 1, Some(&[])),
+    unsupported("ml_fit", 2, None),
+    unsupported("ml_predict", 2, Some(&[])),
+    unsupported("synth", 0, None),
+    registry_only("gelu", 1, &[]),
+    registry_only("silu", 1, &[]),
+    registry_only("softplus", 1, &[]),
+    registry_only("instancenorm", 1, &[]),
+    registry_only("inverse", 1, &[]),
+    registry_only("cholesky", 1, &[]),
+    registry_only("fft", 1, &[]),
+    registry_only("ifft", 1, &[]),
+    registry_only("fft2d", 1, &[]),
+    registry_only("txt.read", 1, &[]),
+    registry_only("groupnorm", 1, &["num_groups"]),
+    registry_only("clip_gradient", 1, &["max_norm"]),
+    registry_only("adaptive_avgpool2d", 1, &["output_size"]),
+    registry_only("eigendecomp", 1, &[]),
+    registry_only("qr", 1, &[]),
+    registry_only("svd", 1, &[]),
+    registry_only("lu", 1, &[]),
+    registry_only("conv1d", 2, &["stride", "padding"]),
+    registry_only("conv3d", 2, &["stride", "padding"]),
+    registry_only("selective_scan", 2, &[]),
+    registry_only("s4_layer", 2, &[]),
+    registry_only("embedding_lookup", 2, &[]),
+    registry_only("cross_entropy", 2, &[]),
+    registry_only("scaled_dot_attention", 3, &[]),
+    registry_only("multihead_attention", 3, &["num_heads", "embed_dim"]),
+    registry_only("tensor.init", 0, &["shape", "dtype"]),
+    registry_only("get_timestamp", 0, &[]),
+];
+
+impl Operation {
+    pub fn named(name: &str) -> Option<Self> {
+        let listed = || LISTED.iter().find(|op| op.name == name).map(Operation::Listed);
+        OpKind::named(name).map(|kind| Operation::Executable(kind.into())).or_else(listed)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Operation::Executable(op) => op.kind.name(),
+            Operation::Listed(op) => op.name,
+        }
+    }
+
+    pub fn kind(&self) -> Option<OpKind> {
+        match self {
+            Operation::Executable(op) => Some(op.kind),
+            Operation::Listed(_) => None,
+        }
+    }
+
+    pub fn arity(&self) -> usize {
+        match self {
+            Operation::Executable(op) => op.kind.arity(),
+            Operation::Listed(op) => op.arity,
+        }
+    }
+
+    /// The keys that a program may give it, or `None` if it takes any.
+    pub fn keys(&self) -> Option<Vec<&'static str>> {
+        match self {
+            Operation::Executable(op) => {
+                let written = op.kind.keys().iter().filter(|&&key| key != Key::Stream);
+                Some(written.map(|key| key.name()).collect())
+            }
+            Operation::Listed(op) => op.keys.map(<[_]>::to_vec),
+        }
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.kind().map_or(self.name() == "synth", |kind| kind.family() == Family::Constructor)
+    }
+
+    pub fn runs_on_workers(&self) -> bool {
+        self.kind().map_or(self.name() == "packed_matmul", |kind| kind.opcode().is_some())
+    }
+}
