@@ -1,5 +1,8 @@
 //! The words that the language gives a meaning, beyond the executable ops of `mnc_ops`.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use mnc_ops::{Family, Key, Op, OpKind};
 
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
@@ -36,12 +39,14 @@ const KEYWORDS: &[&str] = &[
 const COMPARISON_WORDS: [&str; 6] = ["gt", "lt", "eq", "ge", "le", "ne"];
 
 pub fn is_reserved(name: &str) -> bool {
-    [KEYWORDS, COMBINATORS, &DIRECTIVE_KEYS].iter().any(|words| words.contains(&name))
-        || Shuffle::named(name).is_some()
-        || Operation::named(name).is_some() && !COMPARISON_WORDS.contains(&name)
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let terms = term_names().filter(|name| !COMPARISON_WORDS.contains(name));
+        terms.chain([KEYWORDS, COMBINATORS, &DIRECTIVE_KEYS].concat()).collect()
+    });
+    RESERVED.contains(name)
 }
 
-/// The words that can stand as a term, for suggestions.
+/// The words that can stand as a term.
 pub fn term_names<'a>() -> impl Iterator<Item = &'a str> {
     let executable = OpKind::ALL.iter().flat_map(|kind| kind.spellings().iter().copied());
     let names = executable.chain(LISTED.iter().map(|op| op.name));

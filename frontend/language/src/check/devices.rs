@@ -48,9 +48,8 @@ impl<'a> Checker<'a> {
     fn alias(&mut self, alias: &Word) {
         if !self.devices.contains(alias.text.as_str()) && !self.doubtful.contains("device") {
             let nearest = self.report.suggest(&alias.text, self.devices.iter().copied());
-            // An alias may be written as a string, which can hold any character.
-            let shown = alias.text.escape_debug().take(crate::limits::MAX_NAME_BYTES).collect();
-            self.report.add(alias.span, Problem::UnknownDevice { alias: shown, nearest });
+            let text = alias.text.clone();
+            self.report.add(alias.span, Problem::UnknownDevice { alias: text, nearest });
         }
     }
 }

@@ -29,11 +29,11 @@ impl Checker<'_> {
                 ("dqt", &[_, tensor]) if !is_tensor_name(tensor) => {
                     self.report.add(argument(1), Problem::BadTensorName);
                 }
-                ("dqt", &[path, tensor]) => {
-                    if !exports.insert((path, tensor)) {
-                        self.report.add(argument(1), Problem::DuplicateExport);
-                    }
+                ("dqt", &[path, tensor]) if !exports.insert((path, tensor)) => {
+                    self.report.add(argument(1), Problem::DuplicateExport);
                 }
+                // Every export to one path goes into one file.
+                ("dqt", _) => {}
                 ("tokens", [_]) if !has_one_vocabulary => {
                     self.report.add(writer.name.span, Problem::AmbiguousVocabulary);
                 }

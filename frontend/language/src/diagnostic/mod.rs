@@ -8,6 +8,7 @@ use std::fmt;
 pub use problem::{Code, Problem};
 
 use crate::limits::MAX_DIAGNOSTICS;
+use crate::source::printable;
 use crate::syntax::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +42,11 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.problem.fmt(f)
+        // Names are quoted as written, and an alias may be any string.
+        const LONGEST: usize = 400;
+        let message = self.problem.to_string();
+        let shown: String = message.chars().map(printable).take(LONGEST).collect();
+        write!(f, "{shown}{}", if message.chars().nth(LONGEST).is_some() { "..." } else { "" })
     }
 }
 
@@ -98,7 +103,7 @@ impl Nearest {
     pub fn among<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
         const LONGEST_WORD: usize = 64;
         const MOST_NAMES: usize = 10_000;
-        let tolerance = word.len().div_ceil(3);
+        let tolerance = (word.len() / 3).max(1);
         let distance = |name: &str| match name.eq_ignore_ascii_case(word) {
             true => 0,
             false => strsim::osa_distance(word, name),

@@ -69,17 +69,23 @@ problems! {
         StrayCharacter { shown: String } [EPARSE] "{shown} is not part of the language";
         ArithmeticSign { sign: String, op: Text } [EPARSE]
             "'{sign}' is not an operator", "write the operands, then the op: a b {op}";
-        UnclosedString [EPARSE] "this string is never closed", "a string ends on the line where it starts";
+        UnclosedString [EPARSE]
+            "this string is never closed",
+            "a string ends on the line where it starts";
         UnclosedBracket { bracket: String } [EPARSE] "this {bracket} is never closed";
-        Unexpected { expected: String, found: String } [EPARSE] "expected {expected}, found {found}";
+        Unexpected { expected: String, found: String } [EPARSE]
+            "expected {expected}, found {found}";
         RaggedLiteral { expected: String, found: String } [EPARSE]
-            "this tensor literal is not rectangular", "expected {expected} like the first, found {found}";
+            "this tensor literal is not rectangular",
+            "expected {expected} like the first, found {found}";
         LiteralTooLarge [ELIMIT] "this tensor literal has too many elements";
         BadTarget [EPARSE] "a statement needs a name to bind before '='", "this is not a name";
         UnclosedRepeat [EPARSE] "this 'repeat' has no 'end'";
         RepeatWithoutColon [EPARSE] "'repeat(n)' needs a ':' after it";
         StrayEnd [EPARSE] "this 'end' closes no 'repeat'";
-        MisplacedRepeat { place: Text } [EPARSE] "'repeat' cannot stand {place}", "move it into a flow of its own";
+        MisplacedRepeat { place: Text } [EPARSE]
+            "'repeat' cannot stand {place}",
+            "move it into a flow of its own";
         DecoratorInRepeat [EPARSE] "a 'repeat' holds only statements, with no decorators or clocks";
         DanglingDecorator [EPARSE] "this decorator has no statement to apply to";
         RepeatWithoutCount [E019] "'repeat' takes exactly one integer literal", "as in repeat(8):";
@@ -90,23 +96,37 @@ problems! {
         UnknownDirective { key: String, nearest: Nearest } [E007]
             "'{key}' is not a directive{nearest}", "the keys are quantmax, quantmin and quantres";
         UnknownCalc { word: String, nearest: Nearest } [E009]
-            "'calc::{word}' is not a kind of definition{nearest}", "use calc::lambda_flow or calc::ml::";
+            "'calc::{word}' is not a kind of definition{nearest}",
+            "use calc::lambda_flow or calc::ml::";
         QuantRange [E010] "'mnd::quantrange' is not supported", "set quantmin and quantmax";
         LegacyQuantization { key: String } [E011]
-            "'mnd::{key}' is not supported", "one quantmax, quantmin and quantres serve the whole program";
-        RoutingPolicy [E012] "'mnd::routing_policy' is not supported", "place each flow with @device(alias)";
-        Symphony [E013] "'calc::lambda_symphony' is not supported", "flows chain by the names that they return";
+            "'mnd::{key}' is not supported",
+            "one quantmax, quantmin and quantres serve the whole program";
+        RoutingPolicy [E012]
+            "'mnd::routing_policy' is not supported",
+            "place each flow with @device(alias)";
+        Symphony [E013]
+            "'calc::lambda_symphony' is not supported",
+            "flows chain by the names that they return";
         Calculator [E014] "'calc::lambda_calculator' is not supported", "use calc::lambda_flow";
         Backpropagation [E015]
-            "'mnd::backpropagation' is not supported", "write the gradient as a flow, or use calc::ml::";
-        DirectiveDevice [E016] "a device block does not start with 'mnd::'", "write device::alias {{ ... }}";
-        Lambda [E017] "the language has no anonymous functions", "define a calc::lambda_flow and call it";
+            "'mnd::backpropagation' is not supported",
+            "write the gradient as a flow, or use calc::ml::";
+        DirectiveDevice [E016]
+            "a device block does not start with 'mnd::'",
+            "write device::alias {{ ... }}";
+        Lambda [E017]
+            "the language has no anonymous functions",
+            "define a calc::lambda_flow and call it";
         Checkpointing [E020] "'mnd::checkpoint_every' is not supported", "remove this directive";
 
         // The header.
-        HeaderNotFirst [EPARSE] "a program starts with its mnd:: directives", "move them above this item";
+        HeaderNotFirst [EPARSE]
+            "a program starts with its mnd:: directives",
+            "move them above this item";
         IncompleteHeader { keys: String } [EPARSE]
-            "the header does not set {keys}", "as in mnd::quantmax=1000; mnd::quantmin=-1000; mnd::quantres=0;";
+            "the header does not set {keys}",
+            "as in mnd::quantmax=1000; mnd::quantmin=-1000; mnd::quantres=0;";
         BadResolution [E024] "quantres must be an integer in 0..9";
         BadBound { key: String } [EPARSE] "{key} must be a number";
         NoFlow [EPARSE] "the program defines no flow", "add a calc::lambda_flow";
@@ -114,12 +134,15 @@ problems! {
         // Names.
         DuplicateFlow { name: String } [E001] "a flow named '{name}' is already defined";
         DuplicateTarget { name: String } [E002] "this statement binds '{name}' twice";
-        UnknownName { name: String, nearest: Nearest } [E003] "nothing binds '{name}' here{nearest}";
+        UnknownName { name: String, nearest: Nearest } [E003]
+            "nothing binds '{name}' here{nearest}";
         DuplicateParameter { name: String } [E004] "the parameter '{name}' is listed twice";
         UnboundReturn { name: String, nearest: Nearest } [E005]
             "'{name}' is neither a parameter nor a target of this flow{nearest}";
-        ReservedName { name: String, role: Text } [EPARSE] "'{name}' is reserved and cannot name {role}";
-        FlowNameAsValue { name: String, role: Text } [EPARSE] "'{name}' names a flow and cannot name {role} too";
+        ReservedName { name: String, role: Text } [EPARSE]
+            "'{name}' is reserved and cannot name {role}";
+        FlowNameAsValue { name: String, role: Text } [EPARSE]
+            "'{name}' names a flow and cannot name {role} too";
         ReservedTerm { name: String } [EPARSE] "'{name}' is a reserved word, not a value or an op";
         Combinator { name: String } [EPARSE]
             "the combinator '{name}' cannot be used", "use the stack ops, or call a flow";
@@ -131,27 +154,38 @@ problems! {
         Indexing { name: String } [E006]
             "'[' after the name '{name}' starts an index, which is not supported",
             "use slice to index; bind a tensor literal to a name before using it here";
-        Property { name: String } [E006] "a flow cannot read a property of '{name}'", "bind it with an in:: line";
-        FloatValue [E023] "values are integers, and this is a float", "write the stored integer: the value times 10^quantres";
-        StringOperand [E029] "a string cannot be an operand", "read bytes with in::name = text(\"path\")";
+        Property { name: String } [E006]
+            "a flow cannot read a property of '{name}'",
+            "bind it with an in:: line";
+        FloatValue [E023]
+            "values are integers, and this is a float",
+            "write the stored integer: the value times 10^quantres";
+        StringOperand [E029]
+            "a string cannot be an operand",
+            "read bytes with in::name = text(\"path\")";
         Underflow { name: String, needed: Counted, found: usize } [EPARSE]
             "'{name}' takes {needed}, but the stack holds {found}";
-        EmptyStack { target: String } [EPARSE] "there is no value on the stack to bind to '{target}'";
+        EmptyStack { target: String } [EPARSE]
+            "there is no value on the stack to bind to '{target}'";
         RepeatTooLong { statements: usize } [ELIMIT]
-            "this 'repeat' expands to {statements} statements, and the limit is {MAX_REPEATED_STATEMENTS}";
+            "this 'repeat' expands to {statements} statements, and the limit is \
+             {MAX_REPEATED_STATEMENTS}";
 
         // Decorators and calls.
-        UnknownDecorator { name: String, nearest: Nearest } [E008] "'@{name}' is not a decorator{nearest}";
+        UnknownDecorator { name: String, nearest: Nearest } [E008]
+            "'@{name}' is not a decorator{nearest}";
         MisplacedDecorator { name: String, place: Text } [EPARSE] "'@{name}' belongs {place}";
         DecoratorArguments { name: String, example: Text } [EPARSE]
             "'@{name}' lacks the arguments that it needs", "as in {example}";
         CallWithObject { name: String } [EPARSE] "the flow '{name}' takes no object parameters";
         CallReturns { name: String, returns: Counted } [EPARSE]
-            "'{name}' returns {returns}", "such a call ends a statement that has one target for each return";
+            "'{name}' returns {returns}",
+            "such a call ends a statement that has one target for each return";
         UnboundedRecursion { name: String } [EPARSE]
             "'{name}' calls itself without a bound", "put @unroll(n) on the flow";
         RecursionReturns { name: String, returns: Counted, parameters: Counted } [EPARSE]
-            "'{name}' calls itself, and has {returns} but {parameters}", "the deepest call returns its own arguments";
+            "'{name}' calls itself, and has {returns} but {parameters}",
+            "the deepest call returns its own arguments";
         MutualRecursion { cycle: String } [EPARSE]
             "flows call each other in a cycle: {cycle}", "only a direct self-call can be unrolled";
 
@@ -161,39 +195,55 @@ problems! {
         WrongArguments { usage: Text } [EPARSE] "these arguments do not fit {usage}";
         UnknownResult { name: String, nearest: Nearest } [EPARSE]
             "'{name}' is neither an input nor the return of a flow{nearest}";
-        UnknownFrame { name: String, nearest: Nearest } [E003] "no frame '{name}' is declared above{nearest}";
+        UnknownFrame { name: String, nearest: Nearest } [E003]
+            "no frame '{name}' is declared above{nearest}";
         BadTensorName [E028] "a tensor's name in a .dqt is 1 to 256 letters, digits and '_.+-'";
         DuplicateExport [E028] "this .dqt already receives a tensor of that name";
         AmbiguousVocabulary [E031]
-            "there is no single vocabulary to decode with", "name one: tokens(\"path\", \"vocabulary.mnv\")";
+            "there is no single vocabulary to decode with",
+            "name one: tokens(\"path\", \"vocabulary.mnv\")";
         BadWordLimit [EPARSE] "the 'max' of tokens must be a positive integer";
         BadPieceLimit [E034] "the 'max' of spm must be an integer in 2..512";
         DuplicateDevice { alias: String } [] "the device '{alias}' is already declared";
-        UnknownDevice { alias: String, nearest: Nearest } [] "no device:: block declares '{alias}'{nearest}";
+        UnknownDevice { alias: String, nearest: Nearest } []
+            "no device:: block declares '{alias}'{nearest}";
         SeveralDevices [] "a flow runs on one device", "only a calc::ml:: sweep takes several";
-        MissingAlgorithm [E021] "'calc::ml' names no algorithm", "as in calc::ml::knn fit(X, y) {{ k: 3 }} return model;";
-        UnknownAlgorithm { name: String, nearest: Nearest } [E021] "'{name}' is not an algorithm{nearest}";
+        MissingAlgorithm [E021]
+            "'calc::ml' names no algorithm",
+            "as in calc::ml::knn fit(X, y) {{ k: 3 }} return model;";
+        UnknownAlgorithm { name: String, nearest: Nearest } [E021]
+            "'{name}' is not an algorithm{nearest}";
         BadHyperparameter [E022]
             "a hyperparameter is 'key: value', with an integer, true, false or a list of integers",
             "write a real number as its stored integer, and separate keys with commas";
-        ModelWithoutReturn [E022] "this calc::ml:: definition returns nothing", "end it with: return model;";
+        ModelWithoutReturn [E022]
+            "this calc::ml:: definition returns nothing",
+            "end it with: return model;";
 
         // What remains once calls are inlined and dead values dropped.
         ExpansionTooLong { name: String } [ELIMIT]
-            "inlining and unrolling '{name}' takes the program past the limit of {MAX_EXPANSION_STEPS} steps",
+            "inlining and unrolling '{name}' takes the program past the limit of \
+             {MAX_EXPANSION_STEPS} steps",
             "each self-call at each depth is a copy of the body";
         TooManyValues { name: String, values: usize } [ELIMIT]
-            "'{name}' needs {values} values, and the limit is {MAX_VALUES}", "split it into chained flows";
-        TooManyPorts { name: String, ports: Counted } [ELIMIT] "'{name}' has {ports}, and the limit is {MAX_PORTS}";
+            "'{name}' needs {values} values, and the limit is {MAX_VALUES}",
+            "split it into chained flows";
+        TooManyPorts { name: String, ports: Counted } [ELIMIT]
+            "'{name}' has {ports}, and the limit is {MAX_PORTS}";
         SquaredScale { op: Text, operand: String } [E025]
-            "'{operand}' is a product at the square of the program's scale, which {op} would misread",
+            "'{operand}' is a product at the square of the program's scale, which {op} would \
+             misread",
             "divide it by 10^quantres first";
         EmptyClip { lo: i64, hi: i64 } [] "clip has no values between lo = {lo} and hi = {hi}";
-        NeededRegistryOp { name: Text } [] "'{name}' has no implementation, and a return needs its value";
-        NeededInverse [] "'inverse' has no integer implementation", "multiply by the adjugate, then divide by the determinant";
+        NeededRegistryOp { name: Text } []
+            "'{name}' has no implementation, and a return needs its value";
+        NeededInverse []
+            "'inverse' has no integer implementation",
+            "multiply by the adjugate, then divide by the determinant";
         SynthInFlow [] "'synth' works only in an in:: line";
         TwoProducers { name: String, first: String } []
-            "the flow '{first}' already returns '{name}'", "flows chain by name, so only one may return each";
+            "the flow '{first}' already returns '{name}'",
+            "flows chain by name, so only one may return each";
         FlowCycle { cycle: String } [] "flows wait for each other's returns in a cycle: {cycle}";
         NotProduced { name: String, flow: String } []
             "'{name}' was not produced: '{flow}' returns it, but runs only inside its callers",
@@ -202,27 +252,43 @@ problems! {
 
     Warning {
         UnusedParameter { name: String } [W001] "the parameter '{name}' is never used";
-        Rebinding { name: String } [W002] "'{name}' is assigned again", "earlier readers keep the old value";
+        Rebinding { name: String } [W002]
+            "'{name}' is assigned again",
+            "earlier readers keep the old value";
         DuplicateKey { key: String } [W003] "the key '{key}' is repeated", "the last value holds";
         UnusedBinding { name: String } [W004] "'{name}' is neither read nor returned";
-        DuplicateField { key: String } [W005] "the field '{key}' is repeated", "the last value holds";
-        Redeclaration { name: String } [W006] "the input '{name}' is declared again", "the last declaration holds";
+        DuplicateField { key: String } [W005]
+            "the field '{key}' is repeated",
+            "the last value holds";
+        Redeclaration { name: String } [W006]
+            "the input '{name}' is declared again",
+            "the last declaration holds";
         DeviceOnHelper { name: String } [W007]
             "'@device' has no effect in '{name}', which is inlined into its callers";
         SharedPath [W009] "an earlier out:: writes the same path";
         InertStatement { form: Text } [W010] "'{form}' does nothing in a flow";
-        RegistryOp { name: Text } [W011] "'{name}' has no implementation", "the program is refused if a return needs it";
+        RegistryOp { name: Text } [W011]
+            "'{name}' has no implementation",
+            "the program is refused if a return needs it";
         InertDecorator { name: String } [W012] "'@{name}' has no effect";
-        NoWorkerOp { name: Text } [W013] "no worker implements '{name}', and it is routed to a device";
+        NoWorkerOp { name: Text } [W013]
+            "no worker implements '{name}', and it is routed to a device";
         SeveralVocabularies [W014]
-            "these tokens() sources do not share one vocabulary", "their ids are not comparable; name one .mnv in all";
-        IgnoredKey { key: String, taker: Text, nearest: Nearest } [W101] "'{taker}' ignores the key '{key}'{nearest}";
+            "these tokens() sources do not share one vocabulary",
+            "their ids are not comparable; name one .mnv in all";
+        IgnoredKey { key: String, taker: Text, nearest: Nearest } [W101]
+            "'{taker}' ignores the key '{key}'{nearest}";
         IgnoredValue { key: String, taker: Text } [W101]
-            "'{taker}' ignores '{key}', because its value is not a number", "a name here is never a variable";
+            "'{taker}' ignores '{key}', because its value is not a number",
+            "a name here is never a variable";
         UntakenObject [W101] "no op takes this object";
-        PlainSecret { key: String } [WPARSE] "'{key}' is written in plain text", "use env(\"NAME\")";
+        PlainSecret { key: String } [WPARSE]
+            "'{key}' is written in plain text",
+            "use env(\"NAME\")";
         PassThrough { name: String, parameter: String } [WPARSE]
             "the return '{name}' only passes the parameter '{parameter}' through the recursion";
-        UnprintedReturn [WPARSE] "mnc does not print a top-level 'return(...)'", "return the value from a flow";
+        UnprintedReturn [WPARSE]
+            "mnc does not print a top-level 'return(...)'",
+            "return the value from a flow";
     }
 }

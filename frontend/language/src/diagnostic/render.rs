@@ -12,7 +12,7 @@ impl Report {
         for (count, noun) in [(self.errors, "more error"), (self.warnings, "more warning")] {
             if count > MAX_DIAGNOSTICS {
                 let hidden = Counted(count - MAX_DIAGNOSTICS, noun);
-                text += &format!("{}: note: {hidden} not shown\n", source.name);
+                text += &format!("{}: note: at least {hidden} not shown\n", source.name);
             }
         }
         text
@@ -44,9 +44,16 @@ fn draw(window: Window, line: u32, help: Option<String>, tint: Option<Color>) ->
         .with_config(Config::new().with_color(tint.is_some()))
         .with_label(label)
         .finish()
-        .write(Source::from(window.text).with_display_line_offset(line as usize - 1), &mut drawing)
+        .write(Source::from(window.text), &mut drawing)
         .expect("writing to memory cannot fail");
-    // Ariadne opens with a title and a position, which our own first line replaces.
+    // Ariadne opens with a title and a position, which our own first line replaces. It sees only
+    // the window, and version 0.6 leaves a line offset out of the margin, so that is redone too.
+    let number = line.to_string();
+    let renumber = |(position, row): (usize, &str)| match position {
+        1 => row.replacen("1 │", &format!("{number} │"), 1),
+        _ if row.contains('╯') => row.replacen('─', &"─".repeat(number.len()), 1),
+        _ => " ".repeat(number.len() - 1) + row,
+    };
     let drawing = String::from_utf8_lossy(&drawing);
-    drawing.lines().skip(2).flat_map(|row| [row.trim_end(), "\n"]).collect()
+    drawing.lines().skip(2).map(str::trim_end).enumerate().map(|row| renumber(row) + "\n").collect()
 }

@@ -7,12 +7,13 @@ use super::Span;
 use super::lexer::{Ahead, Bracket, Lexeme, Token};
 use crate::source::bytes;
 
-const KEYS: [&str; 3] = ["pass", "token", "secret"];
+const KEYS: [&str; 4] = ["password", "pass", "token", "secret"];
 
 /// Gives sorted, disjoint spans, each within one line.
 pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
     let mut secrets = Vec::new();
     let mut in_device = false;
+    let mut previous = Token::Newline;
     let mut ahead = Ahead { lexemes, text };
     while let Some(&(token, span)) = ahead.lexemes.first() {
         let written = &text[bytes(span)];
@@ -20,7 +21,7 @@ pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
         match token {
             Token::Name if ahead.starts_item() => in_device = written == "device",
             Token::Close(Bracket::Curly) => in_device = false,
-            Token::Name if mentions_key(written) => {
+            Token::Name if previous != Token::Path && after_keys(written).next().is_some() => {
                 if let Some((start, count)) = value(ahead, in_device) {
                     length = start + count;
                     let (first, last) = (ahead.lexemes[start].1, ahead.lexemes[length - 1].1);
@@ -28,9 +29,7 @@ pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
                 }
             }
             // A misplaced quote or a `#` can swallow a whole field.
-            Token::Comment | Token::String | Token::UnclosedString
-                if written.contains('=') && mentions_key(written) =>
-            {
+            Token::Comment | Token::String | Token::UnclosedString if assigns_key(written) => {
                 let rest = ahead.lexemes.iter().take_while(|(token, _)| *token != Token::Newline);
                 let (count, end) = rest.fold((0, 0), |(count, _), (_, span)| (count + 1, span.end));
                 length = count;
@@ -38,16 +37,23 @@ pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
             }
             _ => {}
         }
+        previous = token;
         ahead = ahead.skip(length);
     }
     secrets
 }
 
-fn mentions_key(text: &str) -> bool {
-    let holds = |key: &&str| {
-        text.as_bytes().windows(key.len()).any(|part| part.eq_ignore_ascii_case(key.as_bytes()))
+/// What follows each mention of a key.
+fn after_keys(text: &str) -> impl Iterator<Item = &[u8]> {
+    let rest = move |at: usize, key: &str| {
+        let (word, rest) = text.as_bytes()[at..].split_at_checked(key.len())?;
+        word.eq_ignore_ascii_case(key.as_bytes()).then_some(rest)
     };
-    KEYS.iter().any(holds)
+    (0..text.len()).filter_map(move |at| KEYS.iter().find_map(|key| rest(at, key)))
+}
+
+fn assigns_key(text: &str) -> bool {
+    after_keys(text).any(|rest| rest.trim_ascii_start().starts_with(b"="))
 }
 
 /// Where the value after a key starts, and how many lexemes it has.

@@ -39,6 +39,9 @@ fn problem(previous: Token, ahead: Ahead, source: &SourceFile) -> Option<Problem
         Token::UnclosedString => Problem::UnclosedString,
         Token::Stray => character(written, source.quote(span)),
         Token::Hyphen if !is_joined() => character(written, source.quote(span)),
+        Token::Integer if previous == Token::Path && written.len() > MAX_NAME_BYTES => {
+            Problem::NameTooLong
+        }
         Token::Arrow => Problem::Lambda,
         Token::Name | Token::Decorator if written.len() > MAX_NAME_BYTES => Problem::NameTooLong,
         Token::Name if written == "lambda" && ahead.token(1) != Some(Token::Colon) => {

@@ -97,7 +97,8 @@ fn nest(lines: Vec<Spanned<Line>>, emitter: &mut Emitter<Mistake>) -> Vec<Elemen
             Line::Statement(statement) => match elements.last_mut() {
                 Some(Element::Repeat { statements, .. }) if in_loop => {
                     // The `end` may be what was wrong with the statement.
-                    if matches!(&statement, Statement::Broken(broken) if broken.names.iter().any(|name| name == "end"))
+                    if let Statement::Broken(broken) = &statement
+                        && broken.names.iter().any(|name| name == "end")
                     {
                         open_loops.pop();
                     }

@@ -20,20 +20,27 @@ pub fn definition<'s>() -> Rule<'s, Definition> {
     let signature = (name().then(list(Bracket::Round, name())).then_ignore(newline()))
         .then(decorators())
         .boxed();
-    let flow = keyword("lambda_flow").ignore_then(signature.clone()).then(body().map(Body::Flow));
+    let flow = keyword("lambda_flow")
+        .labelled("'lambda_flow' or 'ml::'")
+        .ignore_then(signature.clone())
+        .then(body().map(Body::Flow));
     let model = (namespace("ml").ignore_then(name()).then(signature).then(hyperparameters())).map(
         |((algorithm, signature), hyperparameters)| {
             (signature, Body::Model { algorithm, hyperparameters })
         },
     );
-    (namespace("calc").labelled("'calc::'").ignore_then(flow.or(model)).then(returns()))
-        .validate(|((((name, parameters), decorators), body), returns), _, emitter| {
-            if matches!(body, Body::Model { .. }) && returns.is_empty() {
-                emitter.emit(Mistake::custom(name.span, Problem::ModelWithoutReturn));
-            }
-            Definition { name, decorators, parameters, body, returns }
-        })
-        .boxed()
+    (keyword("calc")
+        .labelled("'calc::'")
+        .then(just(Token::Path))
+        .ignore_then(flow.or(model))
+        .then(returns()))
+    .validate(|((((name, parameters), decorators), body), returns), _, emitter| {
+        if matches!(body, Body::Model { .. }) && returns.is_empty() {
+            emitter.emit(Mistake::custom(name.span, Problem::ModelWithoutReturn));
+        }
+        Definition { name, decorators, parameters, body, returns }
+    })
+    .boxed()
 }
 
 fn returns<'s>() -> Rule<'s, Vec<Word>> {

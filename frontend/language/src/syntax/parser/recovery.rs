@@ -58,11 +58,13 @@ fn qualified_name(ahead: Ahead) -> Option<String> {
 fn item_length(item: Ahead) -> usize {
     let mut awaits_head = item.token(0) == Some(Token::Decorator);
     // A definition may hold decorators of its own, up to its `return`.
-    let mut holds_decorators = awaits_head || item.namespace() == Some("calc");
-    let spans_lines = awaits_head || item.namespace().is_some();
+    let mut holds_decorators = awaits_head || item.name(0) == Some("calc");
+    let spans_lines = holds_decorators || item.namespace().is_some();
     outside_brackets(item, |at| {
         let here = item.skip(at);
-        holds_decorators &= here.name(0) != Some("return");
+        if here.name(0) == Some("return") {
+            (awaits_head, holds_decorators) = (false, false);
+        }
         match here.token(0) {
             _ if at == 0 => false,
             _ if here.starts_item() && item.token(at - 1) != Some(Token::Path) => {

@@ -8,7 +8,7 @@ use super::recovery::skip_group;
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::syntax::lexer::{Ahead, Bracket, Token};
-use crate::syntax::{Arguments, Decorator, Field, Spanned, Statement, Term, TermKind, Value, Word};
+use crate::syntax::{Arguments, Broken, Decorator, Field, Statement, Term, TermKind, Value, Word};
 
 pub fn statement<'s>() -> Rule<'s, Statement> {
     let terms = term().repeated().at_least(1).collect::<Vec<_>>().boxed();
@@ -28,18 +28,17 @@ pub fn statement<'s>() -> Rule<'s, Statement> {
             Err(span) => return Statement::Write(terms, span),
         };
         // Only the `=` shows that the last term was the first target.
-        match terms.pop() {
-            Some(Spanned { value: TermKind::Name(text), span }) => {
-                targets.insert(0, Word { text, span })
-            }
-            last => {
-                emitter.emit(Mistake::custom(
-                    last.map_or((0..0).into(), |term| term.span),
-                    Problem::BadTarget,
-                ));
-                return Statement::Broken(Default::default());
-            }
-        }
+        let last = terms.pop().expect("a statement has at least one term");
+        let TermKind::Name(text) = last.value else {
+            emitter.emit(Mistake::custom(last.span, Problem::BadTarget));
+            let names = terms.into_iter().chain([last]).filter_map(|term| match term.value {
+                TermKind::Name(name) | TermKind::Index { name, .. } => Some(name),
+                _ => None,
+            });
+            let names = names.chain(targets.into_iter().map(|target| target.text)).collect();
+            return Statement::Broken(Broken { names });
+        };
+        targets.insert(0, Word { text, span: last.span });
         Statement::Bind { terms, targets }
     });
     print.or(other).then_ignore(statement_end()).boxed()
@@ -92,7 +91,7 @@ fn term<'s>() -> Rule<'s, Term> {
         text_of(Token::Comparison).map(|text| TermKind::Comparison(text.to_owned())),
         string().map(|word| TermKind::String(word.text)),
     ));
-    spanned(kind.labelled("an operand or op").boxed())
+    spanned(kind.labelled("a term").boxed())
 }
 
 pub fn properties<'s>() -> Rule<'s, Vec<Word>> {

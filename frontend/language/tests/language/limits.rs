@@ -1,0 +1,113 @@
+//! Large programs within the limits compile, and those past one are refused with its name.
+
+use mnc_graph::{Failure, Source};
+use mnc_language::{MAX_EXPANSION_STEPS, MAX_NAME_BYTES, MAX_NESTING, MAX_SOURCE_BYTES, Script};
+
+use crate::{beside_flow, check, codes, compile, flow};
+
+#[track_caller]
+fn assert_refused_at(script: &Script, limit: usize) {
+    assert_eq!(codes(script), ["ELIMIT"], "{}", script.render(false));
+    assert!(script.render(false).lines().next().unwrap().contains(&format!(" {limit}")));
+}
+
+#[test]
+fn source_size() {
+    assert_refused_at(
+        &Script::check("test.mnd", &" ".repeat(MAX_SOURCE_BYTES + 1)),
+        MAX_SOURCE_BYTES,
+    );
+}
+
+#[test]
+fn nesting() {
+    let literal =
+        |rank| beside_flow(&format!("in::a = {}1{};", "[".repeat(rank), "]".repeat(rank)));
+    let default = compile(&literal(MAX_NESTING)).plan.inputs.remove(0).default;
+    assert!(
+        matches!(default, Some(Source::Literal(tensor)) if tensor.shape().len() == MAX_NESTING)
+    );
+    assert_refused_at(&check(&literal(MAX_NESTING + 1)), MAX_NESTING);
+    for bracket in ["[", "(", "{"] {
+        assert_refused_at(&check(&bracket.repeat(100_000)), MAX_NESTING);
+    }
+}
+
+#[test]
+fn name_length() {
+    assert_refused_at(
+        &check(&flow(&format!("a y, {} =", "n".repeat(MAX_NAME_BYTES + 1)))),
+        MAX_NAME_BYTES,
+    );
+}
+
+#[test]
+fn a_literal_of_a_million_numbers() {
+    let row = format!("[{}],", "-123,".repeat(1000));
+    let default = compile(&beside_flow(&format!("in::a = [{}];", row.repeat(1000))))
+        .plan
+        .inputs
+        .remove(0)
+        .default;
+    assert!(matches!(default, Some(Source::Literal(tensor)) if tensor.shape() == [1000, 1000]));
+}
+
+#[test]
+fn only_live_values_count() {
+    let chain = |ops: usize| format!("a{}", " relu".repeat(ops));
+    let program = compile(&flow(&format!("{} {} y =", chain(50_000), chain(4095))));
+    assert_eq!(program.flows[0].nodes.len(), 4096);
+    assert_refused_at(&check(&flow(&format!("{} y =", chain(4096)))), 4096);
+}
+
+#[test]
+fn repeated_statements() {
+    let repeat = |statements: usize| {
+        let body: String = (0..statements).map(|n| format!("v{n} v{n} =\n")).collect();
+        let inputs: String = (0..statements).map(|n| format!("in::v{n} = 0;\n")).collect();
+        check(&(inputs + &flow(&format!("repeat(256):\n{body}end\na y ="))))
+    };
+    assert!(!repeat(16).has_errors());
+    assert_refused_at(&repeat(17), 4096);
+}
+
+#[test]
+fn only_a_flow_that_runs_is_held_to_sixteen_parameters() {
+    let names = |joint| (0..17).map(|n| format!("p{n}")).collect::<Vec<_>>().join(joint);
+    let helper =
+        format!("calc::lambda_flow h({}) {{ {} r = }} return r;\n", names(", "), names(" "));
+    let script = check(&(helper + &flow(&format!("{}h y =", "a ".repeat(17)))));
+    assert!(script.compile(None).is_ok());
+    assert!(
+        matches!(script.compile(Some("h")), Err(Failure::Refused(message)) if message.contains("ELIMIT"))
+    );
+}
+
+/// Flows `h0` to `hN`, each of which runs `calls` with `h` standing for the one before.
+fn helper_chain(length: usize, calls: &str) -> String {
+    let link = |n: usize| {
+        let terms = calls.replace('h', &format!("h{}", n - 1));
+        format!("calc::lambda_flow h{n}(a) {{ a {terms} y = }} return y;\n")
+    };
+    "calc::lambda_flow h0(a) { } return a;\n".to_owned()
+        + &(1..length).map(link).collect::<String>()
+}
+
+#[test]
+fn deep_calls_use_no_native_stack() {
+    assert_eq!(compile(&helper_chain(20_000, "h")).flows.len(), 1);
+}
+
+#[test]
+fn exponential_expansion_is_refused_even_if_it_defines_no_value() {
+    assert_refused_at(&check(&helper_chain(100, "h h")), MAX_EXPANSION_STEPS);
+}
+
+#[test]
+fn a_flood_of_errors_is_cut_short() {
+    for line in ["a relu\n", "$\n", "unbound y =\n"] {
+        let script = check(&flow(&line.repeat(20_000)));
+        assert!(script.diagnostics().len() <= 200);
+        assert!(script.render(false).ends_with("not shown\n"), "{line}");
+    }
+}
