@@ -50,5 +50,5 @@ impl<'a> Machine<'a> {
 
 /// How many times faster than 32-bit arithmetic on eight lanes a tile runs.
 pub fn speed(abilities: Abilities, width: Width) -> usize {
-    width.per_word() * (abilities.lanes / 8)
+    width.per_word() * abilities.lanes.div_ceil(8)
 }

@@ -86,6 +86,9 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn width(&self, shape: Shape, abilities: Abilities) -> Width {
+        if !abilities.has_dot_products() {
+            return Width::Bits32;
+        }
         // A single row is limited by reading the weights, so bytes pay even without VNNI.
         let has_bytes =
             abilities.has_vnni || (shape.rows == 1 && self.has_section(Side::Right, Width::Bits8));

@@ -7,7 +7,7 @@ use crate::product::{Layout, Product, Side};
 
 /// Operands that are not plain rows pass through the first cache in blocks of this size.
 const STAGE_ROWS: usize = 16;
-const STAGE_COLUMNS: usize = 128;
+const STAGE_COLUMNS: usize = 256;
 const STAGE_BLOCK: usize = STAGE_ROWS * STAGE_COLUMNS;
 /// A transposed sum needs two blocks.
 pub const STAGE_WORDS: usize = 2 * STAGE_BLOCK;

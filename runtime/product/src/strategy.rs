@@ -23,7 +23,11 @@ pub struct Strategy {
 impl Strategy {
     pub(crate) fn new(product: &Product, isa: Isa) -> Strategy {
         let abilities = Abilities {
-            lanes: if matches!(isa, Isa::Avx512 | Isa::Avx512Vnni) { 16 } else { 8 },
+            lanes: match isa {
+                Isa::Portable => 4,
+                Isa::Avx2 | Isa::AvxVnni => 8,
+                Isa::Avx512 | Isa::Avx512Vnni => 16,
+            },
             has_vnni: matches!(isa, Isa::AvxVnni | Isa::Avx512Vnni),
         };
         let (product, tuning) = (&product.normalised(), &Tuning::DEFAULT);
@@ -50,7 +54,7 @@ impl Strategy {
             _ => Method::plain(),
         };
         let tile = if shape.rows == 1 {
-            (1, crate::kernels::MAX_COLUMNS)
+            (1, abilities.lone_row_vectors() * abilities.lanes)
         } else {
             (tile_rows(method), abilities.tile_columns())
         };

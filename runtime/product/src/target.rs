@@ -13,6 +13,13 @@ pub enum Update {
     Subtract,
 }
 
+impl Update {
+    /// Only the first block of the depth may overwrite.
+    pub fn at_depth(self, is_first: bool) -> Update {
+        if self == Update::Overwrite && !is_first { Update::Add } else { self }
+    }
+}
+
 /// One place that a product goes to. Cells beyond its extents are dropped.
 #[derive(Clone, Copy)]
 pub struct Destination {
@@ -132,6 +139,14 @@ impl<'a> Target<'a> {
             *destination = destination.window(self.stride, row, column, rows, columns);
         }
         window
+    }
+
+    /// The rows in which every destination has at least `columns` columns.
+    pub fn whole_rows(&self, columns: usize) -> usize {
+        let rows = |destination: &Destination| {
+            if destination.columns < columns { 0 } else { destination.rows }
+        };
+        self.destinations().iter().map(rows).fold(self.rows, usize::min)
     }
 
     /// The address of a cell, which is valid only inside the destination's extents.

@@ -1,45 +1,11 @@
-//! Moves 32-bit words about: sums of blocks, spilled tiles, image windows and transposes.
+//! Moves 32-bit words about: spilled tiles, image windows and transposes.
 
+use super::updated;
 use crate::block::Block;
 use crate::simd::{Simd, transpose_quad};
 use crate::target::{Target, Update};
 
-/// One block of a signed sum. It is zero beyond its extents.
-#[derive(Clone, Copy)]
-pub struct Term<'a> {
-    pub block: Block<'a>,
-    pub is_negated: bool,
-}
-
-/// Writes the sum of the terms, the first of which is not negated.
-#[inline(always)]
-pub fn combine<S: Simd>(
-    simd: S,
-    terms: &[Term],
-    to: &mut [i32],
-    rows: usize,
-    columns: usize,
-    stride: usize,
-) {
-    for row in 0..rows {
-        let to = &mut to[row * stride..][..columns];
-        let first = terms[0].block.row(row);
-        if first.len() < columns {
-            to[first.len()..].fill(0);
-        }
-        update(simd, to, first, Update::Overwrite);
-        for term in &terms[1..] {
-            update(
-                simd,
-                to,
-                term.block.row(row),
-                if term.is_negated { Update::Subtract } else { Update::Add },
-            );
-        }
-    }
-}
-
-/// Applies a spilled tile to every destination. Only the first block of the depth may overwrite.
+/// Applies a spilled tile to every destination.
 #[inline(always)]
 pub fn scatter<S: Simd>(
     simd: S,
@@ -50,10 +16,7 @@ pub fn scatter<S: Simd>(
 ) {
     for index in 0..target.destinations().len() {
         let destination = target.destinations()[index];
-        let how = match destination.update {
-            Update::Overwrite if !is_first => Update::Add,
-            how => how,
-        };
+        let how = destination.update.at_depth(is_first);
         if column < destination.columns {
             for offset in 0..sums.rows().min(destination.rows.saturating_sub(row)) {
                 update(simd, &mut target.row(index, row + offset)[column..], sums.row(offset), how);
@@ -77,15 +40,6 @@ fn update<S: Simd>(simd: S, to: &mut [i32], from: &[i32], how: Update) {
             to_rest,
             updated(simd, simd.load_short(to_rest), simd.load_short(from_rest), how),
         );
-    }
-}
-
-#[inline(always)]
-fn updated<S: Simd>(simd: S, old: S::Vector, new: S::Vector, how: Update) -> S::Vector {
-    match how {
-        Update::Overwrite => new,
-        Update::Add => simd.add(old, new),
-        Update::Subtract => simd.subtract(old, new),
     }
 }
 

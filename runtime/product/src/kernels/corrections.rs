@@ -55,7 +55,7 @@ fn column_sums<S: Simd, const PER_WORD: usize>(simd: S, right: RightWords, to: &
     let panels = right.panels;
     let (words_a_term, factor) = if PER_WORD == 4 { (1, 128) } else { (2, -1) };
     for (panel, to) in to.chunks_exact_mut(LINE).enumerate() {
-        let mut sums = [simd.splat(0); 2];
+        let mut sums = [simd.splat(0); LINE / 4];
         let sums = &mut sums[..LINE / S::LANES];
         for segment in 0..panels.segments {
             let mut offset = panel * panels.panel_stride + segment * panels.segment_stride;

@@ -1,5 +1,6 @@
 //! The vector loops, written once and compiled for each instruction set.
 
+mod combine;
 mod copy;
 mod corrections;
 mod narrow;
@@ -7,21 +8,21 @@ mod sweep;
 mod thin;
 mod tile;
 
-pub use copy::{Gather, Term, transpose};
+pub use combine::Term;
+pub use copy::{Gather, transpose};
 pub use sweep::{ROW_GRAIN, sweep, tile_rows};
-pub use tile::MAX_COLUMNS;
 
 use crate::block::{Block, Panels, RightWords};
 use crate::isa::Isa;
 use crate::method::{Bounds, Encoding, Width};
 use crate::simd::{Abilities, Portable, Simd};
-use crate::target::Target;
-use tile::Tile;
+use crate::target::{Target, Update};
+use tile::Stack;
 
 /// Everything above this trait is compiled once. Each method is described at its generic function.
 pub trait Kernels: Sync {
     fn abilities(&self) -> Abilities;
-    fn tile(&self, tile: &Tile);
+    fn tiles(&self, stack: &Stack);
     fn scatter(&self, sums: &Block, target: &mut Target, at: (usize, usize), is_first: bool);
     fn sample(&self, values: &[i32]) -> Bounds;
     fn narrow_rows(
@@ -77,8 +78,8 @@ impl<S: Simd> Kernels for S {
         S::ABILITIES
     }
 
-    fn tile(&self, tile: &Tile) {
-        tile::dispatch(*self, tile);
+    fn tiles(&self, stack: &Stack) {
+        tile::dispatch(*self, stack);
     }
 
     on_base! {
@@ -88,7 +89,7 @@ impl<S: Simd> Kernels for S {
         narrow::narrow_panels(from: &Block, encoding: Encoding, to: &mut [i32], panels: &Panels) -> Bounds;
         corrections::row_corrections(words: &Block, encoding: Encoding, to: &mut [i32]);
         corrections::column_corrections(right: &RightWords, width: Width, to: &mut [i32]);
-        copy::combine(terms: &[Term], to: &mut [i32], rows: usize, columns: usize, stride: usize);
+        combine::combine(terms: &[Term], to: &mut [i32], rows: usize, columns: usize, stride: usize);
         copy::gather(gather: &Gather, to: &mut [i32]);
         thin::dot_rows(matrix: &Block, vector: &[i32], width: Width, to: &mut [i32]);
         thin::add_rows(matrix: &Block, factors: &[i32; ADDED_ROWS], to: &mut [i32]);
@@ -107,6 +108,15 @@ fn multiply_add<S: Simd, const PER_WORD: usize>(
         1 => simd.add(sum, simd.multiply(left, right)),
         2 => simd.dot_halves(sum, left, right),
         _ => simd.dot_bytes(sum, right, left),
+    }
+}
+
+#[inline(always)]
+fn updated<S: Simd>(simd: S, old: S::Vector, new: S::Vector, update: Update) -> S::Vector {
+    match update {
+        Update::Overwrite => new,
+        Update::Add => simd.add(old, new),
+        Update::Subtract => simd.subtract(old, new),
     }
 }
 

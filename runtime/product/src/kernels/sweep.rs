@@ -1,22 +1,16 @@
 //! Covers a target with tiles. The bounds checks here are what make the micro-kernel safe.
-#![allow(unsafe_code)]
 
-use core::mem::MaybeUninit;
+use core::ptr;
 
 use super::Kernels;
-use super::tile::{MAX_COLUMNS, PAIRED_ROWS, PLAIN_ROWS, Tile};
+use super::tile::{MAX_COLUMNS, PAIRED_ROWS, PLAIN_ROWS, Stack};
 use crate::block::{Block, LINE, LeftWords, Panels, RightWords};
 use crate::method::Method;
-use crate::simd::prefetch;
 use crate::target::{Target, Update};
 
 /// A whole number of tiles of either height.
 pub const ROW_GRAIN: usize = 12;
-
-static NO_CORRECTIONS: [i32; MAX_COLUMNS] = [0; MAX_COLUMNS];
-
-#[repr(align(64))]
-struct Spill(MaybeUninit<[i32; PLAIN_ROWS * MAX_COLUMNS]>);
+const SPILL_WORDS: usize = PLAIN_ROWS * MAX_COLUMNS;
 
 pub fn tile_rows(method: Method) -> usize {
     if method.is_paired { PAIRED_ROWS } else { PLAIN_ROWS }
@@ -44,50 +38,71 @@ pub fn sweep(
 
     let abilities = kernels.abilities();
     let lane_bits = abilities.lanes.trailing_zeros();
-    let widest = if rows == 1 { MAX_COLUMNS >> lane_bits } else { abilities.tile_vectors() };
+    let widest = if rows == 1 { abilities.lone_row_vectors() } else { abilities.tile_vectors() };
     let block_words = match panels.words * panels.segments {
         words if words <= block_words || rows <= PLAIN_ROWS => panels.words,
         words => panels.words.div_ceil(words.div_ceil(block_words)).next_multiple_of(2),
     };
-    let mut spill = Spill(MaybeUninit::uninit());
-    let mut tile = Tile {
+    let mut stack = Stack {
         width: method.width(),
         is_paired: false,
+        count: 0,
         rows: 0,
         vectors: 0,
-        left: left.words.data().as_ptr(),
+        left: ptr::null(),
         left_stride: left.words.stride(),
         left_segment_stride: panels.words,
-        right: right.words.as_ptr(),
+        right: ptr::null(),
         panels,
-        row_corrections: NO_CORRECTIONS.as_ptr(),
-        column_corrections: NO_CORRECTIONS.as_ptr(),
-        sums: spill.0.as_mut_ptr().cast(),
-        sums_stride: 0,
-        accumulates: false,
+        row_corrections: ptr::null(),
+        column_corrections: ptr::null(),
+        outputs: [(ptr::null_mut(), Update::Overwrite); 4],
+        output_count: 0,
+        output_stride: 0,
     };
     let mut column = 0;
     while column < columns {
         let vectors_left = (columns - column + abilities.lanes - 1) >> lane_bits;
-        tile.vectors = 1 << vectors_left.min(widest).ilog2();
-        let may_pair = method.is_paired && tile.vectors == abilities.tile_vectors();
-        let tile_columns = tile.vectors << lane_bits;
+        stack.vectors = 1 << vectors_left.min(widest).ilog2();
+        let may_pair = method.is_paired && stack.vectors == abilities.tile_vectors();
+        let tile_columns = stack.vectors << lane_bits;
+        let whole_rows = target.whole_rows(column + tile_columns);
         let mut word = 0;
         while word < panels.words {
-            tile.panels = Panels { words: block_words.min(panels.words - word), ..panels };
-            tile.right = right.words[panels.column_offset(column) + word * panels.step..].as_ptr();
+            stack.panels = Panels { words: block_words.min(panels.words - word), ..panels };
+            stack.right = right.words[panels.column_offset(column) + word * panels.step..].as_ptr();
             let mut row = 0;
             while row < rows {
-                tile.is_paired = may_pair && rows - row >= PAIRED_ROWS;
-                tile.rows = if tile.is_paired { PAIRED_ROWS } else { plain_rows(rows - row) };
-                tile.left = left.words.data().as_ptr().wrapping_add(row * tile.left_stride + word);
+                let is_whole = row < whole_rows;
+                let available = if is_whole {
+                    whole_rows - row
+                } else {
+                    (rows - row).min(SPILL_WORDS >> tile_columns.ilog2())
+                };
+                stack.is_paired = may_pair && available >= PAIRED_ROWS;
+                (stack.count, stack.rows) = if stack.is_paired {
+                    (available / PAIRED_ROWS, PAIRED_ROWS)
+                } else {
+                    plain_tiles(available)
+                };
+                stack.left = left.words.data()[row * stack.left_stride + word..].as_ptr();
                 // The plain tiles at the edges of a paired product have nothing to correct.
-                let is_corrected = word == 0 && tile.is_paired == method.is_paired;
-                tile.row_corrections = corrections(left.corrections, row, is_corrected);
-                tile.column_corrections = corrections(right.corrections, column, is_corrected);
-                let place = Place { row, column, columns: tile_columns, is_first: word == 0 };
-                run(kernels, &mut tile, &place, target, &mut spill);
-                row += tile.rows;
+                let is_corrected = word == 0 && stack.is_paired == method.is_paired;
+                stack.row_corrections = corrections(left.corrections, row, is_corrected);
+                stack.column_corrections = corrections(right.corrections, column, is_corrected);
+                if is_whole {
+                    run_in_place(kernels, &mut stack, target, (row, column), word == 0);
+                } else {
+                    run_spilled(
+                        kernels,
+                        &mut stack,
+                        tile_columns,
+                        target,
+                        (row, column),
+                        word == 0,
+                    );
+                }
+                row += stack.count * stack.rows;
             }
             word += block_words;
         }
@@ -95,68 +110,58 @@ pub fn sweep(
     }
 }
 
-fn plain_rows(remaining: usize) -> usize {
-    match remaining {
+/// The count and height of the next tiles.
+fn plain_tiles(rows: usize) -> (usize, usize) {
+    match rows {
+        1 => (1, 1),
+        2 | 3 => (1, 2),
         // Two tiles of four keep more sums in flight than one of six and one of two.
-        4 | 5 | 8 => 4,
-        2 | 3 => 2,
-        1 => 1,
-        _ => PLAIN_ROWS,
+        4 | 5 | 8 => (rows / 4, 4),
+        _ => (rows / PLAIN_ROWS - usize::from(rows % PLAIN_ROWS == 2), PLAIN_ROWS),
     }
 }
 
 fn corrections(all: &[i32], index: usize, is_corrected: bool) -> *const i32 {
-    if is_corrected && index < all.len() { all[index..].as_ptr() } else { NO_CORRECTIONS.as_ptr() }
+    if is_corrected && index < all.len() { all[index..].as_ptr() } else { ptr::null() }
 }
 
-struct Place {
-    row: usize,
-    column: usize,
-    columns: usize,
-    /// Whether this is the first block of the depth.
-    is_first: bool,
-}
-
-/// Stores straight to the target if the tile has one whole destination, and otherwise spills it.
 #[inline(always)]
-fn run(
+fn run_in_place(
     kernels: &dyn Kernels,
-    tile: &mut Tile,
-    place: &Place,
-    target: &mut Target,
-    spill: &mut Spill,
+    stack: &mut Stack,
+    target: &Target,
+    (row, column): (usize, usize),
+    is_first: bool,
 ) {
-    let Place { row, column, columns, is_first } = *place;
-    if target.stride() > MAX_COLUMNS {
-        for destination in 0..target.destinations().len() {
-            for row in row..row + tile.rows {
-                let cells = target.address(destination, row, column);
-                (0..=columns / LINE).for_each(|line| prefetch(cells.wrapping_add(line * LINE)));
-            }
-        }
+    for (index, destination) in target.destinations().iter().enumerate() {
+        stack.outputs[index] =
+            (target.address(index, row, column), destination.update.at_depth(is_first));
     }
-    match target.destinations() {
-        [only]
-            if only.update != Update::Subtract
-                && row + tile.rows <= only.rows
-                && column + columns <= only.columns =>
-        {
-            tile.accumulates = !is_first || only.update == Update::Add;
-            (tile.sums, tile.sums_stride) = (target.address(0, row, column), target.stride());
-            kernels.tile(tile);
-        }
-        _ => {
-            tile.accumulates = false;
-            (tile.sums, tile.sums_stride) = (spill.0.as_mut_ptr().cast(), columns);
-            kernels.tile(tile);
-            // SAFETY: The kernel has just written these cells of the spill.
-            let sums = unsafe { core::slice::from_raw_parts(tile.sums, tile.rows * columns) };
-            kernels.scatter(
-                &Block::new(sums, tile.rows, columns, columns),
-                target,
-                (row, column),
-                is_first,
-            );
-        }
-    }
+    (stack.output_count, stack.output_stride) = (target.destinations().len(), target.stride());
+    kernels.tiles(stack);
+}
+
+/// Tiles that overhang a destination go through a small buffer.
+#[inline(never)]
+fn run_spilled(
+    kernels: &dyn Kernels,
+    stack: &mut Stack,
+    columns: usize,
+    target: &mut Target,
+    at: (usize, usize),
+    is_first: bool,
+) {
+    #[repr(align(64))]
+    struct Spill([i32; SPILL_WORDS]);
+
+    let mut spill = Spill([0; SPILL_WORDS]);
+    stack.outputs[0] = (spill.0.as_mut_ptr(), Update::Overwrite);
+    (stack.output_count, stack.output_stride) = (1, columns);
+    kernels.tiles(stack);
+    kernels.scatter(
+        &Block::new(&spill.0, stack.count * stack.rows, columns, columns),
+        target,
+        at,
+        is_first,
+    );
 }

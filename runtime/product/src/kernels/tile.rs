@@ -5,21 +5,23 @@
 
 use core::slice;
 
-use super::multiply_add;
-use crate::block::Panels;
+use super::{multiply_add, updated};
+use crate::block::{LINE, Panels};
 use crate::method::Width;
-use crate::simd::Simd;
+use crate::simd::{Simd, opaque, prefetch};
+use crate::target::Update;
 
 pub const PLAIN_ROWS: usize = 6;
 /// Winograd's inner product holds two words of each operand, so it has room for fewer sums.
 pub const PAIRED_ROWS: usize = 4;
-/// A lone row is this wide on every machine, so that enough sums are in flight.
 pub const MAX_COLUMNS: usize = 64;
 
-/// Only `sweep` makes these, after checking that each pointer covers the tile's extents.
-pub struct Tile {
+/// A stack of `count` tiles of one shape, each below the last. Only `sweep` makes these, after
+/// checking that every pointer covers the stack.
+pub struct Stack {
     pub(super) width: Width,
     pub(super) is_paired: bool,
+    pub(super) count: usize,
     pub(super) rows: usize,
     pub(super) vectors: usize,
     pub(super) left: *const i32,
@@ -27,31 +29,33 @@ pub struct Tile {
     pub(super) left_segment_stride: usize,
     pub(super) right: *const i32,
     pub(super) panels: Panels,
+    /// Null when there are none.
     pub(super) row_corrections: *const i32,
     pub(super) column_corrections: *const i32,
-    pub(super) sums: *mut i32,
-    pub(super) sums_stride: usize,
-    pub(super) accumulates: bool,
+    pub(super) outputs: [(*mut i32, Update); 4],
+    pub(super) output_count: usize,
+    pub(super) output_stride: usize,
 }
 
 #[inline(always)]
-pub fn dispatch<S: Simd>(simd: S, tile: &Tile) {
-    match tile.width {
-        Width::Bits32 if tile.is_paired => paired::<_, 1>(simd.base(), tile),
-        Width::Bits16 if tile.is_paired => paired::<_, 2>(simd.base(), tile),
-        Width::Bits32 => plain::<_, 1>(simd.base(), tile),
-        Width::Bits16 => plain::<_, 2>(simd, tile),
-        Width::Bits8 => plain::<_, 4>(simd, tile),
+pub fn dispatch<S: Simd>(simd: S, stack: &Stack) {
+    match stack.width {
+        Width::Bits32 if stack.is_paired => paired::<_, 1>(simd.base(), stack),
+        Width::Bits32 => plain::<_, 1>(simd.base(), stack),
+        _ if const { !S::ABILITIES.has_dot_products() } => panic!("no kernel has this width"),
+        Width::Bits16 if stack.is_paired => paired::<_, 2>(simd.base(), stack),
+        Width::Bits16 => plain::<_, 2>(simd, stack),
+        Width::Bits8 => plain::<_, 4>(simd, stack),
     }
 }
 
-fn plain<S: Simd, const PER_WORD: usize>(simd: S, tile: &Tile) {
+fn plain<S: Simd, const PER_WORD: usize>(simd: S, stack: &Stack) {
     macro_rules! shapes {
         ($($rows:literal x $vectors:literal),*) => {
             $(if const { is_used::<S>(PER_WORD, $rows, $vectors) }
-                && (tile.rows, tile.vectors) == ($rows, $vectors)
+                && (stack.rows, stack.vectors) == ($rows, $vectors)
             {
-                return run::<S, PER_WORD, $rows, $vectors, false>(simd, tile);
+                return run::<S, PER_WORD, $rows, $vectors, false>(simd, stack);
             })*
         };
     }
@@ -61,17 +65,17 @@ fn plain<S: Simd, const PER_WORD: usize>(simd: S, tile: &Tile) {
 
 const fn is_used<S: Simd>(per_word: usize, rows: usize, vectors: usize) -> bool {
     if rows == 1 {
-        vectors * S::LANES <= MAX_COLUMNS
+        vectors <= S::ABILITIES.lone_row_vectors()
     } else {
         vectors <= S::ABILITIES.tile_vectors() && (per_word < 4 || S::HAS_VNNI)
     }
 }
 
-fn paired<S: Simd, const PER_WORD: usize>(simd: S, tile: &Tile) {
+fn paired<S: Simd, const PER_WORD: usize>(simd: S, stack: &Stack) {
     if const { S::ABILITIES.tile_vectors() == 2 } {
-        run::<S, PER_WORD, PAIRED_ROWS, 2, true>(simd, tile);
+        run::<S, PER_WORD, PAIRED_ROWS, 2, true>(simd, stack);
     } else {
-        run::<S, PER_WORD, PAIRED_ROWS, 4, true>(simd, tile);
+        run::<S, PER_WORD, PAIRED_ROWS, 4, true>(simd, stack);
     }
 }
 
@@ -84,62 +88,92 @@ fn run<
     const IS_PAIRED: bool,
 >(
     simd: S,
-    tile: &Tile,
+    stack: &Stack,
 ) {
     simd.enable(
         #[inline(always)]
         move || {
-            let registers =
-                Registers::<S, ROWS, VECTORS> { simd, sums: [[simd.splat(0); VECTORS]; ROWS] };
-            // SAFETY: The tile has this shape, and `sweep` has checked its pointers.
-            unsafe { registers.compute::<PER_WORD, IS_PAIRED>(tile) }
+            for row in (0..stack.count).map(|tile| tile * ROWS) {
+                let mut tile = Tile { simd, row, sums: [[simd.splat(0); VECTORS]; ROWS] };
+                // SAFETY: The stack has this shape, and `sweep` has checked its pointers.
+                unsafe {
+                    tile.start(stack);
+                    tile.sum::<PER_WORD, IS_PAIRED>(stack);
+                    tile.store(stack);
+                }
+            }
         },
     );
 }
 
-struct Registers<S: Simd, const ROWS: usize, const VECTORS: usize> {
+/// The sums of one tile. Its methods need a stack of this shape whose depth is not zero, and is
+/// even for paired words.
+struct Tile<S: Simd, const ROWS: usize, const VECTORS: usize> {
     simd: S,
+    /// The first row, within the stack.
+    row: usize,
     sums: [[S::Vector; VECTORS]; ROWS],
 }
 
-impl<S: Simd, const ROWS: usize, const VECTORS: usize> Registers<S, ROWS, VECTORS> {
-    /// # Safety
-    /// The tile's pointers must cover `ROWS` rows, `VECTORS` vectors and its depth, which is not
-    /// zero, and is even if `IS_PAIRED`.
+impl<S: Simd, const ROWS: usize, const VECTORS: usize> Tile<S, ROWS, VECTORS> {
+    /// Starts from the corrections, and asks for the cells that the sums will go to.
     #[inline(always)]
-    unsafe fn compute<const PER_WORD: usize, const IS_PAIRED: bool>(mut self, tile: &Tile) {
-        let (simd, panels) = (self.simd, tile.panels);
-        // SAFETY: Every access below stays inside the extents that the caller vouches for.
-        unsafe {
-            let corrections = self.load(tile.column_corrections, &Panels::row_major(1, 0));
-            for row in 0..ROWS {
-                let correction = simd.splat(*tile.row_corrections.add(row));
-                for vector in 0..VECTORS {
-                    self.sums[row][vector] = simd.add(correction, corrections[vector]);
+    unsafe fn start(&mut self, stack: &Stack) {
+        if stack.output_stride > MAX_COLUMNS {
+            for (cells, _) in stack.outputs.iter().take(stack.output_count) {
+                for row in self.row..self.row + ROWS {
+                    let cells = cells.wrapping_add(row * stack.output_stride);
+                    (0..VECTORS * S::LANES)
+                        .step_by(LINE)
+                        .for_each(|column| prefetch(cells.wrapping_add(column)));
+                    prefetch(cells.wrapping_add(VECTORS * S::LANES - 1));
                 }
             }
+        }
+        if !stack.column_corrections.is_null() {
+            // SAFETY: The stack has a correction for each column.
+            self.sums =
+                [unsafe { self.load(stack.column_corrections, &Panels::row_major(1, 0)) }; ROWS];
+        }
+        if !stack.row_corrections.is_null() {
+            for row in 0..ROWS {
+                // SAFETY: The stack has a correction for each row.
+                let correction =
+                    self.simd.splat(unsafe { *stack.row_corrections.add(self.row + row) });
+                for vector in 0..VECTORS {
+                    self.sums[row][vector] = self.simd.add(self.sums[row][vector], correction);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sum<const PER_WORD: usize, const IS_PAIRED: bool>(&mut self, stack: &Stack) {
+        let (panels, words) = (stack.panels, if IS_PAIRED { 2 } else { 1 });
+        // SAFETY: The loops stay inside the stack's rows, vectors and depth.
+        unsafe {
             core::hint::assert_unchecked(panels.segments > 0);
             for segment in 0..panels.segments {
-                let mut left = tile.left.add(segment * tile.left_segment_stride);
-                let mut right = tile.right.add(segment * panels.segment_stride);
+                let mut left = stack
+                    .left
+                    .add(self.row * stack.left_stride + segment * stack.left_segment_stride);
+                let mut right = stack.right.add(segment * panels.segment_stride);
                 let end = left.add(panels.words);
                 loop {
                     let first = self.load(right, &panels);
-                    let words = if IS_PAIRED { 2 } else { 1 };
                     if IS_PAIRED {
                         let second = self.load(right.add(panels.step), &panels);
-                        self.add_pair::<PER_WORD>(left, tile.left_stride, first, second);
+                        self.add_pair::<PER_WORD>(left, stack.left_stride, first, second);
                     } else {
-                        self.add_word::<PER_WORD>(left, tile.left_stride, first);
+                        self.add_word::<PER_WORD>(left, stack.left_stride, first);
                     }
-                    left = left.add(words);
-                    right = right.wrapping_add(words * panels.step);
+                    left = opaque(left.add(words));
+                    right = opaque(right.wrapping_add(words * panels.step));
                     if left == end {
                         break;
                     }
                 }
             }
-            self.store(tile);
         }
     }
 
@@ -199,24 +233,31 @@ impl<S: Simd, const ROWS: usize, const VECTORS: usize> Registers<S, ROWS, VECTOR
     }
 
     #[inline(always)]
-    unsafe fn store(mut self, tile: &Tile) {
-        let (simd, sums, stride) = (self.simd, tile.sums, tile.sums_stride);
-        // SAFETY: The caller has these cells to itself.
-        let cells = |row: usize, vector: usize| unsafe {
-            slice::from_raw_parts_mut(sums.add(row * stride + vector * S::LANES), S::LANES)
-        };
-        if tile.accumulates {
-            for row in 0..ROWS {
-                for vector in 0..VECTORS {
-                    self.sums[row][vector] =
-                        simd.add(self.sums[row][vector], simd.load(cells(row, vector)));
+    unsafe fn store(&self, stack: &Stack) {
+        for &(cells, update) in stack.outputs.iter().take(stack.output_count) {
+            // SAFETY: The stack has these cells to itself.
+            unsafe {
+                match update {
+                    Update::Overwrite => self.update(cells, stack.output_stride, Update::Overwrite),
+                    Update::Add => self.update(cells, stack.output_stride, Update::Add),
+                    Update::Subtract => self.update(cells, stack.output_stride, Update::Subtract),
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn update(&self, cells: *mut i32, stride: usize, update: Update) {
+        let simd = self.simd;
+        let mut cells = cells.wrapping_add(self.row * stride);
         for row in 0..ROWS {
             for vector in 0..VECTORS {
-                simd.store(cells(row, vector), self.sums[row][vector]);
+                // SAFETY: The caller's cells cover the tile.
+                let cells =
+                    unsafe { slice::from_raw_parts_mut(cells.add(vector * S::LANES), S::LANES) };
+                simd.store(cells, updated(simd, simd.load(cells), self.sums[row][vector], update));
             }
+            cells = opaque(cells.wrapping_add(stride)).cast_mut();
         }
     }
 }

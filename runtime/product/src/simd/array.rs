@@ -7,7 +7,7 @@ use super::Simd;
 #[derive(Clone, Copy)]
 pub struct Array<const LANES: usize, const VNNI: bool>;
 
-pub type Portable = Array<8, false>;
+pub type Portable = Array<4, false>;
 
 impl Portable {
     pub const NEW: Portable = Array;

@@ -4,7 +4,7 @@ mod array;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-#[cfg(test)]
+#[cfg(any(test, target_arch = "x86_64"))]
 pub use array::Array;
 pub use array::Portable;
 #[cfg(target_arch = "x86_64")]
@@ -13,16 +13,26 @@ pub use x86::kernels_for;
 /// What the planner needs to know about an instruction set.
 #[derive(Clone, Copy)]
 pub struct Abilities {
-    /// 32-bit lanes in a vector: 8 or 16.
+    /// 32-bit lanes in a vector: 4 for portable code, or else 8 or 16.
     pub lanes: usize,
     /// Whether 8- and 16-bit dot products accumulate in one instruction.
     pub has_vnni: bool,
 }
 
 impl Abilities {
+    /// Portable code gains nothing from narrow words, since it has to widen them again.
+    pub const fn has_dot_products(self) -> bool {
+        self.lanes > 4
+    }
+
     /// The width of a full tile. Machines with 16 lanes also have twice the registers.
     pub const fn tile_vectors(self) -> usize {
-        self.lanes / 4
+        if self.lanes == 16 { 4 } else { 2 }
+    }
+
+    /// A tile of one row is wider, so that enough sums are in flight.
+    pub const fn lone_row_vectors(self) -> usize {
+        if self.lanes == 16 { 4 } else { 8 }
     }
 
     pub const fn tile_columns(self) -> usize {
@@ -105,6 +115,15 @@ pub fn prefetch(address: *const i32) {
     x86::prefetch(address);
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Returns `address`, but hides where it came from. In a loop, LLVM then keeps this one pointer and
+/// constant offsets, instead of advancing and recomputing several.
+#[inline(always)]
+pub fn opaque(address: *const i32) -> *const i32 {
+    #[cfg(target_arch = "x86_64")]
+    let address = x86::opaque(address);
+    address
 }
 
 /// Transposes four rows of four.

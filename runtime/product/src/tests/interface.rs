@@ -74,13 +74,13 @@ fn prepacked_bytes_depend_on_neither_the_target_nor_the_buffer() {
 fn prepacked_weights_are_read_only_when_they_suit() {
     let rng = &mut Rng::with_seed(4);
     for rows in [1, 30] {
-        let case = Case::new(rng, [rows, 60, 40], [(-100, 100); 2]);
+        let case = Case::new(rng, [rows, 60, 40], [ANY; 2]);
         let words = packed_right(&case.product(), Isa::best());
         let (mut product, zeros) = (case.product(), vec![0; 60 * 40]);
         (product.right.data, product.right.packed) = (&zeros, Some(bytemuck::cast_slice(&words)));
         assert_eq!(run(&product, Isa::best(), &Threads(1)), case.expected());
 
-        let other = Case::new(rng, [rows, 40, 60], [(-100, 100); 2]);
+        let other = Case::new(rng, [rows, 40, 60], [ANY; 2]);
         let mut product = other.product();
         product.right.packed = Some(bytemuck::cast_slice(&words));
         assert_eq!(run(&product, Isa::best(), &Threads(1)), other.expected());
@@ -117,7 +117,7 @@ fn strategies_read_well() {
         says([1024; 3], ANY, Isa::Avx2),
         "32-bit products, 4x16 tiles, Winograd's inner product, two levels of Strassen"
     );
-    assert_eq!(says([16; 3], ANY, Isa::Portable), "32-bit products, 6x16 tiles, unpacked");
+    assert_eq!(says([16; 3], ANY, Isa::Portable), "32-bit products, 6x8 tiles, unpacked");
     assert_eq!(
         says([4096, 4096, 1], ANY, Isa::Avx512),
         "32-bit products, one pass over the matrix"

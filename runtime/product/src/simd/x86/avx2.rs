@@ -3,7 +3,7 @@
 use core::arch::asm;
 use core::arch::x86_64::*;
 
-use crate::simd::{Portable, Simd};
+use crate::simd::{Array, Simd};
 
 #[derive(Clone, Copy)]
 pub struct Avx2<const VNNI: bool>;
@@ -63,17 +63,17 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
 
     #[inline(always)]
     fn sum_lanes(self, a: __m256i) -> i32 {
-        Portable::NEW.sum_lanes(bytemuck::cast(a))
+        Array::<8, false>.sum_lanes(bytemuck::cast(a))
     }
 
     #[inline(always)]
     fn min_lane(self, a: __m256i) -> i32 {
-        Portable::NEW.min_lane(bytemuck::cast(a))
+        Array::<8, false>.min_lane(bytemuck::cast(a))
     }
 
     #[inline(always)]
     fn max_lane(self, a: __m256i) -> i32 {
-        Portable::NEW.max_lane(bytemuck::cast(a))
+        Array::<8, false>.max_lane(bytemuck::cast(a))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The x86-64 instruction sets, as one-line wrappers of intrinsics.
 #![allow(unsafe_code)]
 
+use core::arch::asm;
 use core::arch::x86_64::*;
 
 use crate::isa::Isa;
@@ -56,6 +57,14 @@ pub fn kernels_for(isa: Isa) -> Option<&'static dyn Kernels> {
 pub fn prefetch(address: *const i32) {
     // SAFETY: Every x86-64 CPU has SSE, and a prefetch never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+}
+
+#[inline(always)]
+#[allow(clippy::pointers_in_nomem_asm_block)]
+pub fn opaque(mut address: *const i32) -> *const i32 {
+    // SAFETY: The assembly is a comment.
+    unsafe { asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+    address
 }
 
 #[inline(always)]
