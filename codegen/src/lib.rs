@@ -1,1 +1,89 @@
+//! Turns flows into objects, libraries and executables: MLIR's passes, then LLVM, then the system
+//! linker. Never parses a program or runs one.
 
+mod audit;
+mod cache;
+mod cpu;
+mod header;
+mod link;
+mod llvm;
+
+use melior::Context;
+use melior::ir::Module;
+use mnc_graph::{Failure, Flow, Overflow};
+use mnc_lowering::native::{context_symbols, flow_symbol};
+use mnc_lowering::{Options, Stage};
+use mnc_native::Embedded;
+
+pub use cache::Cache;
+pub use cpu::{host_isa, target_for_cpu};
+pub use header::header;
+pub use link::library_from_object;
+
+/// What to make of the lowered flows.
+#[derive(Clone, Copy)]
+pub enum Artifact<'a> {
+    LlvmIr,
+    Assembly,
+    /// Holds the runtime too, and exports only the C interface.
+    Object,
+    Library,
+    Executable(&'a Embedded),
+}
+
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    pub flows: &'a [Flow],
+    pub overflow: Overflow,
+    pub options: &'a Options,
+}
+
+impl Build<'_> {
+    /// Imports the flows, and takes them as far as `stage`.
+    pub fn lower<'c>(&self, context: &'c Context, stage: Stage) -> Result<Module<'c>, Failure> {
+        let mut module = mnc_dialect::import(context, self.flows, self.overflow);
+        mnc_lowering::lower(context, &mut module, self.options, stage)?;
+        Ok(module)
+    }
+
+    /// The bytes of the artifact.
+    pub fn compile(&self, artifact: Artifact) -> Result<Vec<u8>, Failure> {
+        let context = mnc_dialect::new_context();
+        self.finish(&context, &self.lower(&context, Stage::Llvm)?, artifact)
+    }
+
+    /// Like [`compile`](Self::compile), from these flows' module in the LLVM dialect.
+    pub fn finish(
+        &self,
+        context: &Context,
+        module: &Module,
+        artifact: Artifact,
+    ) -> Result<Vec<u8>, Failure> {
+        let exports = self.exports();
+        let llvm_context = inkwell::context::Context::create();
+        let unit = llvm::Unit::translate(&llvm_context, context, module, self.options.optimise)?;
+        let mut embedded = Vec::new();
+        if let Artifact::Executable(plan) = artifact {
+            embedded =
+                postcard::to_stdvec(plan).map_err(|error| Failure::Internal(error.to_string()))?;
+            unit.add_program_table(&embedded, &exports)?;
+        }
+        unit.optimise()?;
+        let object = || {
+            unit.object().and_then(|object| audit::generated(&object, &embedded).map(|()| object))
+        };
+        match artifact {
+            Artifact::LlvmIr => Ok(unit.text()),
+            Artifact::Assembly => unit.assembly(),
+            Artifact::Executable(_) => link::executable(&object()?),
+            Artifact::Object => audit::exporting(link::object(&object()?, &exports)?, &exports),
+            Artifact::Library => audit::exporting(link::library(&object()?, &exports)?, &exports),
+        }
+    }
+
+    /// The three context functions, then each flow's.
+    pub fn exports(&self) -> Vec<String> {
+        let flows = self.flows.iter().map(|flow| flow_symbol(&self.options.prefix, &flow.name));
+        context_symbols(&self.options.prefix).into_iter().chain(flows).collect()
+    }
+}

@@ -10,10 +10,13 @@ use std::slice;
 use melior::Context;
 use melior::diagnostic::DiagnosticSeverity;
 use melior::dialect::DialectHandle;
-use melior::ir::attribute::DenseElementsAttribute;
+use melior::ir::attribute::{DenseElementsAttribute, IntegerAttribute};
+use melior::ir::operation::{OperationBuilder, OperationResult};
+use melior::ir::r#type::IntegerType;
 use melior::ir::{
     Attribute, AttributeLike, Module, OperationRef, Type, TypeLike, Value, ValueLike,
 };
+use melior::ir::{BlockLike, BlockRef, Identifier, Location, Operation};
 use mlir_sys::{MlirContext, MlirDialectHandle, MlirOperation};
 
 use crate::Elements;
@@ -72,7 +75,7 @@ pub fn parse<'c>(context: &'c Context, file: &str, text: &str) -> Option<Module<
     // SAFETY: both strings outlive the call, and the new operation has one owner.
     let operation = unsafe {
         let raw = mlir_sys::mlirOperationCreateParse(context.to_raw(), source, file);
-        melior::ir::Operation::from_option_raw(raw)?
+        Operation::from_option_raw(raw)?
     };
     Module::from_operation(operation)
 }
@@ -155,7 +158,39 @@ pub(crate) fn address(value: Value) -> *const c_void {
 }
 
 /// melior's own accessor wraps the null attribute of a location that has none.
-pub(crate) fn fused_metadata(location: melior::ir::Location<'_>) -> Option<Attribute<'_>> {
+pub(crate) fn fused_metadata(location: Location<'_>) -> Option<Attribute<'_>> {
     let metadata = location.fused_metadata();
     (!metadata.to_raw().ptr.is_null()).then_some(metadata)
+}
+
+/// melior's builder borrows the name without saying so, and here the name outlives it.
+pub fn operation<'c>(
+    context: &'c Context,
+    name: &str,
+    location: Location<'c>,
+    attributes: &[(&str, Attribute<'c>)],
+    finish: impl FnOnce(OperationBuilder<'c>) -> OperationBuilder<'c>,
+) -> Operation<'c> {
+    let attributes: Vec<_> =
+        attributes.iter().map(|&(key, value)| (Identifier::new(context, key), value)).collect();
+    finish(OperationBuilder::new(name, location).add_attributes(&attributes))
+        .build()
+        .expect("only type inference can fail, and it is off")
+}
+
+/// A signless integer attribute of any width, sign-extended from `value`.
+pub fn integer(context: &Context, bits: u32, value: i64) -> Attribute<'_> {
+    let ty = IntegerType::new(context, bits).into();
+    if bits <= 64 || value >= 0 {
+        return IntegerAttribute::new(ty, value).into();
+    }
+    // The C interface zero-extends its 64-bit argument, and has no wider one.
+    Attribute::parse(context, &format!("{value} : i{bits}")).expect("this is an attribute's syntax")
+}
+
+/// Moves the operation that defines a value to the start of a block.
+pub fn move_to_start(value: Value, block: BlockRef) {
+    if let (Ok(result), Some(first)) = (OperationResult::try_from(value), block.first_operation()) {
+        move_before(result.owner(), first);
+    }
 }

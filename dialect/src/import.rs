@@ -7,7 +7,7 @@ use melior::ir::{
 };
 use mnc_graph::{Flow, NodeKind, Origin, Overflow, Parameter};
 
-use crate::{build, origin, types};
+use crate::{build, ffi, origin, types};
 
 /// The results of ops start with no known shape.
 pub fn import<'c>(context: &'c Context, flows: &[Flow], overflow: Overflow) -> Module<'c> {
@@ -61,7 +61,7 @@ fn import_flow<'c>(context: &'c Context, flow: &Flow, overflow: Overflow) -> Ope
 
     let mut attributes = vec![
         ("sym_name", text(&flow.name)),
-        ("quantres", build::integer(context, flow.scale.places.into())),
+        ("quantres", ffi::integer(context, 64, flow.scale.places.into())),
     ];
     attributes.extend(match overflow {
         _ if flow.is_initializer => Some(("initializer", Attribute::unit(context))),

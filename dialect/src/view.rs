@@ -12,7 +12,7 @@ use melior::ir::{
     Block, BlockLike, BlockRef, Module, Operation, OperationRef, Region, RegionLike, Value,
     ValueLike,
 };
-use mnc_graph::{Origin, ValueId};
+use mnc_graph::{Origin, Place, ValueId};
 use mnc_ops::shape::{self, UNKNOWN};
 use mnc_ops::{Op, OpKind};
 
@@ -191,6 +191,10 @@ impl<'c> FlowView<'c> {
             fused_into: None,
         });
         id
+    }
+
+    pub fn place(&self) -> Place {
+        origin::read(self.operation.location()).place
     }
 
     pub fn parameter_count(&self) -> usize {

@@ -3,6 +3,7 @@
 
 mod failure;
 mod flow;
+mod hints;
 mod plan;
 mod scale;
 mod tensor;

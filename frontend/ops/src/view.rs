@@ -14,8 +14,9 @@ pub const MAX_EXTENTS: usize = 8;
 /// | Elementwise, `reshape` | elements |
 /// | `matmul` | rows, depth, columns |
 /// | Other matrix ops | rows, columns of the operand |
-/// | Reductions, `softmax`, `split`, `slice` | outer, axis, inner |
+/// | Reductions, `softmax`, `slice` | outer, axis, inner |
 /// | `concat` | outer, axis, inner, the second operand's axis |
+/// | `split` | outer, axis, inner, the result's axis |
 /// | `layernorm`, `batchnorm` | rows, last axis |
 /// | Spatial | channels, height, width, the same of the result, kernel height and width |
 /// | Constructors | rows, columns; `range` is one row |
@@ -33,6 +34,7 @@ pub fn extents(op: &Op, operands: &[&[i64]], result: &[i64]) -> [i64; MAX_EXTENT
         (_, OpKind::Softmax) => padded(&[&along(softmax_axis(op, shape))]),
         (Family::Normalization, _) => padded(&[&along(shape.len() - 1)]),
         (_, OpKind::Concat) => padded(&[&along(given_axis), &[operands[1][given_axis]]]),
+        (_, OpKind::Split) => padded(&[&along(given_axis), &[result[given_axis]]]),
         (Family::Layout, _) => padded(&[&along(given_axis)]),
         (_, OpKind::Conv2d) => padded(&[&with_ones::<3>(shape), result, &operands[1][2..]]),
         (Family::Spatial, _) => padded(&[

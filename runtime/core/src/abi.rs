@@ -13,6 +13,9 @@ pub const ALIGNMENT: usize = 64;
 /// The 64-bit limbs of an exact value, which hold the determinant of any 8x8 matrix.
 pub const EXACT_LIMBS: usize = 5;
 
+/// Work below this, in units of one vectorised addition of an element, stays on one thread.
+pub const SHARED_WORK: i64 = 1 << 18;
+
 /// Everything that generated code may call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
@@ -158,7 +161,6 @@ pub struct ValueRecord {
 pub struct MatmulCall {
     /// The `matmul` or `conv2d`, whose record gives the shapes.
     pub value: usize,
-    pub may_use_strassen: u64,
     pub result: *mut i32,
     pub epilogue: Option<Kernel>,
     pub epilogue_arguments: *const u64,

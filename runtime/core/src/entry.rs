@@ -12,15 +12,13 @@ use core::{ptr, slice};
 use mnc_ops::{Cause, shape};
 use mnc_product::{Isa, Layout, Operand, Workers};
 
-use crate::abi::{EXACT_LIMBS, FlowHeader, Kernel, MatmulCall, Tensor};
+use crate::abi::{EXACT_LIMBS, FlowHeader, Kernel, MatmulCall, SHARED_WORK, Tensor};
 use crate::context::{Context, Refused};
 use crate::description::Description;
 use crate::message::Exact;
 use crate::pool::Threads;
 use crate::product::{factor_positions, product};
 
-/// Work below this, in units of one vectorised addition of an element, stays on one thread.
-const SHARED_WORK: i64 = 1 << 18;
 /// Several for each thread, so that one that starts late still takes a fair part.
 const TASKS_PER_THREAD: usize = 8;
 
@@ -203,7 +201,7 @@ unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> 
         }
     });
     let extents = context.shapes.extents(call.value);
-    let product = product(operands.op, extents, factors, call.may_use_strassen != 0);
+    let product = product(operands.op, extents, factors);
     let count = product.rows * product.columns;
     if count == 0 {
         return 0;

@@ -14,8 +14,9 @@ pub fn product<'a>(
     op: &Op,
     extents: [i64; MAX_EXTENTS],
     [left, right]: [Operand<'a>; 2],
-    may_use_strassen: bool,
 ) -> Product<'a> {
+    // Builds that forbid exact algebra use generated loops, and never come here.
+    let may_use_strassen = true;
     let extents = extents.map(|extent| extent as usize);
     if op.kind == OpKind::Matmul {
         let [rows, depth, columns, ..] = extents;

@@ -25,7 +25,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// Refuses at once every needed input that has neither a value nor an initializer.
-    pub(crate) fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
+    pub fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
         let is_missing = |(input, value): &(&Input, &Option<Tensor>)| {
             let is_computed = matches!(input.default, Some(Source::Initializer(_)));
             input.is_needed && value.is_none() && !is_computed

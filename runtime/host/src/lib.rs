@@ -14,7 +14,6 @@ mod results;
 mod tests;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use mnc_graph::Failure;
 
@@ -22,13 +21,14 @@ pub use execute::{Executor, execute};
 pub use files::write_atomically;
 pub use flags::{InputFlags, OutputFlags};
 pub use inputs::{Inputs, gather, load};
+pub use names::unknown_name;
 pub use report::report;
 pub use results::Results;
 
 /// Prints a failure on stderr, and gives the process's exit status.
-pub fn exit(outcome: Result<(), Failure>) -> ExitCode {
-    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+pub fn exit_status(outcome: Result<(), Failure>) -> u8 {
+    let Err(failure) = outcome else { return 0 };
     // If stderr is closed, the status is all that can still be said.
     let _ = writeln!(io::stderr(), "error: {failure}");
-    ExitCode::from(failure.exit_status())
+    failure.exit_status()
 }

@@ -1,0 +1,331 @@
+//! Emits the C function of a flow, and those that make and free its context.
+
+use std::collections::HashMap;
+use std::mem::offset_of;
+
+use melior::ir::Location;
+use melior::ir::operation::OperationLike;
+use mnc_dialect::{FlowView, Mode};
+use mnc_graph::{Failure, ValueId};
+use mnc_runtime::abi::{self, Frame, Level, MatmulCall, Service, ShapeEntry, Slot, Tensor};
+
+use super::description::describe;
+use super::emit::{Builder, Function, Library, Ty, Val};
+use super::kernels::Kernels;
+use super::launch::{Kernel, Launch, Word, header};
+use super::launches::count;
+use super::schedule::{Factor, Step, Work, schedule};
+use super::storage::{self, MemoryPlan, Storage};
+use super::tuned::{PackingKey, Tuned};
+use crate::Options;
+
+/// A driver is only calls, and LLVM's time grows faster than the length of a function.
+const MOST_OPTIMISED_STEPS: usize = 128;
+const WORD: usize = size_of::<u64>();
+/// What a flow's function returns when it refuses.
+const REFUSED: i64 = 1;
+
+/// The exported name of a flow's function.
+pub fn flow_symbol(prefix: &str, flow: &str) -> String {
+    match flow.strip_prefix("in::") {
+        Some(input) => format!("{prefix}_initializer_{input}"),
+        None => format!("{prefix}_flow_{flow}"),
+    }
+}
+
+/// The exported names of the functions that make a context, free it and read its error.
+pub fn context_symbols(prefix: &str) -> [String; 3] {
+    ["new", "free", "error"].map(|verb| format!("{prefix}_context_{verb}"))
+}
+
+pub fn emit_context_functions(library: &Library, prefix: &str) {
+    let signatures = [
+        (Service::ContextNew, Ty::I32, Some(Ty::POINTER)),
+        (Service::ContextFree, Ty::POINTER, None),
+        (Service::ContextError, Ty::POINTER, Some(Ty::POINTER)),
+    ];
+    for (name, (service, parameter, result)) in context_symbols(prefix).iter().zip(signatures) {
+        let function = Function {
+            name,
+            parameters: &[parameter],
+            result,
+            is_exported: true,
+            ..Function::default()
+        };
+        library.define(function, Location::unknown(library.context), |b, arguments| {
+            b.serve(service, arguments, result)
+        });
+    }
+}
+
+pub fn emit_flow(
+    library: &Library,
+    kernels: &mut Kernels,
+    flow: &FlowView,
+    options: &Options,
+) -> Result<(), Failure> {
+    let steps = schedule(flow, options)?;
+    let memory = storage::plan(flow, &steps, options.reuse_buffers);
+    let function = Function {
+        name: &flow_symbol(&options.prefix, flow.name),
+        parameters: &[Ty::POINTER; 3],
+        result: Some(Ty::I32),
+        is_exported: true,
+        is_unoptimised: steps.iter().filter(|step| !step.is_idle()).count() > MOST_OPTIMISED_STEPS,
+        variant: None,
+    };
+    let lengths = steps
+        .iter()
+        .flat_map(Step::launches)
+        .map(|launch| launch.buffers.len() + launch.words.len());
+    let most_words = header::LENGTH + lengths.max().unwrap_or(0);
+    let level = options
+        .target
+        .variants
+        .first()
+        .filter(|_| options.optimise)
+        .map_or(Level::Portable, |lowest| lowest.level);
+    let description = describe(flow, &memory, level);
+    library.define(function, flow.operation.location(), |b, parameters| {
+        let mut driver = Driver {
+            b,
+            flow,
+            options,
+            memory: &memory,
+            kernels,
+            context: parameters[0],
+            inputs: parameters[1],
+            arguments: b.local(Ty::I64, most_words),
+            matmul_call: b.local(Ty::I64, size_of::<MatmulCall>() / WORD),
+            constants: HashMap::new(),
+            packed: HashMap::new(),
+        };
+        driver.require(Service::Enter, &[b.data(&description), parameters[1], parameters[2]]);
+        driver.set_argument(header::CONTEXT, driver.context);
+        driver.set_argument(header::LEVEL, driver.frame(offset_of!(Frame, level), Ty::I64));
+        steps.iter().for_each(|step| driver.step(step));
+        driver.hand_over(parameters[2]);
+        Some(b.constant(Ty::I32, 0))
+    });
+    Ok(())
+}
+
+/// Keeps nothing but its parameters in registers from one step to the next, so that the stack
+/// frame does not grow with the flow.
+struct Driver<'a, 'b, 'k> {
+    b: &'b Builder<'b>,
+    flow: &'a FlowView<'a>,
+    options: &'a Options,
+    memory: &'a MemoryPlan,
+    kernels: &'a mut Kernels<'k>,
+    context: Val<'b>,
+    inputs: Val<'b>,
+    arguments: Val<'b>,
+    matmul_call: Val<'b>,
+    /// The globals made so far, since a flow may use one large constant thousands of times.
+    constants: HashMap<ValueId, String>,
+    packed: HashMap<PackingKey, (String, usize)>,
+}
+
+impl<'b> Driver<'_, 'b, '_> {
+    fn step(&mut self, step: &Step) {
+        let b = self.b;
+        let last = &self.flow.nodes[step.last];
+        b.set_location(&last.origin().binding, last.operation.location());
+        if let Some(sizes) = &step.late_shapes {
+            let [rows, columns] = [0, 1].map(|position| match sizes.get(position) {
+                Some(&size) => self.size(size),
+                None => b.constant(Ty::I32, 0),
+            });
+            self.require(
+                Service::Shape,
+                &[b.index(step.first as i64), b.index(step.last as i64), rows, columns],
+            );
+        }
+        step.checks.iter().for_each(|check| self.launch(check));
+        match &step.work {
+            Work::None | Work::Alias(_) => {}
+            Work::Launches(launches) => {
+                self.reserve(step.last, self.memory.values[step.last]);
+                launches.iter().for_each(|launch| self.launch(launch));
+            }
+            &Work::Tuned { product, factors, ref epilogue } => {
+                self.reserve(step.last, self.memory.values[step.last]);
+                self.multiply(
+                    &Tuned { flow: self.flow, product, factors },
+                    step.last,
+                    epilogue.as_ref(),
+                );
+            }
+        }
+    }
+
+    /// A constructor's size. The shape rule has yet to refuse an operand with no element to read.
+    fn size(&mut self, id: ValueId) -> Val<'b> {
+        let is_readable = self.word(&count(self.flow, id)).gt(0);
+        is_readable.select(self.elements(id), self.arguments).read(Ty::I32)
+    }
+
+    fn reserve(&self, id: ValueId, storage: Storage) {
+        if let Storage::Slot(slot) = storage {
+            self.require(Service::Reserve, &[self.b.index(id as i64), self.b.index(slot as i64)]);
+        }
+    }
+
+    fn launch(&mut self, launch: &Launch) {
+        let b = self.b;
+        // A refusal names the first element at fault, and is recorded in the context.
+        let may_refuse = launch.kernel == Kernel::Check || self.flow.mode == Mode::Trap;
+        if may_refuse {
+            self.set_argument(header::VALUE, b.index(launch.value as i64));
+        }
+        let (kernel, items) = (self.prepare(launch), self.word(&launch.items));
+        let work = launch
+            .items
+            .fixed()
+            .zip(launch.cost.fixed())
+            .map(|(items, cost)| items.saturating_mul(cost));
+        if may_refuse || work.is_some_and(|work| work < abi::SHARED_WORK) {
+            b.call(&kernel, &[self.arguments, b.index(0), items], None);
+        } else {
+            let arguments = [
+                self.context,
+                b.address_of(&kernel),
+                self.arguments,
+                items,
+                self.word(&launch.cost),
+            ];
+            b.serve(Service::ParallelFor, &arguments, None);
+        }
+        if may_refuse {
+            b.leave_if(self.frame(offset_of!(Frame, has_refused), Ty::I64).ne(0), REFUSED);
+        }
+    }
+
+    /// Fills in the arguments of a launch, and gives the name of its kernel.
+    fn prepare(&mut self, launch: &Launch) -> String {
+        let (name, built_in) = self.kernels.get(self.b.library, self.flow, launch);
+        if matches!(&launch.kernel, Kernel::Map(program) if program.reduction.is_some()) {
+            [header::TOTAL, header::DONE]
+                .into_iter()
+                .for_each(|word| self.set_argument(word, self.b.index(0)));
+        }
+        for (position, &id) in launch.buffers.iter().enumerate() {
+            let elements = self.elements(id);
+            self.set_argument(header::LENGTH + position, elements);
+        }
+        for (position, word) in
+            launch.words.iter().enumerate().filter(|&(position, _)| built_in[position].is_none())
+        {
+            self.set_argument(header::LENGTH + launch.buffers.len() + position, self.word(word));
+        }
+        name
+    }
+
+    fn multiply(&mut self, tuned: &Tuned, result: ValueId, epilogue: Option<&Launch>) {
+        let (b, call) = (self.b, self.matmul_call);
+        let null = || b.constant(Ty::POINTER, 0);
+        let epilogue = epilogue.map_or_else(null, |launch| b.address_of(&self.prepare(launch)));
+        call.at_byte(offset_of!(MatmulCall, value)).write(b.index(tuned.product as i64));
+        call.at_byte(offset_of!(MatmulCall, result)).write(self.elements(result));
+        call.at_byte(offset_of!(MatmulCall, epilogue)).write(epilogue);
+        call.at_byte(offset_of!(MatmulCall, epilogue_arguments)).write(self.arguments);
+        for (side, Factor { value, is_transposed, range }) in tuned.factors.into_iter().enumerate()
+        {
+            let factor =
+                call.at_byte(offset_of!(MatmulCall, factors) + side * size_of::<abi::Factor>());
+            let (packed, bytes) = self.packed.entry(tuned.packing_key(side)).or_insert_with(|| {
+                let packed = tuned.packed(side, self.options.target.isa);
+                (b.library.constant(&packed), packed.len())
+            });
+            factor.at_byte(offset_of!(abi::Factor, packed)).write(b.address_of(packed));
+            factor.at_byte(offset_of!(abi::Factor, packed_bytes)).write(b.index(*bytes as i64));
+            factor.at_byte(offset_of!(abi::Factor, data)).write(self.elements(value));
+            factor
+                .at_byte(offset_of!(abi::Factor, is_transposed))
+                .write(b.index(is_transposed.into()));
+            factor.at_byte(offset_of!(abi::Factor, low)).write(b.index(range.low.into()));
+            factor.at_byte(offset_of!(abi::Factor, high)).write(b.index(range.high.into()));
+        }
+        self.require(Service::Matmul, &[call]);
+    }
+
+    fn hand_over(&mut self, outputs: Val<'b>) {
+        let (b, memory) = (self.b, self.memory);
+        let returns =
+            || self.flow.returns.iter().map(|&(_, id)| id).zip(memory.returns.iter().copied());
+        for (id, storage) in returns().filter(|&(id, storage)| storage != memory.values[id]) {
+            self.reserve(id, storage);
+            let bytes = self.word(&count(self.flow, id)) * size_of::<i32>() as i64;
+            self.address(storage).copy_from(self.elements(id), bytes);
+        }
+        // The outputs are written last, since the caller's array may be that of the inputs.
+        for (position, (id, storage)) in returns().enumerate() {
+            let output = outputs.at_byte(position * size_of::<Tensor>());
+            b.serve(
+                Service::Return,
+                &[self.context, b.index(id as i64), self.address(storage), output],
+                None,
+            );
+        }
+    }
+
+    fn elements(&mut self, id: ValueId) -> Val<'b> {
+        self.address(self.memory.values[id])
+    }
+
+    fn address(&mut self, storage: Storage) -> Val<'b> {
+        match storage {
+            Storage::None => unreachable!("the schedule stores every value that a step touches"),
+            Storage::Input(position) => self
+                .inputs
+                .at_byte(position * size_of::<Tensor>() + offset_of!(Tensor, data))
+                .read(Ty::POINTER),
+            Storage::Constant(id) => {
+                self.b.address_of(self.constants.entry(id).or_insert_with(|| {
+                    self.b.library.constant(bytemuck::cast_slice(
+                        &self.flow.nodes[id].elements().unwrap_or_default(),
+                    ))
+                }))
+            }
+            Storage::Arena(offset) => {
+                self.frame(offset_of!(Frame, arena), Ty::POINTER).at_byte(offset)
+            }
+            Storage::Slot(slot) => {
+                let slots = self.frame(offset_of!(Frame, slots), Ty::POINTER);
+                slots.at_byte(slot * size_of::<Slot>() + offset_of!(Slot, data)).read(Ty::POINTER)
+            }
+        }
+    }
+
+    fn word(&self, word: &Word) -> Val<'b> {
+        match word {
+            Word::Fixed(value) => self.b.index(*value),
+            Word::Extent(position) => {
+                self.frame(offset_of!(Frame, extents) + position * WORD, Ty::I64)
+            }
+            Word::Count(id) => {
+                let shapes = self.frame(offset_of!(Frame, shapes), Ty::POINTER);
+                shapes
+                    .at_byte(id * size_of::<ShapeEntry>() + offset_of!(ShapeEntry, count))
+                    .read(Ty::I64)
+            }
+            Word::Sum(terms) => self.word(&terms[0]) + self.word(&terms[1]),
+            Word::Product(factors) => self.word(&factors[0]) * self.word(&factors[1]),
+        }
+    }
+
+    fn frame(&self, offset: usize, ty: Ty) -> Val<'b> {
+        self.context.at_byte(offset).read(ty)
+    }
+
+    fn set_argument(&self, position: usize, value: Val<'b>) {
+        self.arguments.at_byte(position * WORD).write(value);
+    }
+
+    /// Calls a service on the context, and leaves the flow if it refuses.
+    fn require(&self, service: Service, arguments: &[Val<'b>]) {
+        let status = self.b.serve(service, &[&[self.context], arguments].concat(), Some(Ty::I32));
+        status.into_iter().for_each(|status| self.b.leave_if(status.ne(0), REFUSED));
+    }
+}

@@ -1,0 +1,277 @@
+//! Appends constants, calls and control flow to one function.
+
+use std::cell::Cell;
+
+use melior::Context;
+use melior::ir::attribute::{
+    DenseElementsAttribute, DenseI32ArrayAttribute, FlatSymbolRefAttribute, FloatAttribute,
+    TypeAttribute,
+};
+use melior::ir::operation::OperationBuilder;
+use melior::ir::{Attribute, Block, BlockLike, BlockRef, Location, Region, RegionLike};
+use mnc_dialect::ffi;
+use mnc_runtime::abi::Service;
+
+use super::{Function, Library, Scalar, Ty, Val};
+
+pub struct Builder<'b> {
+    pub library: &'b Library<'b>,
+    pub context: &'b Context,
+    entry: BlockRef<'b, 'b>,
+    block: Cell<BlockRef<'b, 'b>>,
+    location: Cell<Location<'b>>,
+}
+
+impl<'b> Builder<'b> {
+    pub(super) fn new(
+        library: &'b Library<'b>,
+        entry: BlockRef<'b, 'b>,
+        location: Location<'b>,
+    ) -> Self {
+        let (block, location) = (Cell::new(entry), Cell::new(location));
+        Builder { library, context: library.context, entry, block, location }
+    }
+
+    pub fn location(&self) -> Location<'b> {
+        self.location.get()
+    }
+
+    /// Says which binding of the source the next operations are for.
+    pub fn set_location(&self, binding: &str, place: Location) {
+        self.location.set(Location::name(self.context, binding, place));
+    }
+
+    /// The arguments of the block being filled.
+    pub(super) fn arguments(&'b self, types: &[Ty]) -> Vec<Val<'b>> {
+        let argument =
+            |position| self.block.get().argument(position).expect("the block has these types");
+        types
+            .iter()
+            .enumerate()
+            .map(|(position, &ty)| Val::new(self, argument(position).into(), ty))
+            .collect()
+    }
+
+    pub(super) fn operation(
+        &'b self,
+        name: &str,
+        operands: &[Val<'b>],
+        results: &[Ty],
+        attributes: &[(&str, Attribute<'b>)],
+    ) -> Vec<Val<'b>> {
+        self.operation_with(name, operands, results, attributes, |op| op)
+    }
+
+    fn operation_with(
+        &'b self,
+        name: &str,
+        operands: &[Val<'b>],
+        results: &[Ty],
+        attributes: &[(&str, Attribute<'b>)],
+        finish: impl FnOnce(OperationBuilder<'b>) -> OperationBuilder<'b>,
+    ) -> Vec<Val<'b>> {
+        let operands: Vec<_> = operands.iter().map(|operand| operand.raw()).collect();
+        let types: Vec<_> = results.iter().map(|ty| ty.mlir(self.context)).collect();
+        let operation = ffi::operation(self.context, name, self.location(), attributes, |op| {
+            finish(op.add_operands(&operands).add_results(&types))
+        });
+        let operation = self.block.get().append_operation(operation);
+        let result = |position| operation.result(position).expect("it was built with these types");
+        results
+            .iter()
+            .enumerate()
+            .map(|(position, &ty)| Val::new(self, result(position).into(), ty))
+            .collect()
+    }
+
+    /// A constant, in every lane of a vector.
+    pub fn constant(&'b self, ty: Ty, value: i64) -> Val<'b> {
+        match ty.scalar {
+            Scalar::Int(bits) => {
+                self.uniform(ty, ffi::integer(self.context, bits, value)).known_as(value)
+            }
+            Scalar::Float => self.float(ty.lanes, value as f64),
+            Scalar::Pointer => self.operation("llvm.mlir.zero", &[], &[ty], &[])[0],
+        }
+    }
+
+    pub fn index(&'b self, value: i64) -> Val<'b> {
+        self.constant(Ty::I64, value)
+    }
+
+    pub fn float(&'b self, lanes: u32, value: f64) -> Val<'b> {
+        let element = FloatAttribute::new(self.context, Ty::F64.mlir(self.context), value);
+        self.uniform(Ty::F64.with_lanes(lanes), element.into())
+    }
+
+    fn uniform(&'b self, ty: Ty, element: Attribute<'b>) -> Val<'b> {
+        let splat = || DenseElementsAttribute::splat(ty.mlir(self.context), element).into();
+        let value = if ty.lanes == 1 { element } else { splat() };
+        self.operation("arith.constant", &[], &[ty], &[("value", value)])[0]
+    }
+
+    /// The number of each lane, as an int32.
+    pub fn iota(&'b self, lanes: u32) -> Val<'b> {
+        if lanes == 1 {
+            return self.constant(Ty::I32, 0);
+        }
+        let (ty, numbers) = (Ty::I32.with_lanes(lanes), Vec::from_iter(0..lanes as i32));
+        let value = DenseElementsAttribute::i32_values(ty.mlir(self.context), &numbers).into();
+        self.operation("arith.constant", &[], &[ty], &[("value", value)])[0]
+    }
+
+    pub fn address_of(&'b self, symbol: &str) -> Val<'b> {
+        let name = FlatSymbolRefAttribute::new(self.context, symbol).into();
+        self.operation("llvm.mlir.addressof", &[], &[Ty::POINTER], &[("global_name", name)])[0]
+    }
+
+    /// The address of read-only bytes.
+    pub fn data(&'b self, bytes: &[u8]) -> Val<'b> {
+        self.address_of(&self.library.constant(bytes))
+    }
+
+    /// Room on the stack for a small, fixed number of elements. A function allocates it once.
+    pub fn local(&'b self, element: Ty, count: usize) -> Val<'b> {
+        let current = self.block.replace(self.entry);
+        let size = self.index(count as i64);
+        let attributes = [("elem_type", TypeAttribute::new(element.mlir(self.context)).into())];
+        let room = self.operation("llvm.alloca", &[size], &[Ty::POINTER], &attributes)[0];
+        // The entry block may have been ended since, and only its start dominates everything.
+        [room, size].into_iter().for_each(|value| ffi::move_to_start(value.raw(), self.entry));
+        self.block.set(current);
+        room
+    }
+
+    pub fn call(
+        &'b self,
+        name: &str,
+        arguments: &[Val<'b>],
+        result: Option<Ty>,
+    ) -> Option<Val<'b>> {
+        let attributes = [
+            ("callee", FlatSymbolRefAttribute::new(self.context, name).into()),
+            ("operandSegmentSizes", self.sizes(&[arguments.len() as i32, 0])),
+            ("op_bundle_sizes", self.sizes(&[])),
+        ];
+        self.operation("llvm.call", arguments, result.as_slice(), &attributes).pop()
+    }
+
+    pub fn serve(
+        &'b self,
+        service: Service,
+        arguments: &[Val<'b>],
+        result: Option<Ty>,
+    ) -> Option<Val<'b>> {
+        let (name, parameters) =
+            (service.symbol(), Vec::from_iter(arguments.iter().map(|value| value.ty)));
+        self.library.declare(Function {
+            name,
+            parameters: &parameters,
+            result,
+            ..Function::default()
+        });
+        self.call(name, arguments, result)
+    }
+
+    /// A loop over `from..to` in steps, which carries values from one pass to the next.
+    pub fn fold(
+        &'b self,
+        [from, to]: [Val<'b>; 2],
+        step: i64,
+        initial: &[Val<'b>],
+        body: impl FnOnce(Val<'b>, &[Val<'b>]) -> Vec<Val<'b>>,
+    ) -> Vec<Val<'b>> {
+        if from.known.zip(to.known).is_some_and(|(from, to)| from >= to) {
+            return initial.to_vec();
+        }
+        let operands = [&[from, to, self.index(step)], initial].concat();
+        let types = Vec::from_iter(operands[2..].iter().map(|value| value.ty));
+        let (region, _) = self.region(&types, |arguments| body(arguments[0], &arguments[1..]));
+        self.operation_with("scf.for", &operands, &types[1..], &[], |op| op.add_regions([region]))
+    }
+
+    /// A loop that carries one value.
+    pub fn accumulate(
+        &'b self,
+        range: [Val<'b>; 2],
+        initial: Val<'b>,
+        body: impl FnOnce(Val<'b>, Val<'b>) -> Val<'b>,
+    ) -> Val<'b> {
+        self.fold(range, 1, &[initial], |index, carried| vec![body(index, carried[0])])[0]
+    }
+
+    pub fn each(&'b self, range: [Val<'b>; 2], step: i64, body: impl FnOnce(Val<'b>)) {
+        self.fold(range, step, &[], |index, _| {
+            body(index);
+            Vec::new()
+        });
+    }
+
+    /// Emits only one branch if the condition is known.
+    pub fn choose(
+        &'b self,
+        condition: Val<'b>,
+        then: impl FnOnce() -> Vec<Val<'b>>,
+        otherwise: impl FnOnce() -> Vec<Val<'b>>,
+    ) -> Vec<Val<'b>> {
+        if let Some(known) = condition.known {
+            return if known != 0 { then() } else { otherwise() };
+        }
+        let ((then, types), (otherwise, _)) =
+            (self.region(&[], |_| then()), self.region(&[], |_| otherwise()));
+        self.operation_with("scf.if", &[condition], &types, &[], |op| {
+            op.add_regions([then, otherwise])
+        })
+    }
+
+    pub fn either(
+        &'b self,
+        condition: Val<'b>,
+        then: impl FnOnce() -> Val<'b>,
+        otherwise: impl FnOnce() -> Val<'b>,
+    ) -> Val<'b> {
+        self.choose(condition, || vec![then()], || vec![otherwise()])[0]
+    }
+
+    pub fn branch(&'b self, condition: Val<'b>, then: impl FnOnce(), otherwise: impl FnOnce()) {
+        let nothing = |()| Vec::new();
+        self.choose(condition, || nothing(then()), || nothing(otherwise()));
+    }
+
+    pub fn when(&'b self, condition: Val<'b>, then: impl FnOnce()) {
+        self.branch(condition, then, || ());
+    }
+
+    /// Returns `status` from the function if the condition holds. Not for use inside a loop.
+    pub fn leave_if(&'b self, condition: Val<'b>, status: i64) {
+        let region = self.entry.parent_region().expect("a function's blocks are in its body");
+        let [leave, go_on] = [(); 2].map(|()| region.append_block(Block::new(&[])));
+        let attributes = [("operandSegmentSizes", self.sizes(&[1, 0, 0]))];
+        self.operation_with("llvm.cond_br", &[condition], &[], &attributes, |op| {
+            op.add_successors(&[&leave, &go_on])
+        });
+        self.block.set(leave);
+        self.operation("llvm.return", &[self.constant(Ty::I32, status)], &[], &[]);
+        self.block.set(go_on);
+    }
+
+    /// A region of one block that yields what `body` gives, and the types of that.
+    fn region(
+        &'b self,
+        types: &[Ty],
+        body: impl FnOnce(&[Val<'b>]) -> Vec<Val<'b>>,
+    ) -> (Region<'b>, Vec<Ty>) {
+        let arguments: Vec<_> =
+            types.iter().map(|ty| (ty.mlir(self.context), self.location())).collect();
+        let region = Region::new();
+        let outer = self.block.replace(region.append_block(Block::new(&arguments)));
+        let results = body(&self.arguments(types));
+        self.operation("scf.yield", &results, &[], &[]);
+        self.block.set(outer);
+        (region, results.iter().map(|value| value.ty).collect())
+    }
+
+    pub(super) fn sizes(&self, sizes: &[i32]) -> Attribute<'b> {
+        DenseI32ArrayAttribute::new(self.context, sizes).into()
+    }
+}

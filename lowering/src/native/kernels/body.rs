@@ -1,0 +1,215 @@
+//! What every kernel is made of: its arguments, vector loops, and the storing of a result.
+
+use mnc_dialect::Mode;
+use mnc_runtime::abi::{EXACT_LIMBS, Service};
+
+use super::Key;
+use crate::native::emit::{Builder, Ty, Val};
+use crate::native::launch::header;
+
+pub struct Body<'b> {
+    pub b: &'b Builder<'b>,
+    /// The int32 elements in one register.
+    pub lanes: u32,
+    /// The stored integer that stands for 1.
+    pub unit: i64,
+    /// The items to do.
+    pub range: [Val<'b>; 2],
+    pub buffers: Vec<Val<'b>>,
+    pub words: Vec<Val<'b>>,
+    mode: Mode,
+    arguments: Val<'b>,
+}
+
+/// The neighbouring indices that one pass of a vector loop covers.
+#[derive(Clone, Copy)]
+pub struct Span<'b> {
+    pub start: Val<'b>,
+    pub lanes: u32,
+    /// In the last pass, how many lanes are in use, and which.
+    pub partial: Option<(Val<'b>, Val<'b>)>,
+}
+
+impl<'b> Span<'b> {
+    pub fn whole(start: Val<'b>, lanes: u32) -> Self {
+        Span { start, lanes, partial: None }
+    }
+
+    pub fn shifted(self, offset: Val<'b>) -> Self {
+        Span { start: self.start + offset, ..self }
+    }
+
+    pub fn mask(self) -> Option<Val<'b>> {
+        self.partial.map(|(_, mask)| mask)
+    }
+
+    pub fn indices(self) -> [Val<'b>; 2] {
+        [
+            self.start,
+            self.partial
+                .map_or_else(|| self.start + i64::from(self.lanes), |(used, _)| self.start + used),
+        ]
+    }
+
+    /// The elements at the span, with 0 in unused lanes.
+    pub fn load(self, buffer: Val<'b>) -> Val<'b> {
+        buffer.at(self.start).load(Ty::I32.with_lanes(self.lanes), self.mask())
+    }
+
+    /// Puts `neutral` in the unused lanes.
+    pub fn or_else(self, value: Val<'b>, neutral: i64) -> Val<'b> {
+        self.mask().map_or(value, |mask| mask.select(value, neutral))
+    }
+}
+
+impl<'b> Body<'b> {
+    pub(super) fn new(b: &'b Builder<'b>, parameters: &[Val<'b>], key: &Key, lanes: u32) -> Self {
+        let (arguments, range) = (parameters[0], [parameters[1], parameters[2]]);
+        let mut body = Body {
+            b,
+            lanes,
+            unit: key.unit,
+            range,
+            buffers: Vec::new(),
+            words: Vec::new(),
+            mode: key.mode,
+            arguments,
+        };
+        let given = |position, ty| body.argument(header::LENGTH + position).read(ty);
+        let buffers = (0..key.buffers).map(|position| given(position, Ty::POINTER)).collect();
+        let word = |(position, built_in): (usize, &Option<i64>)| {
+            built_in.map_or_else(|| given(key.buffers + position, Ty::I64), |value| b.index(value))
+        };
+        (body.words, body.buffers) = (key.built_in.iter().enumerate().map(word).collect(), buffers);
+        body
+    }
+
+    /// The address of a word of the arguments.
+    pub fn argument(&self, position: usize) -> Val<'b> {
+        self.arguments.at_byte(position * size_of::<u64>())
+    }
+
+    pub fn word_list<const COUNT: usize>(&self) -> [Val<'b>; COUNT] {
+        std::array::from_fn(|position| self.words[position])
+    }
+
+    pub fn buffer_list<const COUNT: usize>(&self) -> [Val<'b>; COUNT] {
+        std::array::from_fn(|position| self.buffers[position])
+    }
+
+    /// As many lanes as fill some registers, unless the kernel is scalar.
+    pub fn registers(&self, count: u32) -> u32 {
+        if self.lanes == 1 { 1 } else { self.lanes * count }
+    }
+
+    /// The width to compute in: 32 bits where results wrap, else enough for the exact value.
+    pub fn working_bits(&self, exact: u32) -> u32 {
+        if self.mode == Mode::Wrap { 32 } else { exact }
+    }
+
+    /// The index of each lane, as an int32.
+    pub fn positions(&self, span: Span<'b>) -> Val<'b> {
+        self.b.iota(span.lanes) + span.start.to_int(32)
+    }
+
+    /// The span from `start`, cut off at `end`.
+    pub fn span_until(&self, start: Val<'b>, end: Val<'b>, lanes: u32) -> Span<'b> {
+        let used = (end - start).min(i64::from(lanes));
+        Span {
+            start,
+            lanes,
+            partial: (lanes > 1).then(|| (used, self.b.iota(lanes).lt(used.to_int(32)))),
+        }
+    }
+
+    /// A vector loop that carries values. The last pass is masked, so nothing past the end is touched.
+    pub fn sweep_with(
+        &self,
+        lanes: u32,
+        [from, to]: [Val<'b>; 2],
+        initial: &[Val<'b>],
+        pass: impl Fn(Span<'b>, &[Val<'b>]) -> Vec<Val<'b>>,
+    ) -> Vec<Val<'b>> {
+        let step = i64::from(lanes);
+        let whole_to = if lanes == 1 { to } else { from + ((to - from) & -step) };
+        let carried = self.b.fold([from, whole_to], step, initial, |start, carried| {
+            pass(Span::whole(start, lanes), carried)
+        });
+        if lanes == 1 {
+            return carried;
+        }
+        self.b.choose(
+            whole_to.lt(to),
+            || pass(self.span_until(whole_to, to, lanes), &carried),
+            || carried.clone(),
+        )
+    }
+
+    pub fn sweep(&self, lanes: u32, range: [Val<'b>; 2], pass: impl Fn(Span<'b>)) {
+        self.sweep_with(lanes, range, &[], |span, _| {
+            pass(span);
+            Vec::new()
+        });
+    }
+
+    /// Takes the items as the cells of a matrix, and visits each row's part of them.
+    pub fn rows_with(
+        &self,
+        width: Val<'b>,
+        initial: &[Val<'b>],
+        visit: impl FnOnce(Val<'b>, [Val<'b>; 2], &[Val<'b>]) -> Vec<Val<'b>>,
+    ) -> Vec<Val<'b>> {
+        // With no columns there are no items, and any divisor gives no rows.
+        let ([begin, end], divisor) = (self.range, width.max(1));
+        let rows = [begin / divisor, (end + divisor - 1) / divisor];
+        self.b.fold(rows, 1, initial, |row, carried| {
+            visit(row, [(begin - row * width).max(0), (end - row * width).min(width)], carried)
+        })
+    }
+
+    pub fn rows(&self, width: Val<'b>, visit: impl FnOnce(Val<'b>, [Val<'b>; 2])) {
+        self.rows_with(width, &[], |row, columns, _| {
+            visit(row, columns);
+            Vec::new()
+        });
+    }
+
+    /// Loads an operand of `count` elements, which broadcasts if that is 1.
+    pub fn load_or_repeat(&self, buffer: Val<'b>, count: Val<'b>, span: Span<'b>) -> Val<'b> {
+        self.b.either(count.eq(1), || buffer.read(Ty::I32).splat(span.lanes), || span.load(buffer))
+    }
+
+    /// Stores the elements of the result at the span: wrapped, trapped or saturated.
+    pub fn store(&self, span: Span<'b>, exact: Val<'b>) {
+        let element = match self.mode {
+            Mode::Wrap => exact,
+            Mode::Saturate(low, high) => exact.max(i64::from(low)).min(i64::from(high)),
+            Mode::Trap => {
+                let bits = exact.ty.bits();
+                if bits > 32 {
+                    self.b.when(exact.to_int(32).to_int(bits).ne(exact), || {
+                        let limbs = self.b.local(Ty::I64, EXACT_LIMBS);
+                        limbs.write(exact.to_int(64 * EXACT_LIMBS as u32));
+                        self.refuse(Service::Trap, span.start, limbs);
+                    });
+                }
+                exact
+            }
+        };
+        self.buffers[0].at(span.start).store(element.to_int(32).splat(span.lanes), span.mask());
+    }
+
+    pub fn store_one(&self, index: Val<'b>, exact: Val<'b>) {
+        self.store(Span::whole(index, 1), exact);
+    }
+
+    /// Records a refusal of an element, which the driver acts on when the kernel ends.
+    pub fn refuse(&self, service: Service, index: Val<'b>, element: Val<'b>) {
+        let context = self.argument(header::CONTEXT).read(Ty::POINTER);
+        self.b.serve(
+            service,
+            &[context, self.argument(header::VALUE).read(Ty::I64), index, element],
+            None,
+        );
+    }
+}

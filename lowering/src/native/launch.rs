@@ -1,0 +1,142 @@
+//! One run of a kernel: which kernel, on which values, over how many items.
+
+use std::ops::{Add, Mul};
+
+use mnc_graph::ValueId;
+use mnc_ops::OpKind;
+
+/// A kernel's one pointer argument leads to 64-bit words: these, then its buffers, then its words.
+pub mod header {
+    pub const CONTEXT: usize = 0;
+    pub const LEVEL: usize = 1;
+    /// The value that a refusal is about.
+    pub const VALUE: usize = 2;
+    /// Threads merge a reduction of a whole tensor here, and count the items that they did.
+    pub const TOTAL: usize = 3;
+    pub const DONE: usize = 4;
+    pub const LENGTH: usize = 5;
+}
+
+/// A number that the compiler knows, or else that the driver works out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Word {
+    Fixed(i64),
+    /// An extent of the view of the step's last op.
+    Extent(usize),
+    /// The elements of a value.
+    Count(ValueId),
+    Sum(Box<[Word; 2]>),
+    Product(Box<[Word; 2]>),
+}
+
+impl Word {
+    pub fn fixed(&self) -> Option<i64> {
+        if let Word::Fixed(value) = *self { Some(value) } else { None }
+    }
+}
+
+impl Add for Word {
+    type Output = Word;
+
+    fn add(self, other: Word) -> Word {
+        match (self.fixed(), other.fixed()) {
+            (Some(left), Some(right)) => Word::Fixed(left.wrapping_add(right)),
+            _ => Word::Sum(Box::new([self, other])),
+        }
+    }
+}
+
+impl Mul for Word {
+    type Output = Word;
+
+    fn mul(self, other: Word) -> Word {
+        match (self.fixed(), other.fixed()) {
+            (Some(left), Some(right)) => Word::Fixed(left.wrapping_mul(right)),
+            _ => Word::Product(Box::new([self, other])),
+        }
+    }
+}
+
+/// Each one's file under `kernels` says what its items, buffers and words are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Map(Program),
+    Check,
+    Reduce(OpKind),
+    Softmax,
+    Layernorm,
+    Batchnorm,
+    Matmul,
+    Transpose,
+    Minors(OpKind),
+    Conv2d,
+    Pool(OpKind),
+    Copy,
+    Construct(OpKind),
+}
+
+/// Elementwise work on one element. The last instruction gives the result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Program {
+    pub instructions: Vec<Instruction>,
+    /// The word that holds the length of a row, if a load depends on the row or the column.
+    pub row_length: Option<usize>,
+    /// Reduces the whole result to one element instead of storing it.
+    pub reduction: Option<OpKind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Instruction {
+    Load {
+        buffer: usize,
+        access: Access,
+    },
+    Word(usize),
+    /// Operands are positions of earlier instructions. `clip` takes its bounds as two more.
+    Apply(OpKind, Vec<usize>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Each,
+    /// The operand is one element.
+    Only,
+    /// One of those two, as the operand's count in this word says.
+    Either(usize),
+    /// The factors of an outer product.
+    ByRow,
+    ByColumn,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub kernel: Kernel,
+    /// The value that a refusal is about.
+    pub value: ValueId,
+    /// The result, for a kernel that has one, and then what the kernel reads.
+    pub buffers: Vec<ValueId>,
+    pub words: Vec<Word>,
+    pub items: Word,
+    /// About how many vectorised additions of one element an item is worth.
+    pub cost: Word,
+}
+
+impl Kernel {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Kernel::Map(_) => "map",
+            Kernel::Check => "check",
+            Kernel::Copy => "copy",
+            Kernel::Softmax => OpKind::Softmax.name(),
+            Kernel::Layernorm => OpKind::Layernorm.name(),
+            Kernel::Batchnorm => OpKind::Batchnorm.name(),
+            Kernel::Matmul => OpKind::Matmul.name(),
+            Kernel::Transpose => OpKind::Transpose.name(),
+            Kernel::Conv2d => OpKind::Conv2d.name(),
+            Kernel::Reduce(kind)
+            | Kernel::Minors(kind)
+            | Kernel::Pool(kind)
+            | Kernel::Construct(kind) => kind.name(),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What a build asks of the passes.
+
+use mnc_product::Isa;
+use mnc_runtime::abi::Level;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Without it, each op of the source becomes one scalar loop nest.
+    pub optimise: bool,
+    pub reuse_buffers: bool,
+    /// Refuses a flow that may wrap, and makes code check the ranges that the proof rests on.
+    pub deny_wrap: bool,
+    pub budget: Budget,
+    pub target: Target,
+    /// Starts the name of every exported function.
+    pub prefix: String,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            optimise: true,
+            reuse_buffers: true,
+            deny_wrap: false,
+            budget: Budget::NATIVE,
+            target: Target::any_cpu(),
+            prefix: "mnc".into(),
+        }
+    }
+}
+
+/// The most that a target takes in one flow.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub values: usize,
+    pub parameters: usize,
+    pub returns: usize,
+}
+
+impl Budget {
+    /// The description of a flow holds 32-bit offsets, which this keeps far from their end.
+    pub const NATIVE: Budget = Budget { values: 1 << 16, parameters: 1 << 16, returns: 1 << 16 };
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// Each kernel is built once for each of these, the lowest level first.
+    pub variants: Vec<Variant>,
+    /// What frozen factors are packed for. Any other instruction set still gets the answer.
+    pub isa: Isa,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub level: Level,
+    /// LLVM's name of the CPU, and its list of features beyond that CPU's.
+    pub cpu: String,
+    pub features: String,
+}
+
+impl Target {
+    /// Runs on every CPU of the host's architecture, and picks its widest kernels at start.
+    pub fn any_cpu() -> Self {
+        let variant =
+            |level, cpu: &str| Variant { level, cpu: cpu.into(), features: String::new() };
+        if !cfg!(target_arch = "x86_64") {
+            return Target {
+                variants: vec![variant(Level::Portable, "generic")],
+                isa: Isa::Portable,
+            };
+        }
+        let variants = vec![
+            variant(Level::Portable, "x86-64"),
+            variant(Level::Avx2, "x86-64-v3"),
+            variant(Level::Avx512, "x86-64-v4"),
+        ];
+        Target { variants, isa: Isa::Avx2 }
+    }
+}
+
+impl Variant {
+    /// The int32 elements in one vector register.
+    pub fn lanes(&self) -> u32 {
+        match self.level {
+            Level::Portable => 4,
+            Level::Avx2 => 8,
+            Level::Avx512 => 16,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Runs compiled flows through their C interface, inside mnc and as the whole of a compiled
+//! executable. Compiles nothing, and holds no interpreter.
+
+mod executor;
+mod launcher;
+#[cfg(feature = "standalone")]
+mod start;
+
+pub use executor::{FlowFunction, Functions, Native};
+pub use launcher::{EXCHANGE_FLAG, Embedded, Exchanged, PROGRAM_SYMBOL, launch};

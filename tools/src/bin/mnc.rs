@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    mnc_host::exit_status(mnc::main()).into()
+}

@@ -1,0 +1,66 @@
+//! Runs named passes on MLIR text, in the order given, and prints the result.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{fs, io};
+
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
+use mnc_dialect::{capture_errors, ffi};
+use mnc_graph::Failure;
+use mnc_lowering::{Budget, Options, PASSES};
+
+#[derive(Parser)]
+#[command(name = "mnc-opt", version, about = "Runs mnc's passes on MLIR text, in the order given")]
+struct Arguments {
+    /// The module to read (default: standard input)
+    file: Option<PathBuf>,
+    /// Lower to plain scalar loops, as `mnc build -O0` does
+    #[arg(long)]
+    scalar: bool,
+    /// Lower for this CPU alone
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// The values that --check-budget allows in a flow
+    #[arg(long, value_name = "N", default_value_t = Budget::NATIVE.values)]
+    max_values: usize,
+    /// The parameters, and the returns, that --check-budget allows
+    #[arg(long, value_name = "N", default_value_t = Budget::NATIVE.parameters)]
+    max_tensors: usize,
+}
+
+fn main() -> ExitCode {
+    mnc_host::exit_status(run()).into()
+}
+
+fn run() -> Result<(), Failure> {
+    let flags = PASSES.iter().map(|pass| {
+        let flag = Arg::new(pass.name).long(pass.name).help(pass.summary).help_heading("Passes");
+        // With a value, each use of the flag has an index of its own.
+        flag.action(ArgAction::Append).num_args(0).default_missing_value("")
+    });
+    let matches = Arguments::command().args(flags).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let uses = PASSES.iter().flat_map(|pass| {
+        matches.indices_of(pass.name).into_iter().flatten().map(move |index| (index, pass))
+    });
+    let mut passes = Vec::from_iter(uses);
+    passes.sort_by_key(|&(index, _)| index);
+
+    let Arguments { max_values, max_tensors, .. } = arguments;
+    let budget = Budget { values: max_values, parameters: max_tensors, returns: max_tensors };
+    let mut options = Options { optimise: !arguments.scalar, budget, ..Options::default() };
+    if let Some(cpu) = &arguments.cpu {
+        options.target = mnc_codegen::target_for_cpu(cpu)?;
+    }
+    let (name, text) = match &arguments.file {
+        Some(path) => (path.display().to_string(), fs::read_to_string(path)),
+        None => ("<stdin>".into(), io::read_to_string(io::stdin())),
+    };
+    let text = text.map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
+
+    let context = mnc_dialect::new_context();
+    let mut module = capture_errors(&context, || ffi::parse(&context, &name, &text))
+        .map_err(Failure::Refused)?;
+    passes.iter().try_for_each(|(_, pass)| pass.run(&context, &mut module, &options))?;
+    mnc::print(module.as_operation().to_string())
+}

@@ -1,0 +1,115 @@
+//! `mnc explain`.
+
+use std::collections::HashMap;
+
+use mnc_codegen::Build;
+use mnc_dialect::{FlowView, Node};
+use mnc_graph::{Failure, Origin};
+use mnc_host::InputFlags;
+use mnc_lowering::native::Summary;
+use mnc_lowering::ranges::{Ranges, Trust};
+use mnc_lowering::{Options, Stage};
+use mnc_ops::shape::Shown;
+
+use crate::cli::{CodeFlags, ProgramFlags};
+use crate::verify::counted;
+use crate::{hints, source};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    program: ProgramFlags,
+    #[command(flatten)]
+    code: CodeFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    // A build for any CPU has no one kernel to name, so this shows what it picks here.
+    let (overflow, options) =
+        (arguments.program.overflow()?, arguments.code.options(Some("native"))?);
+    let hints = &arguments.program.hints;
+    let mut program = source::program(&arguments.program, true)?;
+    let mut inputs =
+        mnc_host::gather(&program.plan, &arguments.inputs, |input| hints.freezes(input))?;
+    hints.freeze(&mut program, &mut inputs, hints::construct_natively)?;
+
+    let (build, context) =
+        (Build { flows: &program.flows, overflow, options: &options }, mnc_dialect::new_context());
+    let (written, compiled) =
+        (build.lower(&context, Stage::Checked)?, build.lower(&context, Stage::Fused)?);
+    let flows =
+        FlowView::all(&context, &written).into_iter().zip(FlowView::all(&context, &compiled));
+    let flows = flows.filter(|(flow, _)| !flow.is_initializer);
+    let texts = flows.map(|(written, compiled)| explain(&written, &compiled, &options));
+    crate::print(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
+}
+
+pub fn shape_text(node: &Node) -> String {
+    node.shape.as_ref().map_or("any".into(), |shape| Shown(shape).to_string())
+}
+
+/// The facts come from the flow as written, so that a binding which was optimised away has them too.
+fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result<String, Failure> {
+    let (ranges, summary) = (Ranges::of(written, Trust::Promises), Summary::of(compiled, options)?);
+    // The passes of a `repeat` share an origin, and what survives of them is matched from the last.
+    let mut survivors: HashMap<Origin, Vec<usize>> = HashMap::new();
+    compiled
+        .nodes
+        .iter()
+        .enumerate()
+        .for_each(|(id, node)| survivors.entry(node.origin()).or_default().push(id));
+    let mut may_wrap = Vec::new();
+    for (id, node) in written.nodes.iter().enumerate() {
+        let within_statement =
+            |&operand: &usize| may_wrap[operand] && !written.nodes[operand].origin().is_bound;
+        may_wrap.push(ranges.may_overflow(id) || node.operands.iter().any(within_statement));
+    }
+    let mut rows = Vec::new();
+    for (id, node) in
+        written.nodes.iter().enumerate().rev().filter(|(_, node)| node.origin().is_bound)
+    {
+        let origin = node.origin();
+        let survivor = survivors.get_mut(&origin).and_then(Vec::pop);
+        rows.push([
+            origin.binding,
+            origin.place.line.to_string(),
+            shape_text(node),
+            ranges[id].to_string(),
+            ranges[id].bits().to_string(),
+            if may_wrap[id] { "may" } else { "no" }.into(),
+            survivor.map_or("not stored".into(), |id| summary.places[id].clone()),
+            survivor
+                .map_or("optimised away".into(), |id| summary.kernel_with_operands(compiled, id)),
+        ]);
+    }
+    rows.push(
+        ["binding", "line", "shape", "range", "bits", "wraps", "memory", "kernel"]
+            .map(String::from),
+    );
+    rows.reverse();
+
+    let Summary { arena_bytes, slots, scratch_bytes, .. } = summary;
+    let grown = if slots == 0 { "" } else { ", and what the slots grow to" };
+    Ok(format!(
+        "flow '{}', for {}:\n{}slots: {}, for values whose size only a run can tell\n\
+         peak memory: {} bytes (arena {arena_bytes}, packing {scratch_bytes}){grown}\n",
+        written.name,
+        options.target.isa.name(),
+        table(&rows),
+        counted(slots, "buffer"),
+        arena_bytes + scratch_bytes,
+    ))
+}
+
+fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}

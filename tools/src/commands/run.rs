@@ -1,0 +1,96 @@
+//! `mnc run`.
+
+use std::io;
+
+use clap::ValueEnum;
+use mnc_codegen::{Build, Cache};
+use mnc_graph::{Failure, Program, Tensor};
+use mnc_host::{InputFlags, OutputFlags};
+use mnc_lowering::Stage;
+use mnc_oracle::Interpreter;
+
+use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
+use crate::verify::Verifier;
+use crate::{Loaded, hints, source};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What runs the flows
+    #[arg(long, default_value = "native")]
+    target: Target,
+    /// Also run the interpreter, and compare every output exactly
+    #[arg(long)]
+    verify: bool,
+    /// Use at most this many threads (0: every core); never changes a result
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    threads: usize,
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    outputs: OutputFlags,
+    #[command(flatten)]
+    program: ProgramFlags,
+    #[command(flatten)]
+    code: CodeFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Target {
+    /// Compiled code, kept in a cache
+    Native,
+    /// The reference interpreter
+    Interp,
+}
+
+pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
+    let Arguments { target, verify, threads, outputs, code, .. } = arguments;
+    if *verify && *target == Target::Interp {
+        return Err(Failure::Usage(
+            "--verify compares a target with the interpreter; drop --target interp".into(),
+        ));
+    }
+    let (overflow, options) = (arguments.program.overflow()?, code.options(None)?);
+    let hints = &arguments.program.hints;
+    let mut program = source::program(&arguments.program, shows_warnings)?;
+    outputs.check(&program.plan)?;
+    let mut inputs = mnc_host::gather(&program.plan, &arguments.inputs, |input| {
+        input.is_needed || hints.freezes(input)
+    })?;
+    let construct = if *target == Target::Interp {
+        construct_by_interpreter
+    } else {
+        hints::construct_natively
+    };
+    hints.freeze(&mut program, &mut inputs, construct)?;
+    inputs.check_complete(&program.plan)?;
+    inputs.notes.extend(overflow_note(overflow, program.plan.scale));
+
+    let Program { plan, flows } = &program;
+    let build = Build { flows, overflow, options: &options };
+    let outcome = match target {
+        Target::Native => {
+            let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
+            mnc_host::execute(plan, &loaded.executor(&program, &options.prefix)?, &inputs, *threads)
+        }
+        Target::Interp => {
+            if code.deny_wrap {
+                build.lower(&mnc_dialect::new_context(), Stage::Checked)?;
+            }
+            let options = mnc_oracle::Options { overflow, reuse_buffers: !code.no_buffer_reuse };
+            mnc_host::execute(plan, &Interpreter { flows, options }, &inputs, *threads)
+        }
+    };
+    let verifier = Verifier { program: &program, overflow, subject: "native code" };
+    let results = if *verify { verifier.check(&inputs, outcome) } else { outcome }?;
+    mnc_host::report(plan, &inputs, &results, outputs, &mut io::stdout().lock())?;
+    match (verify, outputs.json) {
+        (true, false) => crate::print(verifier.verdict(""))?,
+        (true, true) => crate::print_aside(&verifier.verdict("")),
+        (false, _) => {}
+    }
+    Ok(())
+}
+
+fn construct_by_interpreter(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
+    mnc_oracle::evaluate(&program.flows[step], &[], mnc_oracle::Options::default())
+}

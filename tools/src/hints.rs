@@ -1,0 +1,125 @@
+//! `--shape`, `--range` and `--freeze`.
+
+use std::slice;
+
+use clap::Args;
+use mnc_codegen::{Build, Cache};
+use mnc_graph::{Failure, Input, Overflow, Plan, Program, Source, Tensor};
+use mnc_host::{Executor, Inputs, unknown_name};
+use mnc_lowering::Options;
+use mnc_ops::shape::{self, MAX_ELEMENTS, UNKNOWN};
+
+use crate::Loaded;
+
+#[derive(Args)]
+#[command(next_help_heading = "Hints")]
+pub struct HintFlags {
+    /// Promise an input's shape: x=128x64, x=?x64 (? is any length) or x=scalar
+    #[arg(long = "shape", value_name = "NAME=SHAPE", value_parser = parse_shape)]
+    shapes: Vec<(String, Vec<i64>)>,
+    /// Promise bounds on an input's stored integers: x=-127..127
+    #[arg(long = "range", value_name = "NAME=LOW..HIGH", value_parser = parse_range)]
+    ranges: Vec<(String, (i32, i32))>,
+    /// Make the value that an input has now a constant of the build
+    #[arg(long = "freeze", value_name = "NAME", value_delimiter = ',')]
+    frozen: Vec<String>,
+}
+
+fn parse_shape(text: &str) -> Result<(String, Vec<i64>), String> {
+    const FORM: &str = "expected NAME=128x64, NAME=?x64 or NAME=scalar";
+    let (name, lengths) = text.split_once('=').ok_or(FORM)?;
+    let length = |text: &str| {
+        if text == "?" { Ok(UNKNOWN) } else { text.parse::<u32>().map(i64::from).map_err(|_| FORM) }
+    };
+    let shape = if lengths == "scalar" {
+        Vec::new()
+    } else {
+        lengths.split(['x', 'X']).map(length).collect::<Result<_, _>>()?
+    };
+    if !shape::within_limit(&shape) {
+        return Err(format!("a tensor holds at most {MAX_ELEMENTS} elements"));
+    }
+    Ok((name.into(), shape))
+}
+
+fn parse_range(text: &str) -> Result<(String, (i32, i32)), &'static str> {
+    const FORM: &str = "expected NAME=LOW..HIGH, two stored integers within int32";
+    let (name, bounds) = text.split_once('=').ok_or(FORM)?;
+    let (low, high) = bounds.split_once("..").ok_or(FORM)?;
+    let (low, high) = (low.parse().map_err(|_| FORM)?, high.parse().map_err(|_| FORM)?);
+    if low > high { Err("the lower bound comes first") } else { Ok((name.into(), (low, high))) }
+}
+
+fn unknown(flag: &str, name: &str, plan: &Plan) -> Failure {
+    let names = plan.inputs.iter().map(|input| input.name.as_str());
+    Failure::Usage(format!("{flag}: {}", unknown_name("input", name, names)))
+}
+
+impl HintFlags {
+    pub fn promise(&self, program: &mut Program) -> Result<(), Failure> {
+        for (name, shape) in &self.shapes {
+            if !program.promise(name, |promise| promise.shape = Some(shape.clone())) {
+                return Err(unknown("--shape", name, &program.plan));
+            }
+        }
+        for (name, range) in &self.ranges {
+            if !program.promise(name, |promise| promise.range = Some(*range)) {
+                return Err(unknown("--range", name, &program.plan));
+            }
+        }
+        let is_unknown =
+            |name: &&String| !program.plan.inputs.iter().any(|input| input.name == **name);
+        self.frozen
+            .iter()
+            .find(is_unknown)
+            .map_or(Ok(()), |name| Err(unknown("--freeze", name, &program.plan)))
+    }
+
+    pub fn freezes(&self, input: &Input) -> bool {
+        self.frozen.contains(&input.name)
+    }
+
+    /// Freezes the named inputs at their values in `inputs`, or at what their constructors give.
+    pub fn freeze(
+        &self,
+        program: &mut Program,
+        inputs: &mut Inputs,
+        construct: fn(&Program, usize) -> Result<Vec<Tensor>, Failure>,
+    ) -> Result<(), Failure> {
+        for position in 0..program.plan.inputs.len() {
+            let input = &program.plan.inputs[position];
+            if !self.freezes(input) {
+                continue;
+            }
+            let name = &input.name;
+            let value = match (inputs.values[position].take(), &input.default) {
+                (None, &Some(Source::Initializer(step))) => construct(program, step)?.pop(),
+                (value, _) => value,
+            };
+            let value = value.ok_or_else(|| {
+                Failure::Usage(format!(
+                    "--freeze {name}: it has no value; give one with --in {name}=@FILE"
+                ))
+            })?;
+            if let Some(breach) = input.promise.broken_by(&value) {
+                return Err(Failure::Refused(format!("the input '{name}' {breach}")));
+            }
+            program.freeze(position, value);
+            if let Some(Source::Literal(written)) = &program.plan.inputs[position].default {
+                inputs.values[position] = Some(written.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs an initializer as native code, since no constant of a build may come from the interpreter.
+pub fn construct_natively(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
+    let build = Build {
+        flows: slice::from_ref(&program.flows[step]),
+        overflow: Overflow::Wrap,
+        options: &Options::default(),
+    };
+    let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
+    loaded.executor(program, &build.options.prefix)?.run(step, &[], 1)
+}

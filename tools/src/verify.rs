@@ -1,0 +1,129 @@
+//! Compares what a target gives with what the interpreter gives, exactly.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use mnc_graph::{Failure, Overflow, Plan, Program, Tensor};
+use mnc_host::{Inputs, Results};
+use mnc_native::{EXCHANGE_FLAG, Exchanged};
+use mnc_ops::shape::Shown;
+use mnc_oracle::{Interpreter, Options};
+
+pub struct Verifier<'a> {
+    pub program: &'a Program,
+    pub overflow: Overflow,
+    /// What is being checked, such as "native code".
+    pub subject: &'a str,
+}
+
+impl Verifier<'_> {
+    /// Gives back the target's outcome, a refusal included, if the interpreter's is the same.
+    pub fn check(
+        &self,
+        inputs: &Inputs,
+        outcome: Result<Results, Failure>,
+    ) -> Result<Results, Failure> {
+        let Verifier { program: Program { plan, flows }, subject, .. } = self;
+        let interpreter = Interpreter {
+            flows,
+            options: Options { overflow: self.overflow, ..Options::default() },
+        };
+        let difference = match (&outcome, mnc_host::execute(plan, &interpreter, inputs, 1)) {
+            (Ok(found), Ok(expected)) => first_difference(plan, found, &expected, subject),
+            (Ok(_), Err(Failure::Refused(reason))) => {
+                Some(format!("only the interpreter refuses the run: {reason}"))
+            }
+            (Err(Failure::Refused(reason)), Ok(_)) => {
+                Some(format!("only {subject} refuses the run: {reason}"))
+            }
+            (Ok(_), Err(failure)) => return Err(failure),
+            (Err(_), _) => None,
+        };
+        match difference {
+            None => outcome,
+            Some(difference) => Err(Failure::Mismatch(format!(
+                "verify: FAIL: {subject} differs from the interpreter: {difference}"
+            ))),
+        }
+    }
+
+    /// `scope` says on what, and starts with a blank if it is not empty.
+    pub fn verdict(&self, scope: &str) -> String {
+        let steps = self.program.plan.steps.iter().filter(|step| !step.is_initializer);
+        let outputs = counted(steps.map(|step| step.returns.len()).sum(), "output");
+        format!(
+            "verify: PASS: {} and the interpreter agree exactly on {outputs}{scope}\n",
+            self.subject
+        )
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn first_difference(
+    plan: &Plan,
+    found: &Results,
+    expected: &Results,
+    subject: &str,
+) -> Option<String> {
+    let steps = plan.steps.iter().zip(found.steps.iter().zip(&expected.steps));
+    let difference = steps.into_iter().find_map(|(step, (found, expected))| {
+        let mut returns = step.returns.iter().zip(found.as_ref()?.iter().zip(expected.as_ref()?));
+        returns.find_map(|(name, (found, expected))| {
+            let (place, [found, expected]) = differ(found, expected)?;
+            Some(format!("output '{name}' of '{}' {place} {found} in {subject}, and {expected} in the interpreter", step.name))
+        })
+    });
+    difference.or_else(|| {
+        (found != expected).then(|| "they do not return the same number of values".into())
+    })
+}
+
+fn differ(found: &Tensor, expected: &Tensor) -> Option<(String, [String; 2])> {
+    if found.shape() != expected.shape() {
+        return Some((
+            "has the shape".into(),
+            [found, expected].map(|tensor| Shown(tensor.shape()).to_string()),
+        ));
+    }
+    let index =
+        found.data().iter().zip(expected.data()).position(|(found, expected)| found != expected)?;
+    Some((
+        format!("at index {index} is"),
+        [found, expected].map(|tensor| tensor.data()[index].to_string()),
+    ))
+}
+
+/// Runs a compiled executable on exactly these inputs.
+pub fn run_executable(path: &Path, inputs: &Inputs) -> Result<Results, Failure> {
+    let exchange = || -> io::Result<Exchanged> {
+        let mut child = Command::new(path)
+            .arg(EXCHANGE_FLAG)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let request = postcard::to_stdvec(inputs).map_err(io::Error::other)?;
+        // If it has stopped reading, its status says more than the broken pipe does.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&request));
+        let output = child.wait_with_output()?;
+        if !output.status.success() {
+            return Err(io::Error::other(output.status.to_string()));
+        }
+        postcard::from_bytes(&output.stdout).map_err(io::Error::other)
+    };
+    match exchange() {
+        Ok(outcome) => outcome.map_err(Failure::Refused),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(Failure::Usage(format!(
+                "cannot run {}: {error}; set TMPDIR to a folder that allows it",
+                path.display()
+            )))
+        }
+        Err(error) => {
+            Err(Failure::Internal(format!("the executable failed while it was verified: {error}")))
+        }
+    }
+}
