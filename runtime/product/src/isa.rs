@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicU8, Ordering};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isa {
-    /// Plain Rust, for any architecture.
+    /// The architecture's baseline: SSE2 on x86-64, and plain Rust elsewhere.
     Portable,
     /// x86-64-v3.
     Avx2,

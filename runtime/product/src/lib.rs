@@ -15,6 +15,7 @@ mod packing;
 mod parallel;
 mod paths;
 mod plan;
+mod planes;
 mod prepacked;
 mod product;
 mod scratch;

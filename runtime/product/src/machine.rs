@@ -27,7 +27,7 @@ impl Tuning {
         direct_work: 1 << 15,
         thread_work: 1 << 18,
         strip_words: 40 << 10,
-        block_words: 256,
+        block_words: 1024,
         paired_extent: 32,
         strassen_extent: 200,
     };

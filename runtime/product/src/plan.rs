@@ -86,9 +86,6 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn width(&self, shape: Shape, abilities: Abilities) -> Width {
-        if !abilities.has_dot_products() {
-            return Width::Bits32;
-        }
         // A single row is limited by reading the weights, so bytes pay even without VNNI.
         let has_bytes =
             abilities.has_vnni || (shape.rows == 1 && self.has_section(Side::Right, Width::Bits8));
@@ -109,7 +106,7 @@ impl<'a> Knowledge<'a> {
 
 /// Pairing keeps the count of instructions, so it pays where multipliers are the scarcer pipes.
 pub fn pairing_pays(shape: Shape, width: Width, abilities: Abilities, tuning: &Tuning) -> bool {
-    let has_spare_adders = width == Width::Bits32 || (!abilities.has_vnni && abilities.lanes == 8);
+    let has_spare_adders = width == Width::Bits32 || (!abilities.has_vnni && abilities.lanes <= 8);
     has_spare_adders
         && shape.least_extent() >= tuning.paired_extent
         && shape.columns >= abilities.tile_columns()

@@ -11,7 +11,7 @@ use crate::packing::{Packed, Packing};
 use crate::plan::{Path, path};
 use crate::product::{Layout, Product, Side};
 use crate::scratch::whole_lines;
-use crate::simd::Portable;
+use crate::simd::PORTABLE;
 use crate::source::{STAGE_WORDS, Source};
 
 const MAGIC: i32 = i32::from_le_bytes(*b"MNP1");
@@ -171,7 +171,7 @@ pub fn write(product: &Product, side: Side, tuning: &Tuning, into: &mut [u8]) {
     let (skipped, words, _) = bytemuck::pod_align_to_mut::<u8, i32>(into);
     let skipped = skipped.len();
     words[..8].copy_from_slice(&contents.header());
-    let kernels: &dyn Kernels = &Portable::NEW;
+    let kernels: &dyn Kernels = &PORTABLE;
     let mut stage = [0; STAGE_WORDS];
     for (packing, offset) in contents.sections() {
         let source = match contents.channels {

@@ -7,7 +7,7 @@ use crate::block::Block;
 use crate::simd::{Simd, prefetch};
 
 /// The rows of a block are short and far apart, so the hardware does not see them coming.
-const ROWS_AHEAD: usize = 4;
+const ROWS_AHEAD: usize = 2;
 
 /// One block of a signed sum. It is zero beyond its extents.
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ fn add_row_term<S: Simd, const PER_WORD: usize>(
     multiply_add::<S, PER_WORD>(simd, sum, words, factors)
 }
 
-/// Fills `to`, which is a whole number of panels long.
+/// Fills `to`, which is a whole number of panels long, from the first segment.
 #[inline(always)]
 pub fn column_corrections<S: Simd>(simd: S, right: &RightWords, width: Width, to: &mut [i32]) {
     for_width!(width, column_sums(simd, *right, to));
@@ -57,21 +57,18 @@ fn column_sums<S: Simd, const PER_WORD: usize>(simd: S, right: RightWords, to: &
     for (panel, to) in to.chunks_exact_mut(LINE).enumerate() {
         let mut sums = [simd.splat(0); LINE / 4];
         let sums = &mut sums[..LINE / S::LANES];
-        for segment in 0..panels.segments {
-            let mut offset = panel * panels.panel_stride + segment * panels.segment_stride;
-            for _ in 0..panels.words / words_a_term {
-                let last = offset + (words_a_term - 1) * panels.step;
-                let (first, last) =
-                    (&right.words[offset..offset + LINE], &right.words[last..last + LINE]);
-                for (vector, sum) in sums.iter_mut().enumerate() {
-                    let lane = vector * S::LANES;
-                    let factors =
-                        if PER_WORD == 4 { simd.splat(ONES) } else { simd.load(&last[lane..]) };
-                    *sum =
-                        multiply_add::<S, PER_WORD>(simd, *sum, factors, simd.load(&first[lane..]));
-                }
-                offset += words_a_term * panels.step;
+        let mut offset = panel * panels.panel_stride;
+        for _ in 0..panels.words / words_a_term {
+            let last = offset + (words_a_term - 1) * panels.step;
+            let (first, last) =
+                (&right.words[offset..offset + LINE], &right.words[last..last + LINE]);
+            for (vector, sum) in sums.iter_mut().enumerate() {
+                let lane = vector * S::LANES;
+                let factors =
+                    if PER_WORD == 4 { simd.splat(ONES) } else { simd.load(&last[lane..]) };
+                *sum = multiply_add::<S, PER_WORD>(simd, *sum, factors, simd.load(&first[lane..]));
             }
+            offset += words_a_term * panels.step;
         }
         for (sum, to) in sums.iter().zip(to.chunks_exact_mut(S::LANES)) {
             simd.store(to, simd.multiply(*sum, simd.splat(factor)));

@@ -1,21 +1,24 @@
 //! The vector loops, written once and compiled for each instruction set.
 
 mod combine;
-mod copy;
 mod corrections;
+mod gather;
 mod narrow;
+mod scatter;
 mod sweep;
 mod thin;
 mod tile;
+mod transpose;
 
 pub use combine::Term;
-pub use copy::{Gather, transpose};
+pub use gather::Gather;
 pub use sweep::{ROW_GRAIN, sweep, tile_rows};
+pub use transpose::transpose;
 
 use crate::block::{Block, Panels, RightWords};
 use crate::isa::Isa;
 use crate::method::{Bounds, Encoding, Width};
-use crate::simd::{Abilities, Portable, Simd};
+use crate::simd::{Abilities, PORTABLE, Simd};
 use crate::target::{Target, Update};
 use tile::Stack;
 
@@ -58,7 +61,7 @@ pub fn for_isa(isa: Isa) -> &'static dyn Kernels {
         return kernels;
     }
     let _ = isa;
-    &Portable::NEW
+    &PORTABLE
 }
 
 /// Defines methods that run the function of the same name on the instruction set without VNNI.
@@ -83,14 +86,14 @@ impl<S: Simd> Kernels for S {
     }
 
     on_base! {
-        copy::scatter(sums: &Block, target: &mut Target, at: (usize, usize), is_first: bool);
+        scatter::scatter(sums: &Block, target: &mut Target, at: (usize, usize), is_first: bool);
         narrow::sample(values: &[i32]) -> Bounds;
         narrow::narrow_rows(from: &Block, encoding: Encoding, to: &mut [i32], stride: usize) -> Bounds;
         narrow::narrow_panels(from: &Block, encoding: Encoding, to: &mut [i32], panels: &Panels) -> Bounds;
         corrections::row_corrections(words: &Block, encoding: Encoding, to: &mut [i32]);
         corrections::column_corrections(right: &RightWords, width: Width, to: &mut [i32]);
         combine::combine(terms: &[Term], to: &mut [i32], rows: usize, columns: usize, stride: usize);
-        copy::gather(gather: &Gather, to: &mut [i32]);
+        gather::gather(gather: &Gather, to: &mut [i32]);
         thin::dot_rows(matrix: &Block, vector: &[i32], width: Width, to: &mut [i32]);
         thin::add_rows(matrix: &Block, factors: &[i32; ADDED_ROWS], to: &mut [i32]);
     }

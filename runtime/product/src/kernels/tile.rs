@@ -42,7 +42,6 @@ pub fn dispatch<S: Simd>(simd: S, stack: &Stack) {
     match stack.width {
         Width::Bits32 if stack.is_paired => paired::<_, 1>(simd.base(), stack),
         Width::Bits32 => plain::<_, 1>(simd.base(), stack),
-        _ if const { !S::ABILITIES.has_dot_products() } => panic!("no kernel has this width"),
         Width::Bits16 if stack.is_paired => paired::<_, 2>(simd.base(), stack),
         Width::Bits16 => plain::<_, 2>(simd, stack),
         Width::Bits8 => plain::<_, 4>(simd, stack),

@@ -1,21 +1,20 @@
 //! Convolution without the matrix of patches.
 //!
-//! The image is narrowed once, into words of neighbouring channels. For a band of outputs, a task
-//! then copies those words into a *plane* for each tap and word of channels, such that the tile
-//! finds output `n` at index `n` of every plane. At stride 1, the taps of one kernel column share a
-//! plane, each reading it one output row further on.
+//! The image is narrowed once, into words of neighbouring channels. Each task then copies the words
+//! for a band of outputs into `planes`, which the ordinary tiles read.
 
 use super::Output;
 use super::blocked::{COLUMN_GRAIN, even_strip, finish_piece, longest_strip};
-use crate::block::{Block, LINE, Panels, RightWords, padded_stride};
-use crate::kernels::{Gather, Kernels, ROW_GRAIN};
+use crate::block::{Block, Panels, padded_stride};
+use crate::kernels::{Kernels, ROW_GRAIN};
 use crate::machine::{Machine, Tuning, speed};
 use crate::method::{Bounds, Encoding, Method, Width};
 use crate::packing::Packing;
 use crate::parallel::{Locked, Team};
 use crate::plan::{Knowledge, pairing_pays};
+use crate::planes::Planes;
 use crate::product::{Patches, Product, Shape, Side};
-use crate::scratch::{Scratch, whole_lines};
+use crate::scratch::Scratch;
 use crate::simd::Abilities;
 use crate::source::{STAGE_WORDS, Source};
 
@@ -58,8 +57,7 @@ fn longest_band(shape: Shape, patches: &Patches, width: Width, tuning: &Tuning) 
 pub fn scratch_words(shape: Shape, patches: &Patches, tuning: &Tuning, threads: usize) -> usize {
     let room = |width: Width| {
         let band = longest_band(shape, patches, width, tuning);
-        let words = patches.kernel_height * patches.kernel_width * width.words(patches.channels);
-        STAGE_WORDS.max(band + words * (band + 2 * LINE))
+        STAGE_WORDS.max(Planes::most_size(patches, width, band))
     };
     let room = room(Width::Bits8).max(room(Width::Bits16)).max(room(Width::Bits32));
     let image =
@@ -95,7 +93,7 @@ pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, output:
         );
         let planes = Planes::new(patches, method.width(), band);
         let mut scratch = scratch.reborrow();
-        let room = STAGE_WORDS.max(whole_lines(band) + planes.size());
+        let room = STAGE_WORDS.max(planes.size());
         let rooms = scratch.take(team.size * room);
 
         let filters = Source::of(product, Side::Left).filters(patches.channels, method.width());
@@ -133,14 +131,8 @@ pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, output:
         let groups = team.size.div_ceil(shape.columns.div_ceil(band));
         let pieces = target.pieces(even_strip(shape.rows, shape.rows, ROW_GRAIN, groups), band);
         return team.share(pieces, rooms, room, |piece, room| {
-            let (corrections, words) = room.split_at_mut(whole_lines(band));
-            let columns = whole_lines(piece.target.columns());
-            planes.fill(kernels, &image, method.right, (piece.column, columns), words);
-            let mut right = RightWords { words, panels: planes.panels, corrections: &[] };
-            if method.needs_corrections(Side::Right) {
-                kernels.column_corrections(&right, method.width(), &mut corrections[..columns]);
-                right.corrections = corrections;
-            }
+            let right =
+                planes.make(kernels, &image, method, (piece.column, piece.target.columns()), room);
             finish_piece(
                 kernels,
                 tuning,
@@ -186,106 +178,5 @@ fn narrow_image<'a>(
         Ok(Block::new(buffer, words, pixels, stride))
     } else {
         Err(bounds)
-    }
-}
-
-/// The layout of one band's planes.
-struct Planes<'a> {
-    patches: &'a Patches,
-    channel_words: usize,
-    /// The rows of the kernel that have planes of their own.
-    kernel_rows: usize,
-    /// The outputs beyond the band that the other rows of the kernel read.
-    halo: usize,
-    panels: Panels,
-}
-
-impl<'a> Planes<'a> {
-    fn new(patches: &'a Patches, width: Width, band: usize) -> Planes<'a> {
-        let (channel_words, band) = (width.words(patches.channels), whole_lines(band));
-        let is_shared = patches.stride == 1 && patches.output_width <= band;
-        let (kernel_rows, segments) =
-            if is_shared { (1, patches.kernel_height) } else { (patches.kernel_height, 1) };
-        let halo = (segments - 1) * patches.output_width;
-        let words = kernel_rows * patches.kernel_width * channel_words;
-        let panels = Panels {
-            segments,
-            segment_stride: patches.output_width,
-            ..Panels::row_major(words, padded_stride(band + halo))
-        };
-        Planes { patches, channel_words, kernel_rows, halo, panels }
-    }
-
-    fn size(&self) -> usize {
-        self.panels.words * self.panels.step
-    }
-
-    /// Fills the planes for `count` outputs from `first` on.
-    fn fill(
-        &self,
-        kernels: &dyn Kernels,
-        image: &Block,
-        encoding: Encoding,
-        (first, count): (usize, usize),
-        to: &mut [i32],
-    ) {
-        let Patches { height, width, kernel_width, output_width, stride, .. } = *self.patches;
-        let (planes, plane_stride, count) =
-            (self.channel_words, self.panels.step, count + self.halo);
-        for tap in 0..self.kernel_rows * kernel_width {
-            let (tap_row, tap_column) = (tap / kernel_width, tap % kernel_width);
-            let inside_rows = self.inside(tap_row, height);
-            let inside_columns = self.inside(tap_column, width);
-            let (mut row, mut column, mut index) = (first / output_width, first % output_width, 0);
-            while index < count {
-                let end = output_width.min(column + count - index);
-                let start = inside_columns.start.clamp(column, end);
-                let taken = if inside_rows.contains(&row) {
-                    inside_columns.end.clamp(start, end) - start
-                } else {
-                    0
-                };
-                let from = match taken {
-                    0 => Block::EMPTY,
-                    _ => image.window(
-                        0,
-                        self.input(row, tap_row) * width + self.input(start, tap_column),
-                        planes,
-                        usize::MAX,
-                    ),
-                };
-                let (before, after, padding) =
-                    (start - column, end - start - taken, encoding.zero_word());
-                let gather = Gather {
-                    from,
-                    step: stride,
-                    before,
-                    taken,
-                    after,
-                    padding,
-                    planes,
-                    plane_stride,
-                };
-                kernels.gather(&gather, &mut to[tap * planes * plane_stride + index..]);
-                (row, column, index) = (row + 1, 0, index + end - column);
-            }
-        }
-    }
-
-    /// The outputs along one axis whose `tap` falls inside an image of that `length`.
-    fn inside(&self, tap: usize, length: usize) -> core::ops::Range<usize> {
-        let first_at = |input: usize| {
-            let distance = input as i128 + self.patches.padding as i128 - tap as i128;
-            (distance.clamp(0, usize::MAX as i128) as usize).div_ceil(self.patches.stride)
-        };
-        first_at(0)..first_at(length)
-    }
-
-    /// The input under a tap that is inside the image. The parts may wrap, but the total cannot.
-    fn input(&self, output: usize, tap: usize) -> usize {
-        output
-            .wrapping_mul(self.patches.stride)
-            .wrapping_add(tap)
-            .wrapping_sub(self.patches.padding as usize)
     }
 }

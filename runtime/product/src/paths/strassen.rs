@@ -44,14 +44,21 @@ pub fn levels(
         return 0;
     }
     let method = knowledge.method(shape, abilities, tuning);
-    let least_block = tuning.strassen_extent * speed(abilities, method.width());
+    // The additions read 32-bit values at the speed of memory, however fast the tiles are.
+    let least_block =
+        tuning.strassen_extent * speed(abilities, method.width()) * method.width().per_word();
     let pays = |levels: &u32| {
         let bounds = knowledge.bounds.map(|bounds| bounds.of_sum((1 << levels) + 1));
         let summed = Knowledge { bounds, ..*knowledge }.method(shape, abilities, tuning);
-        shape.least_extent() >> levels >= least_block
+        has_blocks_of(shape, *levels, least_block)
             && (summed.width(), summed.is_paired) == (method.width(), method.is_paired)
     };
     (1..=MOST_LEVELS).rfind(pays).unwrap_or(0)
+}
+
+/// A second level triples the additions, so it needs larger blocks.
+fn has_blocks_of(shape: Shape, levels: u32, least_block: usize) -> bool {
+    shape.least_extent() >> levels >= least_block * levels as usize
 }
 
 /// Blocks are whole tiles, words and panels. Those at the edges are padded with zeros.
@@ -66,7 +73,7 @@ fn block_shape(shape: Shape, levels: u32) -> Shape {
 
 pub fn scratch_words(shape: Shape, tuning: &Tuning, threads: usize) -> usize {
     let levels =
-        (1..=MOST_LEVELS).filter(|levels| shape.least_extent() >> levels >= tuning.strassen_extent);
+        (1..=MOST_LEVELS).filter(|levels| has_blocks_of(shape, *levels, tuning.strassen_extent));
     levels
         .map(|levels| blocked::scratch_words(block_shape(shape, levels), tuning, threads))
         .max()

@@ -1,4 +1,4 @@
-//! Vectors as plain arrays: the portable instruction set, and the tests' model of the others.
+//! Vectors as plain arrays: for other architectures, and as the tests' model of each x86 set.
 
 use core::array::from_fn;
 
@@ -6,12 +6,6 @@ use super::Simd;
 
 #[derive(Clone, Copy)]
 pub struct Array<const LANES: usize, const VNNI: bool>;
-
-pub type Portable = Array<4, false>;
-
-impl Portable {
-    pub const NEW: Portable = Array;
-}
 
 macro_rules! lanewise {
     ($($name:ident($($operand:ident),*) = $lane:expr;)*) => {$(
@@ -88,6 +82,11 @@ impl<const LANES: usize, const VNNI: bool> Simd for Array<LANES, VNNI> {
     #[inline(always)]
     fn odd_lanes_down(self, a: [i32; LANES]) -> [i32; LANES] {
         from_fn(|lane| if lane % 2 == 0 { a[lane + 1] } else { 0 })
+    }
+
+    #[inline(always)]
+    fn even_lanes(self, a: [i32; LANES], b: [i32; LANES]) -> [i32; LANES] {
+        from_fn(|lane| [a, b].as_flattened()[2 * lane])
     }
 
     #[inline(always)]

@@ -6,25 +6,25 @@ mod x86;
 
 #[cfg(any(test, target_arch = "x86_64"))]
 pub use array::Array;
-pub use array::Portable;
 #[cfg(target_arch = "x86_64")]
 pub use x86::kernels_for;
+
+/// What every CPU of this architecture can run.
+#[cfg(target_arch = "x86_64")]
+pub const PORTABLE: x86::Sse2 = x86::Sse2;
+#[cfg(not(target_arch = "x86_64"))]
+pub const PORTABLE: array::Array<4, false> = array::Array;
 
 /// What the planner needs to know about an instruction set.
 #[derive(Clone, Copy)]
 pub struct Abilities {
-    /// 32-bit lanes in a vector: 4 for portable code, or else 8 or 16.
+    /// 32-bit lanes in a vector: 4, 8 or 16.
     pub lanes: usize,
     /// Whether 8- and 16-bit dot products accumulate in one instruction.
     pub has_vnni: bool,
 }
 
 impl Abilities {
-    /// Portable code gains nothing from narrow words, since it has to widen them again.
-    pub const fn has_dot_products(self) -> bool {
-        self.lanes > 4
-    }
-
     /// The width of a full tile. Machines with 16 lanes also have twice the registers.
     pub const fn tile_vectors(self) -> usize {
         if self.lanes == 16 { 4 } else { 2 }
@@ -71,6 +71,8 @@ pub trait Simd: Copy + Sync {
     fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Moves each odd lane to the even lane below it, and leaves zero behind.
     fn odd_lanes_down(self, a: Self::Vector) -> Self::Vector;
+    /// The even lanes of `a`, then those of `b`.
+    fn even_lanes(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
     /// Adds the 16-bit halves separately.
     fn add_halves(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;

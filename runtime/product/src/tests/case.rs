@@ -37,7 +37,7 @@ pub const EAGER: Tuning = Tuning {
     strip_words: 256,
     block_words: 8,
     paired_extent: 4,
-    strassen_extent: 2,
+    strassen_extent: 1,
 };
 
 pub struct Threads(pub usize);
@@ -60,6 +60,7 @@ impl Workers for Threads {
 
 fn engines() -> Vec<(&'static str, &'static dyn Kernels)> {
     let mut engines: Vec<(_, &dyn Kernels)> = vec![
+        ("arrays", &Array::<4, false>),
         ("model of avx-vnni", &Array::<8, true>),
         ("model of avx512", &Array::<16, false>),
         ("model of avx512-vnni", &Array::<16, true>),

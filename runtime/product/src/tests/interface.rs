@@ -114,7 +114,7 @@ fn strategies_read_well() {
     assert_eq!(says([256; 3], (-32768, 32767), Isa::Avx2), "16-bit dot products, 6x16 tiles");
     assert_eq!(says([256; 3], (-127, 127), Isa::Avx512Vnni), "8-bit dot products, 6x64 tiles");
     assert_eq!(
-        says([1024; 3], ANY, Isa::Avx2),
+        says([2048; 3], ANY, Isa::Avx2),
         "32-bit products, 4x16 tiles, Winograd's inner product, two levels of Strassen"
     );
     assert_eq!(says([16; 3], ANY, Isa::Portable), "32-bit products, 6x8 tiles, unpacked");

@@ -44,7 +44,7 @@ fn few_columns() {
 #[test]
 fn strassen() {
     check_random(60, [80, 80, 150], &EAGER, true);
-    check_random(40, [70, 70, 150], &Tuning { strassen_extent: 12, ..EAGER }, true);
+    check_random(40, [70, 70, 150], &Tuning { strassen_extent: 6, ..EAGER }, true);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use core::arch::asm;
 use core::arch::x86_64::*;
 
+use bytemuck::cast;
+
 use crate::simd::{Array, Simd};
 
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         max(a, b) = _mm256_max_epi32(a, b);
         xor(a, b) = _mm256_xor_si256(a, b);
         odd_lanes_down(a) = _mm256_srli_epi64::<32>(a);
+        even_lanes(a, b) = in_order(cast(_mm256_shuffle_ps::<0b10_00_10_00>(cast(a), cast(b))));
         add_halves(a, b) = _mm256_add_epi16(a, b);
         dot_halves(sum, a, b) =
             if VNNI { vpdpwssd(sum, a, b) } else { _mm256_add_epi32(sum, _mm256_madd_epi16(a, b)) };
@@ -61,20 +64,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
         concat_bytes(a, b) = in_order(_mm256_packus_epi16(low_bytes(a), low_bytes(b)));
     }
 
-    #[inline(always)]
-    fn sum_lanes(self, a: __m256i) -> i32 {
-        Array::<8, false>.sum_lanes(bytemuck::cast(a))
-    }
-
-    #[inline(always)]
-    fn min_lane(self, a: __m256i) -> i32 {
-        Array::<8, false>.min_lane(bytemuck::cast(a))
-    }
-
-    #[inline(always)]
-    fn max_lane(self, a: __m256i) -> i32 {
-        Array::<8, false>.max_lane(bytemuck::cast(a))
-    }
+    reductions_as_array!(8);
 }
 
 #[inline]
@@ -95,7 +85,7 @@ fn low_bytes(a: __m256i) -> __m256i {
     _mm256_and_si256(a, _mm256_set1_epi16(0xff))
 }
 
-/// Undoes the way that a pack interleaves the 128-bit halves of its operands.
+/// Undoes the way that packs and shuffles interleave the 128-bit halves of their operands.
 #[inline]
 #[target_feature(enable = "avx2")]
 fn in_order(packed: __m256i) -> __m256i {
@@ -108,11 +98,11 @@ fn in_order(packed: __m256i) -> __m256i {
 fn store_pieces(mut to: &mut [i32], a: __m256i) {
     let mut rest = _mm256_castsi256_si128(a);
     if let Some(four) = to.split_off_mut(..4) {
-        four.copy_from_slice(&bytemuck::cast::<_, [i32; 4]>(rest));
+        four.copy_from_slice(&cast::<_, [i32; 4]>(rest));
         rest = _mm256_extracti128_si256::<1>(a);
     }
     if let Some(two) = to.split_off_mut(..2) {
-        two.copy_from_slice(&bytemuck::cast::<_, [i32; 2]>(_mm_cvtsi128_si64(rest)));
+        two.copy_from_slice(&cast::<_, [i32; 2]>(_mm_cvtsi128_si64(rest)));
         rest = _mm_srli_si128::<8>(rest);
     }
     if let Some(one) = to.first_mut() {

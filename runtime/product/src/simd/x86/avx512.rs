@@ -13,6 +13,7 @@ enabler!(with_vnni, "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,avx512vnni");
 
 const ODD_HALVES: __mmask32 = 0xaaaa_aaaa;
 const ODD_BYTES: __mmask64 = 0xaaaa_aaaa_aaaa_aaaa;
+const EVEN_LANES_OF_TWO: [i32; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
 const EVEN_HALVES_OF_TWO: [i16; 32] = [
     0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40, 42, 44, 46, 48,
     50, 52, 54, 56, 58, 60, 62,
@@ -53,6 +54,7 @@ impl<const VNNI: bool> Simd for Avx512<VNNI> {
         max(a, b) = _mm512_max_epi32(a, b);
         xor(a, b) = _mm512_xor_si512(a, b);
         odd_lanes_down(a) = _mm512_srli_epi64::<32>(a);
+        even_lanes(a, b) = _mm512_permutex2var_epi32(a, _mm512_loadu_epi32(EVEN_LANES_OF_TWO.as_ptr()), b);
         add_halves(a, b) = _mm512_add_epi16(a, b);
         dot_halves(sum, a, b) =
             if VNNI { vpdpwssd(sum, a, b) } else { _mm512_add_epi32(sum, _mm512_madd_epi16(a, b)) };

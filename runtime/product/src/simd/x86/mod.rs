@@ -26,6 +26,17 @@ macro_rules! vector_intrinsics {
     };
 }
 
+/// Leaves the reductions across lanes to the compiler.
+macro_rules! reductions_as_array {
+    ($lanes:literal) => { reductions_as_array!($lanes: sum_lanes, min_lane, max_lane); };
+    ($lanes:literal: $($name:ident),*) => {$(
+        #[inline(always)]
+        fn $name(self, a: Self::Vector) -> i32 {
+            Array::<$lanes, false>.$name(cast(a))
+        }
+    )*};
+}
+
 /// Defines a function that runs its argument with the given features.
 macro_rules! enabler {
     ($name:ident, $features:literal) => {
@@ -38,11 +49,14 @@ macro_rules! enabler {
 
 mod avx2;
 mod avx512;
+mod sse2;
+
+pub use sse2::Sse2;
 
 /// The kernels for `isa`, if it is a vector extension that this CPU has.
 #[inline]
 pub fn kernels_for(isa: Isa) -> Option<&'static dyn Kernels> {
-    // Tokens are made nowhere else.
+    // These tokens are made nowhere else.
     match isa {
         _ if !isa.is_available() => None,
         Isa::Portable => None,
