@@ -55,28 +55,20 @@ const X86_CPUS: &[(Isa, &[&str])] = &[
     ),
 ];
 
-/// The best instruction set that this machine has.
-pub fn host_isa() -> Isa {
-    Isa::best()
-}
-
 pub fn target_for_cpu(name: &str) -> Result<Target, Failure> {
-    let only = |isa: Isa, cpu, features| Target {
-        variants: vec![Variant { level: isa.into(), cpu, features }],
-        isa,
-    };
+    let only = |isa: Isa, cpu: &str, features: &str| Target { variants: vec![Variant::new(isa.into(), cpu, features)], isa };
     if name == "native" {
         let (cpu, features) =
             (TargetMachine::get_host_cpu_name(), TargetMachine::get_host_cpu_features());
         return Ok(only(
-            host_isa(),
-            cpu.to_string_lossy().into(),
-            features.to_string_lossy().into(),
+            Isa::best(),
+            &cpu.to_string_lossy(),
+            &features.to_string_lossy(),
         ));
     }
     let cpus = if cfg!(target_arch = "x86_64") { X86_CPUS } else { &[] };
     match cpus.iter().find(|(_, names)| names.contains(&name)) {
-        Some(&(isa, _)) => Ok(only(isa, name.into(), String::new())),
+        Some(&(isa, _)) => Ok(only(isa, name, "")),
         None => {
             let names: Vec<_> = ["native"]
                 .iter()

@@ -16,7 +16,7 @@ use mnc_lowering::{Options, Stage};
 use mnc_native::Embedded;
 
 pub use cache::Cache;
-pub use cpu::{host_isa, target_for_cpu};
+pub use cpu::target_for_cpu;
 pub use header::header;
 pub use link::library_from_object;
 

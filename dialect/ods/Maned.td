@@ -35,7 +35,7 @@ def Maned_FlowOp : Maned_Op<"flow", [IsolatedFromAbove, Symbol, NoRegionArgument
   let description = [{
     The stored integer `10^quantres` stands for 1. Each result element wraps to int32, unless
     `trap` refuses the run at the first that does not fit, or `saturate` gives bounds to clamp
-    it to. An `initializer` computes the default of an input, and is not exported.
+    it to. An `internal` flow, such as the constructor of an input, may not have to run.
 
     ```mlir
     maned.flow @layer attributes {quantres = 2} {
@@ -50,7 +50,7 @@ def Maned_FlowOp : Maned_Op<"flow", [IsolatedFromAbove, Symbol, NoRegionArgument
     ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<9>]>:$quantres,
     UnitAttr:$trap,
     OptionalAttr<Maned_BoundsAttr>:$saturate,
-    UnitAttr:$initializer);
+    UnitAttr:$internal);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "$sym_name attr-dict-with-keyword $body";
 }

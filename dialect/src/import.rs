@@ -64,7 +64,7 @@ fn import_flow<'c>(context: &'c Context, flow: &Flow, overflow: Overflow) -> Ope
         ("quantres", ffi::integer(context, 64, flow.scale.places.into())),
     ];
     attributes.extend(match overflow {
-        _ if flow.is_initializer => Some(("initializer", Attribute::unit(context))),
+        _ if flow.is_internal => Some(("internal", Attribute::unit(context))),
         Overflow::Wrap => None,
         Overflow::Trap => Some(("trap", Attribute::unit(context))),
         Overflow::Saturate => {

@@ -109,7 +109,7 @@ pub struct FlowView<'c> {
     /// The stored integer that stands for 1.
     pub unit: i64,
     pub mode: Mode,
-    pub is_initializer: bool,
+    pub is_internal: bool,
     pub nodes: Vec<Node<'c>>,
     pub returns: Vec<(&'c str, ValueId)>,
 }
@@ -134,7 +134,7 @@ impl<'c> FlowView<'c> {
             name: operation.attribute("sym_name").map_or("", ffi::text),
             unit: 10_i64.pow(integer(operation, "quantres").unwrap_or(0) as u32),
             mode,
-            is_initializer: operation.has_attribute("initializer"),
+            is_internal: operation.has_attribute("internal"),
             nodes: Vec::new(),
             returns: Vec::new(),
         };

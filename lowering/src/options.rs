@@ -53,6 +53,8 @@ pub struct Target {
 #[derive(Clone, Debug)]
 pub struct Variant {
     pub level: Level,
+    /// The int32 elements in one vector register.
+    pub lanes: u32,
     /// LLVM's name of the CPU, and its list of features beyond that CPU's.
     pub cpu: String,
     pub features: String,
@@ -62,7 +64,7 @@ impl Target {
     /// Runs on every CPU of the host's architecture, and picks its widest kernels at start.
     pub fn any_cpu() -> Self {
         let variant =
-            |level, cpu: &str| Variant { level, cpu: cpu.into(), features: String::new() };
+            |level, cpu| Variant::new(level, cpu, "");
         if !cfg!(target_arch = "x86_64") {
             return Target {
                 variants: vec![variant(Level::Portable, "generic")],
@@ -79,12 +81,12 @@ impl Target {
 }
 
 impl Variant {
-    /// The int32 elements in one vector register.
-    pub fn lanes(&self) -> u32 {
-        match self.level {
+    pub fn new(level: Level, cpu: &str, features: &str) -> Self {
+        let lanes = match level {
             Level::Portable => 4,
             Level::Avx2 => 8,
             Level::Avx512 => 16,
-        }
+        };
+        Variant { level, lanes, cpu: cpu.into(), features: features.into() }
     }
 }

@@ -18,10 +18,11 @@ pub type ValueId = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Flow {
-    /// The flow's name, or `in::NAME` for an initializer.
+    /// The flow's name. An internal flow's is `KIND::NAME`, such as `in::w`.
     pub name: String,
-    /// Whether this is the constructor of an `in::` line. It always wraps, and is not exported.
-    pub is_initializer: bool,
+    /// Whether the frontend made it, as it does for the constructor of an `in::` line. It always
+    /// wraps, and a library leaves it out.
+    pub is_internal: bool,
     pub scale: Scale,
     pub place: Place,
     /// The declared parameters, then the inputs that the flow reads directly, by first use.

@@ -50,7 +50,7 @@ pub enum Source {
 pub struct Step {
     pub name: String,
     /// An initializer runs only if its input is not supplied, and its result is not printed.
-    pub is_initializer: bool,
+    pub is_internal: bool,
     /// Where each of the flow's parameters comes from.
     pub arguments: Vec<Wire>,
     pub returns: Vec<String>,

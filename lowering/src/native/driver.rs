@@ -27,10 +27,8 @@ const REFUSED: i64 = 1;
 
 /// The exported name of a flow's function.
 pub fn flow_symbol(prefix: &str, flow: &str) -> String {
-    match flow.strip_prefix("in::") {
-        Some(input) => format!("{prefix}_initializer_{input}"),
-        None => format!("{prefix}_flow_{flow}"),
-    }
+    let (kind, name) = flow.split_once("::").unwrap_or(("flow", flow));
+    format!("{prefix}_{kind}_{name}")
 }
 
 /// The exported names of the functions that make a context, free it and read its error.

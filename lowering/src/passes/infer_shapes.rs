@@ -20,7 +20,7 @@ pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Re
             match infer(&flow, id, &ranges) {
                 Ok(Some(shape)) => flow.set_shape(id, shape),
                 // An initializer does not run when its input is supplied.
-                Err(refusal) if !flow.is_initializer => return Err(refusal),
+                Err(refusal) if !flow.is_internal => return Err(refusal),
                 _ => {}
             }
             ranges.advance(&flow);

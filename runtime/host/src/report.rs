@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
     /// The scheduled flows in definition order, each with its returns.
     fn flows(&self) -> impl Iterator<Item = (&'a Step, &'a [Tensor])> {
         let steps = self.plan.steps.iter().zip(&self.results.steps);
-        let flows = steps.filter(|(step, _)| !step.is_initializer);
+        let flows = steps.filter(|(step, _)| !step.is_internal);
         flows.filter_map(|(step, returns)| Some((step, returns.as_deref()?)))
     }
 

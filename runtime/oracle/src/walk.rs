@@ -33,7 +33,7 @@ fn walk(
         let (name, taken, given) = (&flow.name, flow.parameters.len(), arguments.len());
         return Err(Failure::Internal(format!("'{name}' takes {taken} values, not {given}")));
     }
-    let overflow = if flow.is_initializer { Overflow::Wrap } else { options.overflow };
+    let overflow = if flow.is_internal { Overflow::Wrap } else { options.overflow };
     let mut uses_left = count_uses(flow, wanted);
     let mut values: Vec<Option<Cow<Tensor>>> = Vec::with_capacity(flow.nodes.len());
     for node in &flow.nodes {

@@ -100,7 +100,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let flows: Vec<Flow> = program
         .flows
         .iter()
-        .filter(|flow| !(emit.has_header() && flow.is_initializer))
+        .filter(|flow| !(emit.has_header() && flow.is_internal))
         .cloned()
         .collect();
     let build = Build { flows: &flows, overflow, options: &options };
@@ -226,10 +226,10 @@ impl Executor for WithDefaults<'_> {
         arguments: &[&Tensor],
         threads: usize,
     ) -> Result<Vec<Tensor>, Failure> {
-        if self.program.flows[step].is_initializer {
+        if self.program.flows[step].is_internal {
             return mnc_oracle::evaluate(
                 &self.program.flows[step],
-                &[],
+                arguments,
                 mnc_oracle::Options::default(),
             );
         }

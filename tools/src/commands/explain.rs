@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         (build.lower(&context, Stage::Checked)?, build.lower(&context, Stage::Fused)?);
     let flows =
         FlowView::all(&context, &written).into_iter().zip(FlowView::all(&context, &compiled));
-    let flows = flows.filter(|(flow, _)| !flow.is_initializer);
+    let flows = flows.filter(|(flow, _)| !flow.is_internal);
     let texts = flows.map(|(written, compiled)| explain(&written, &compiled, &options));
     crate::print(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
 }

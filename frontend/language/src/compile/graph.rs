@@ -27,7 +27,7 @@ impl<'m> GraphBuilder<'m> {
         &mut self,
         routine: &Routine,
         expansion: &Expansion,
-        is_initializer: bool,
+        is_internal: bool,
     ) -> Result<Flow, Construct> {
         let name = routine.name.text.clone();
         let mut parameters = Vec::new();
@@ -55,21 +55,21 @@ impl<'m> GraphBuilder<'m> {
                     let kind = NodeKind::Literal(self.module.literals[literal].clone());
                     Node { kind, origin: self.origin(site, Vec::new()) }
                 }
-                Value::Apply(ref applied) => self.apply(applied, &name, is_initializer)?,
+                Value::Apply(ref applied) => self.apply(applied, &name, is_internal)?,
             });
         }
         let returns = (routine.returns.iter().zip(&expansion.returns))
             .map(|((name, _), &value)| Return { name: name.text.clone(), value })
             .collect();
         let (scale, place) = (self.module.scale, self.place(routine.name.span));
-        Ok(Flow { name, is_initializer, scale, place, parameters, nodes, returns })
+        Ok(Flow { name, is_internal, scale, place, parameters, nodes, returns })
     }
 
     fn apply(
         &mut self,
         applied: &Applied,
         flow: &str,
-        is_initializer: bool,
+        is_internal: bool,
     ) -> Result<Node, Construct> {
         let Applied { operation, site, draw, .. } = *applied;
         let Operation::Executable(mut op) = *operation else {
@@ -79,7 +79,7 @@ impl<'m> GraphBuilder<'m> {
             });
         };
         if op.kind == OpKind::Random {
-            let key = if is_initializer {
+            let key = if is_internal {
                 flow.to_owned()
             } else {
                 format!("{flow}/{}/{draw}", site.binding)

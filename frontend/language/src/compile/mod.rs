@@ -187,8 +187,8 @@ impl<'m> Layout<'_, 'm> {
 
     fn add_step(&mut self, flow: Flow, arguments: Vec<Wire>) {
         let returns = flow.returns.iter().map(|value| value.name.clone()).collect();
-        let (name, is_initializer) = (flow.name.clone(), flow.is_initializer);
-        self.plan.steps.push(Step { name, is_initializer, arguments, returns });
+        let (name, is_internal) = (flow.name.clone(), flow.is_internal);
+        self.plan.steps.push(Step { name, is_internal, arguments, returns });
         self.flows.push(flow);
     }
 }

@@ -91,7 +91,7 @@ impl<'o> Kernels<'o> {
             Function { name, parameters: &[Ty::POINTER, Ty::I64, Ty::I64], ..Function::default() };
         let define = |name: &str, variant: Option<&Variant>| {
             library.define(Function { name, variant, ..signature }, location, |b, parameters| {
-                let lanes = variant.map_or(1, Variant::lanes);
+                let lanes = variant.map_or(1, |variant| variant.lanes);
                 emit(&key.kernel, &Body::new(b, parameters, key, lanes));
                 None
             });

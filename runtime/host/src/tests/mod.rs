@@ -24,7 +24,7 @@ fn input(name: &str, default: Option<Source>) -> Input {
 fn step(name: &str, arguments: &[Wire], returns: &[&str]) -> Step {
     Step {
         name: name.to_owned(),
-        is_initializer: name.starts_with("in::"),
+        is_internal: name.starts_with("in::"),
         arguments: arguments.to_vec(),
         returns: strings(returns),
     }

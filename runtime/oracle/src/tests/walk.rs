@@ -18,7 +18,7 @@ fn flow() -> Flow {
     ];
     Flow {
         name: "f".to_owned(),
-        is_initializer: false,
+        is_internal: false,
         scale: scale(0),
         place: Default::default(),
         parameters: vec![Parameter { name: "x".to_owned(), promise: Default::default() }],
@@ -46,6 +46,6 @@ fn parameters_literals_and_initializers_do_not_saturate() {
     let options = Options { overflow: Overflow::Saturate, reuse_buffers: true };
     let x = Tensor::scalar(-4900);
     assert_eq!(trace(&flow(), &[&x], options), scalars([-4900, 5000, 100, 1000]));
-    let initializer = Flow { is_initializer: true, ..flow() };
+    let initializer = Flow { is_internal: true, ..flow() };
     assert_eq!(trace(&initializer, &[&x], options), scalars([-4900, 5000, 100, 10_000]));
 }
