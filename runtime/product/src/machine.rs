@@ -16,7 +16,7 @@ pub struct Tuning {
     pub strip_words: usize,
     /// The words of depth that a tile sums before it stores.
     pub block_words: usize,
-    /// The least extent that repays the corrections of Winograd's inner product.
+    /// The extent over which a correction of Winograd's inner product costs all that it gains.
     pub paired_extent: usize,
     /// The least extent of a 32-bit block, on eight lanes, that repays Strassen's additions.
     pub strassen_extent: usize,

@@ -12,6 +12,9 @@ use crate::product::Side;
 use crate::scratch::whole_lines;
 use crate::source::{Source, Window};
 
+/// The rows or columns that are packed at a time, so that their corrections find them in cache.
+const MOST_SHARE: usize = 256;
+
 #[derive(Clone, Copy)]
 pub struct Packing {
     pub side: Side,
@@ -27,6 +30,19 @@ pub struct Packed<'a> {
     words: &'a [i32],
     row_stride: usize,
     corrections: &'a [i32],
+}
+
+/// Some values of this side did not fit the encoding that was tried.
+#[derive(Clone, Copy)]
+pub struct TooWide {
+    pub side: Side,
+    pub seen: Bounds,
+}
+
+impl TooWide {
+    pub fn check(side: Side, encoding: Encoding, seen: Bounds) -> Result<(), TooWide> {
+        if encoding.capacity.contains(seen) { Ok(()) } else { Err(TooWide { side, seen }) }
+    }
 }
 
 impl Packing {
@@ -67,7 +83,7 @@ impl Packing {
         })
     }
 
-    /// Packs `extent` rows or columns from `first` on. If they do not fit, returns their bounds.
+    /// Packs `extent` rows or columns from `first` on.
     pub fn pack<'a>(
         &self,
         kernels: &dyn Kernels,
@@ -75,7 +91,7 @@ impl Packing {
         (first, extent): (usize, usize),
         buffer: &'a mut [i32],
         stage: &mut [i32],
-    ) -> Result<Packed<'a>, Bounds> {
+    ) -> Result<Packed<'a>, TooWide> {
         let (words, corrections) = buffer.split_at_mut(self.words_size(extent));
         let bounds = self.fill(kernels, source, (first, extent), (words, corrections), stage);
         self.finish(source, (first, extent), buffer, bounds)
@@ -90,12 +106,12 @@ impl Packing {
         buffer: &'a mut [i32],
         team: Team,
         (rooms, room): (&mut [i32], usize),
-    ) -> Result<Packed<'a>, Bounds> {
+    ) -> Result<Packed<'a>, TooWide> {
         let extent = match self.side {
             Side::Left => source.rows,
             Side::Right => source.columns,
         };
-        let share = whole_lines(extent.div_ceil(team.size)).min(MAX_SHARE);
+        let share = whole_lines(extent.div_ceil(team.size)).min(MOST_SHARE);
         let (words, corrections) = buffer.split_at_mut(self.words_size(extent));
         let shares = words.chunks_mut(self.words_size(share)).zip(corrections.chunks_mut(share));
         let bounds = Locked::new(Bounds::ZERO);
@@ -114,12 +130,12 @@ impl Packing {
         (first, extent): (usize, usize),
         buffer: &'a [i32],
         bounds: Bounds,
-    ) -> Result<Packed<'a>, Bounds> {
+    ) -> Result<Packed<'a>, TooWide> {
         let mut packed = self.view(buffer, extent);
         if let Some(block) = self.in_place(source) {
             (packed.words, packed.row_stride) = (&block.data()[first * self.words..], self.words);
         }
-        if self.encoding.capacity.contains(bounds) { Ok(packed) } else { Err(bounds) }
+        TooWide::check(self.side, self.encoding, bounds).map(|()| packed)
     }
 
     /// Writes the words and their corrections, and returns the bounds of what it narrowed.
@@ -179,9 +195,6 @@ impl Packing {
         bounds
     }
 }
-
-/// The rows or columns that are packed at a time, so that their corrections find them in cache.
-const MAX_SHARE: usize = 256;
 
 impl<'a> Packed<'a> {
     pub fn left(self, rows: usize, words: usize) -> LeftWords<'a> {

@@ -1,9 +1,10 @@
 //! Chooses a path from a product's shape, and a method from its values.
 
 use crate::block::LINE;
-use crate::kernels::Kernels;
+use crate::kernels::{Kernels, PAIRED_ROWS};
 use crate::machine::Tuning;
 use crate::method::{Bounds, Method, Width};
+use crate::packing::{Packed, Packing, TooWide};
 use crate::prepacked::Prepacked;
 use crate::product::{Layout, Patches, Product, Shape, Side};
 use crate::simd::Abilities;
@@ -38,13 +39,16 @@ pub fn path(product: &Product, tuning: &Tuning) -> Path {
         (Layout::Transposed, _) if columns == 1 => Path::AddRows(Side::Left),
         (_, Layout::Transposed) if suits_dots(rows) => Path::DotRows(Side::Right),
         (_, Layout::Rows) if rows <= FEW => Path::AddRows(Side::Right),
-        (Layout::Rows, Layout::Rows)
-            if shape.work() <= tuning.direct_work && columns % LINE == 0 =>
-        {
-            Path::Direct
-        }
+        _ if suits_direct(product, tuning.direct_work) => Path::Direct,
         _ => Path::Blocked,
     }
+}
+
+/// Tiles read whole panels, so only those can be read in place.
+fn suits_direct(product: &Product, most_work: usize) -> bool {
+    matches!((product.left.layout, product.right.layout), (Layout::Rows, Layout::Rows))
+        && product.shape().work() <= most_work
+        && product.columns.is_multiple_of(LINE)
 }
 
 /// What is known or guessed about both operands, indexed by side.
@@ -77,11 +81,16 @@ impl<'a> Knowledge<'a> {
         knowledge
     }
 
-    pub fn widen(&mut self, side: Side, seen: Bounds) {
+    pub fn widen(&mut self, TooWide { side, seen }: TooWide) {
         self.bounds[side as usize] = self.bounds[side as usize].union(seen);
     }
 
-    pub fn has_section(&self, side: Side, width: Width) -> bool {
+    /// The prepacked operand, if it was packed that way.
+    pub fn section(&self, packing: &Packing) -> Option<Packed<'a>> {
+        self.prepacked[packing.side as usize].as_ref()?.section(packing)
+    }
+
+    fn has_section(&self, side: Side, width: Width) -> bool {
         self.prepacked[side as usize].as_ref().is_some_and(|prepacked| prepacked.has(width))
     }
 
@@ -95,19 +104,53 @@ impl<'a> Knowledge<'a> {
 
     pub fn method(&self, shape: Shape, abilities: Abilities, tuning: &Tuning) -> Method {
         let width = self.width(shape, abilities);
-        Method::new(width, self.bounds, pairing_pays(shape, width, abilities, tuning))
+        Method::new(width, self.bounds, self.pairing_pays(shape, width, abilities, tuning))
     }
 
-    /// Whether a product with few rows should take the blocked path for its prepacked weights.
-    pub fn has_packed_weights(&self, shape: Shape, abilities: Abilities) -> bool {
-        self.has_section(Side::Right, self.width(shape, abilities))
+    /// Pairing keeps the count of instructions, so it gains where multipliers are the scarcer pipes.
+    pub fn pairing_pays(
+        &self,
+        shape: Shape,
+        width: Width,
+        abilities: Abilities,
+        tuning: &Tuning,
+    ) -> bool {
+        const GAIN: usize = 1 << 10;
+        let has_spare_adders =
+            width == Width::Bits32 || (!abilities.has_vnni && abilities.lanes <= 8);
+        // A side's corrections are shared by the other's extent, and adding them in by the depth.
+        let shared_by = |extent: usize| GAIN * tuning.paired_extent / extent;
+        let making = |side: Side| {
+            if self.has_section(side, width) { 0 } else { shared_by(shape.extent(side.other())) }
+        };
+        has_spare_adders
+            && shape.rows >= PAIRED_ROWS
+            && shape.columns >= abilities.tile_columns()
+            && making(Side::Left) + making(Side::Right) + shared_by(shape.depth) < GAIN
     }
-}
 
-/// Pairing keeps the count of instructions, so it pays where multipliers are the scarcer pipes.
-pub fn pairing_pays(shape: Shape, width: Width, abilities: Abilities, tuning: &Tuning) -> bool {
-    let has_spare_adders = width == Width::Bits32 || (!abilities.has_vnni && abilities.lanes <= 8);
-    has_spare_adders
-        && shape.least_extent() >= tuning.paired_extent
-        && shape.columns >= abilities.tile_columns()
+    /// The path to take instead of the one that the shape suggests. It needs no more scratch.
+    pub fn revise(
+        &self,
+        path: Path,
+        product: &Product,
+        abilities: Abilities,
+        tuning: &Tuning,
+    ) -> Path {
+        let width = self.width(product.shape(), abilities);
+        match path {
+            Path::DotRows(Side::Right) | Path::AddRows(Side::Right)
+                if self.has_section(Side::Right, width) =>
+            {
+                Path::Blocked
+            }
+            // Packing that narrows nothing is repaid later.
+            Path::Blocked
+                if width == Width::Bits32 && suits_direct(product, 8 * tuning.direct_work) =>
+            {
+                Path::Direct
+            }
+            path => path,
+        }
+    }
 }

@@ -8,7 +8,7 @@ use crate::machine::Tuning;
 use crate::method::{Method, Width};
 use crate::paths::{convolution, strassen, thin};
 use crate::plan::{Knowledge, Path, path};
-use crate::product::{Product, Side};
+use crate::product::Product;
 use crate::simd::Abilities;
 
 /// The kernel that a product runs if its range guesses hold.
@@ -32,14 +32,7 @@ impl Strategy {
         };
         let (product, tuning) = (&product.normalised(), &Tuning::DEFAULT);
         let (shape, knowledge) = (product.shape(), Knowledge::guessed(product));
-        let path = match path(product, tuning) {
-            Path::DotRows(Side::Right) | Path::AddRows(Side::Right)
-                if knowledge.has_packed_weights(shape, abilities) =>
-            {
-                Path::Blocked
-            }
-            path => path,
-        };
+        let path = knowledge.revise(path(product, tuning), product, abilities, tuning);
         let method = match path {
             Path::Blocked => knowledge.method(shape, abilities, tuning),
             Path::Convolution(patches) => {

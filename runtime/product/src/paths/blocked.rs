@@ -9,19 +9,21 @@ use crate::block::{LINE, LeftWords, RightWords};
 use crate::kernels::{Kernels, ROW_GRAIN, sweep, tile_rows};
 use crate::machine::{Machine, Tuning, speed};
 use crate::method::{Method, Width};
-use crate::packing::{Packed, Packing};
-use crate::parallel::Locked;
+use crate::packing::{Packed, Packing, TooWide};
+use crate::parallel::{Locked, Team};
 use crate::plan::Knowledge;
 use crate::product::{Epilogue, Shape, Side};
-use crate::scratch::whole_lines;
+use crate::scratch::{Scratch, whole_lines};
 use crate::source::{STAGE_WORDS, Source};
-use crate::target::Target;
+use crate::target::{Piece, Target};
 
 /// A whole number of tiles on every machine.
 pub const COLUMN_GRAIN: usize = 64;
 const LEAST_STRIP_ROWS: usize = 4 * ROW_GRAIN;
 const MOST_STRIP_ROWS: usize = 16 * ROW_GRAIN;
 const MOST_STRIP_COLUMNS: usize = 16 * COLUMN_GRAIN;
+/// Enough for a faster thread to take over some of a slower one's work.
+const STRIPS_A_THREAD: usize = 4;
 
 /// Strips of rows give the epilogue the longest runs, so only a wide product is cut the other way.
 fn strip_side(shape: Shape) -> Side {
@@ -65,6 +67,47 @@ fn most_strips(extent: usize) -> usize {
     extent.div_ceil(4)
 }
 
+/// How the result is cut up. It stays the same from round to round.
+#[derive(Clone, Copy)]
+struct Strips<'a> {
+    side: Side,
+    length: usize,
+    team: Team<'a>,
+}
+
+impl<'a> Strips<'a> {
+    fn new(machine: &Machine<'a>, shape: Shape, method: Method) -> Strips<'a> {
+        let (side, extent) = (strip_side(shape), shape.extent(strip_side(shape)));
+        let team = machine.team(shape.work() / speed(machine.kernels.abilities(), method.width()));
+        let (grain, shortest) = match side {
+            Side::Left => (tile_rows(method), 2 * ROW_GRAIN),
+            Side::Right => (COLUMN_GRAIN, 2 * COLUMN_GRAIN),
+        };
+        let mut longest = longest_strip(side, method.words(shape.depth), machine.tuning);
+        if team.size > 1 {
+            longest = longest.min(
+                extent
+                    .div_ceil(STRIPS_A_THREAD * team.size)
+                    .next_multiple_of(shortest / 2)
+                    .max(shortest),
+            );
+        }
+        let length = even_strip(extent, longest, grain, team.size);
+        Strips { side, length, team: team.at_most(extent.div_ceil(length)) }
+    }
+}
+
+/// One attempt at the strips that are not done.
+struct Round<'a> {
+    machine: &'a Machine<'a>,
+    shape: Shape,
+    sources: &'a [Source<'a>; 2],
+    knowledge: &'a Knowledge<'a>,
+    method: Method,
+    strips: Strips<'a>,
+    epilogue: Option<Epilogue<'a>>,
+}
+
 pub fn multiply(
     machine: &Machine,
     sources: &[Source; 2],
@@ -72,104 +115,92 @@ pub fn multiply(
     output: Output,
 ) {
     let Output { mut target, epilogue, mut scratch } = output;
-    let (kernels, tuning, abilities) =
-        (machine.kernels, machine.tuning, machine.kernels.abilities());
     let shape = Shape { rows: target.rows(), depth: sources[0].columns, columns: target.columns() };
-    let (side, shared_side) = (strip_side(shape), strip_side(shape).other());
-    let mut method = knowledge.method(shape, abilities, tuning);
-
-    let team = machine.team(shape.work() / speed(abilities, method.width()));
-    let longest = longest_strip(side, method.words(shape.depth), tuning);
-    let (strip, piece) = match side {
-        Side::Left => {
-            let strip = even_strip(shape.rows, longest, tile_rows(method), team.size);
-            (strip, (strip, shape.columns))
-        }
-        Side::Right => {
-            let strip = even_strip(shape.columns, longest, COLUMN_GRAIN, team.size);
-            (strip, (shape.rows, strip))
-        }
+    let choose = |knowledge: &Knowledge| {
+        knowledge.method(shape, machine.kernels.abilities(), machine.tuning)
     };
-    let strips = shape.extent(side).div_ceil(strip);
-    let team = team.at_most(strips);
-    let is_done = scratch.take(strips);
+    let mut method = choose(&knowledge);
+    let strips = Strips::new(machine, shape, method);
+    let is_done = scratch.take(shape.extent(strips.side).div_ceil(strips.length));
     is_done.fill(0);
-
     loop {
-        let (packing, shared_packing) = (
-            Packing::new(method, side, shape.depth),
-            Packing::new(method, shared_side, shape.depth),
-        );
-        let section = |packing: &Packing| {
-            knowledge.prepacked[packing.side as usize].as_ref()?.section(packing)
+        let round =
+            Round { machine, shape, sources, knowledge: &knowledge, method, strips, epilogue };
+        let Err(too_wide) = round.run(target.reborrow(), is_done, scratch.reborrow()) else {
+            return;
         };
-        let mut scratch = scratch.reborrow();
-        let room = STAGE_WORDS + packing.size(strip);
+        knowledge.widen(too_wide);
+        method = choose(&knowledge);
+    }
+}
+
+impl Round<'_> {
+    fn run(
+        &self,
+        target: Target,
+        is_done: &mut [i32],
+        mut scratch: Scratch,
+    ) -> Result<(), TooWide> {
+        let Strips { side, length, team } = self.strips;
+        let [packing, shared_packing] =
+            [side, side.other()].map(|side| Packing::new(self.method, side, self.shape.depth));
+        let room = STAGE_WORDS + packing.size(length);
         let rooms = scratch.take(team.size * room);
-        let shared = section(&shared_packing).map(Ok).unwrap_or_else(|| {
-            let buffer = scratch.take(shared_packing.size(shape.extent(shared_side)));
-            shared_packing.pack_together(
-                kernels,
-                &sources[shared_side as usize],
-                buffer,
-                team,
-                (rooms, room),
-            )
-        });
-        let (failed_side, seen) = match shared {
-            Err(seen) => (shared_side, seen),
-            Ok(shared) => {
-                let (prepacked, too_wide) = (section(&packing), Locked::new(None));
-                let pieces = target.reborrow().pieces(piece.0, piece.1).zip(&mut *is_done);
-                team.share(
-                    pieces.filter(|(_, is_done)| **is_done == 0),
-                    rooms,
-                    room,
-                    |(piece, is_done), room| {
-                        let (stage, buffer) = room.split_at_mut(STAGE_WORDS);
-                        let (rows, columns) = (piece.target.rows(), piece.target.columns());
-                        let span = if let Side::Left = side {
-                            (piece.row, rows)
-                        } else {
-                            (piece.column, columns)
-                        };
-                        let strip = match prepacked {
-                            Some(whole) => Ok(whole.skip(&packing, span.0)),
-                            None => {
-                                packing.pack(kernels, &sources[side as usize], span, buffer, stage)
-                            }
-                        };
-                        match strip {
-                            Ok(strip) => {
-                                let [left, right]: [Packed; 2] = if let Side::Left = side {
-                                    [strip, shared]
-                                } else {
-                                    [shared, strip]
-                                };
-                                let (left, right) =
-                                    (left.left(rows, packing.words), right.right(packing.words));
-                                finish_piece(
-                                    kernels,
-                                    tuning,
-                                    method,
-                                    (&left, &right),
-                                    piece.target,
-                                    epilogue,
-                                );
-                                *is_done = 1;
-                            }
-                            Err(seen) => {
-                                too_wide.with(|all| *all = Some(seen.union(all.unwrap_or(seen))))
-                            }
-                        }
-                    },
-                );
-                let Some(seen) = too_wide.into_inner() else { return };
-                (side, seen)
+        let shared = match self.knowledge.section(&shared_packing) {
+            Some(section) => section,
+            None => {
+                let buffer = scratch.take(shared_packing.size(self.shape.extent(side.other())));
+                let source = &self.sources[side.other() as usize];
+                shared_packing.pack_together(
+                    self.machine.kernels,
+                    source,
+                    buffer,
+                    team,
+                    (rooms, room),
+                )?
             }
         };
-        knowledge.widen(failed_side, seen);
-        method = knowledge.method(shape, abilities, tuning);
+        let pieces = match side {
+            Side::Left => target.pieces(length, usize::MAX),
+            Side::Right => target.pieces(usize::MAX, length),
+        };
+        let waiting = pieces.zip(is_done).filter(|(_, is_done)| **is_done == 0);
+        let outcome = Locked::new(Ok(()));
+        team.share(waiting, rooms, room, |(piece, is_done), room| {
+            match self.run_strip(&packing, shared, piece, room) {
+                Ok(()) => *is_done = 1,
+                // Any one failure widens the method, and there are only a few methods.
+                Err(too_wide) => outcome.with(|outcome| *outcome = Err(too_wide)),
+            }
+        });
+        outcome.into_inner()
+    }
+
+    fn run_strip(
+        &self,
+        packing: &Packing,
+        shared: Packed,
+        piece: Piece,
+        room: &mut [i32],
+    ) -> Result<(), TooWide> {
+        let (stage, buffer) = room.split_at_mut(STAGE_WORDS);
+        let rows = piece.target.rows();
+        let span = match packing.side {
+            Side::Left => (piece.row, rows),
+            Side::Right => (piece.column, piece.target.columns()),
+        };
+        let Machine { kernels, tuning, .. } = *self.machine;
+        let strip = match self.knowledge.section(packing) {
+            Some(whole) => whole.skip(packing, span.0),
+            None => {
+                packing.pack(kernels, &self.sources[packing.side as usize], span, buffer, stage)?
+            }
+        };
+        let (left, right) =
+            if let Side::Left = packing.side { (strip, shared) } else { (shared, strip) };
+        let (left, right) = (left.left(rows, packing.words), right.right(packing.words));
+        finish_piece(kernels, tuning, self.method, (&left, &right), piece.target, self.epilogue);
+        Ok(())
     }
 }
 

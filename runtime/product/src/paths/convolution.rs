@@ -6,12 +6,12 @@
 use super::Output;
 use super::blocked::{COLUMN_GRAIN, even_strip, finish_piece, longest_strip};
 use crate::block::{Block, Panels, padded_stride};
-use crate::kernels::{Kernels, ROW_GRAIN};
+use crate::kernels::{Kernels, PAIRED_ROWS, ROW_GRAIN};
 use crate::machine::{Machine, Tuning, speed};
 use crate::method::{Bounds, Encoding, Method, Width};
-use crate::packing::Packing;
+use crate::packing::{Packing, TooWide};
 use crate::parallel::{Locked, Team};
-use crate::plan::{Knowledge, pairing_pays};
+use crate::plan::Knowledge;
 use crate::planes::Planes;
 use crate::product::{Patches, Product, Shape, Side};
 use crate::scratch::Scratch;
@@ -36,11 +36,13 @@ pub fn method(
     };
     let width = knowledge.width(shape, abilities).max(narrowest);
     let has_whole_pairs = (patches.kernel_width * width.words(patches.channels)).is_multiple_of(2);
-    Method::new(
-        width,
-        knowledge.bounds,
-        has_whole_pairs && pairing_pays(shape, width, abilities, tuning),
-    )
+    // The rows of the kernel share the corrections of the planes, as further filters would.
+    let sharing = if patches.stride == 1 { patches.kernel_height } else { 1 };
+    let shared = Shape { rows: shape.rows * sharing, ..shape };
+    let may_pair = has_whole_pairs
+        && shape.rows >= PAIRED_ROWS
+        && knowledge.pairing_pays(shared, width, abilities, tuning);
+    Method::new(width, knowledge.bounds, may_pair)
 }
 
 fn most_tasks(shape: Shape) -> usize {
@@ -67,85 +69,82 @@ pub fn scratch_words(shape: Shape, patches: &Patches, tuning: &Tuning, threads: 
         + threads.min(most_tasks(shape)) * room
 }
 
-pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, output: Output) {
-    let Output { target, epilogue, mut scratch } = output;
-    let (kernels, tuning, abilities) =
-        (machine.kernels, machine.tuning, machine.kernels.abilities());
-    let shape = product.shape();
-    let taps = patches.kernel_height * patches.kernel_width;
+pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, mut output: Output) {
     assert!(
-        shape.depth == patches.channels * taps
-            && shape.columns == patches.output_height * patches.output_width
+        product.depth == patches.channels * patches.kernel_height * patches.kernel_width
+            && product.columns == patches.output_height * patches.output_width
             && patches.stride > 0,
         "the patches do not have the product's shape"
     );
-    let mut knowledge = Knowledge::sampled(product, kernels);
-    loop {
-        let method = method(shape, patches, &knowledge, abilities, tuning);
-        let team = machine
-            .team(shape.work() / speed(abilities, method.width()))
-            .at_most(most_tasks(shape));
-        let band = even_strip(
-            shape.columns,
-            longest_band(shape, patches, method.width(), tuning),
-            COLUMN_GRAIN,
-            team.size,
-        );
-        let planes = Planes::new(patches, method.width(), band);
-        let mut scratch = scratch.reborrow();
-        let room = STAGE_WORDS.max(planes.size());
-        let rooms = scratch.take(team.size * room);
-
-        let filters = Source::of(product, Side::Left).filters(patches.channels, method.width());
-        let packing = Packing::new(method, Side::Left, filters.columns);
-        let left = knowledge.prepacked[0].and_then(|prepacked| prepacked.section(&packing)).map(Ok);
-        let left = left.unwrap_or_else(|| {
-            packing.pack_together(
-                kernels,
-                &filters,
-                scratch.take(packing.size(shape.rows)),
-                team,
-                (rooms, room),
-            )
-        });
-        let operands = left.map_err(|seen| (Side::Left, seen)).and_then(|left| {
-            let image = narrow_image(
-                kernels,
-                product.right.data,
-                patches,
-                method.right,
-                team,
-                &mut scratch,
-            );
-            Ok((left.left(shape.rows, packing.words), image.map_err(|seen| (Side::Right, seen))?))
-        });
-        let (left, image) = match operands {
-            Ok(operands) => operands,
-            Err((side, seen)) => {
-                knowledge.widen(side, seen);
-                continue;
-            }
-        };
-
-        // With fewer bands than threads, the filters are divided too.
-        let groups = team.size.div_ceil(shape.columns.div_ceil(band));
-        let pieces = target.pieces(even_strip(shape.rows, shape.rows, ROW_GRAIN, groups), band);
-        return team.share(pieces, rooms, room, |piece, room| {
-            let right =
-                planes.make(kernels, &image, method, (piece.column, piece.target.columns()), room);
-            finish_piece(
-                kernels,
-                tuning,
-                method,
-                (&left.skip_rows(piece.row), &right),
-                piece.target,
-                epilogue,
-            );
-        });
+    let mut knowledge = Knowledge::sampled(product, machine.kernels);
+    while let Err(too_wide) = attempt(machine, product, patches, &knowledge, &mut output) {
+        knowledge.widen(too_wide);
     }
 }
 
-/// The image with a row for each word of channels. If it does not fit, returns its bounds.
+/// Writes nothing to the result unless both operands fit the method.
+fn attempt(
+    machine: &Machine,
+    product: &Product,
+    patches: &Patches,
+    knowledge: &Knowledge,
+    output: &mut Output,
+) -> Result<(), TooWide> {
+    let Machine { kernels, tuning, .. } = *machine;
+    let (shape, epilogue, mut scratch) =
+        (product.shape(), output.epilogue, output.scratch.reborrow());
+    let method = method(shape, patches, knowledge, kernels.abilities(), tuning);
+    let width = method.width();
+    let team =
+        machine.team(shape.work() / speed(kernels.abilities(), width)).at_most(most_tasks(shape));
+    let band = even_strip(
+        shape.columns,
+        longest_band(shape, patches, width, tuning),
+        COLUMN_GRAIN,
+        team.size,
+    );
+    let planes = Planes::new(patches, width, band);
+    let room = STAGE_WORDS.max(planes.size());
+    let rooms = scratch.take(team.size * room);
+
+    let filters = Source::of(product, Side::Left).filters(patches.channels, width);
+    let packing = Packing::new(method, Side::Left, filters.columns);
+    let left = match knowledge.section(&packing) {
+        Some(section) => section,
+        None => packing.pack_together(
+            kernels,
+            &filters,
+            scratch.take(packing.size(shape.rows)),
+            team,
+            (rooms, room),
+        )?,
+    };
+    let left = left.left(shape.rows, packing.words);
+    let image =
+        narrow_image(kernels, product.right.data, patches, method.right, team, &mut scratch)?;
+
+    // With fewer bands than threads, the filters are divided too.
+    let groups = team.size.div_ceil(shape.columns.div_ceil(band));
+    let pieces = output
+        .target
+        .reborrow()
+        .pieces(even_strip(shape.rows, shape.rows, ROW_GRAIN, groups), band);
+    team.share(pieces, rooms, room, |piece, room| {
+        let right =
+            planes.make(kernels, &image, method, (piece.column, piece.target.columns()), room);
+        finish_piece(
+            kernels,
+            tuning,
+            method,
+            (&left.skip_rows(piece.row), &right),
+            piece.target,
+            epilogue,
+        );
+    });
+    Ok(())
+}
+
+/// The image with a row for each word of channels.
 fn narrow_image<'a>(
     kernels: &dyn Kernels,
     data: &'a [i32],
@@ -153,7 +152,7 @@ fn narrow_image<'a>(
     encoding: Encoding,
     team: Team,
     scratch: &mut Scratch<'a>,
-) -> Result<Block<'a>, Bounds> {
+) -> Result<Block<'a>, TooWide> {
     let (width, pixels) = (encoding.width, patches.height * patches.width);
     let image = Block::new(data, patches.channels, pixels, pixels);
     if width == Width::Bits32 || pixels == 0 {
@@ -173,10 +172,6 @@ fn narrow_image<'a>(
         );
         bounds.with(|bounds| *bounds = bounds.union(seen));
     });
-    let bounds = bounds.into_inner();
-    if encoding.capacity.contains(bounds) {
-        Ok(Block::new(buffer, words, pixels, stride))
-    } else {
-        Err(bounds)
-    }
+    TooWide::check(Side::Right, encoding, bounds.into_inner())?;
+    Ok(Block::new(buffer, words, pixels, stride))
 }

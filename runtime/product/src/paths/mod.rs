@@ -25,7 +25,10 @@ pub struct Output<'a> {
 pub fn scratch_words(product: &Product, tuning: &Tuning, threads: usize) -> usize {
     let (product, threads) = (product.normalised(), threads.max(1));
     let shape = product.shape();
-    let blocked = || blocked::scratch_words(shape, tuning, threads);
+    let blocked = || {
+        blocked::scratch_words(shape, tuning, threads)
+            .max(strassen::scratch_words(shape, tuning, threads))
+    };
     match path(&product, tuning) {
         Path::Zeros | Path::Direct => 0,
         Path::DotRows(Side::Left) | Path::AddRows(Side::Left) => {
@@ -35,39 +38,44 @@ pub fn scratch_words(product: &Product, tuning: &Tuning, threads: usize) -> usiz
             thin::scratch_words(shape, Side::Right).max(blocked())
         }
         Path::Convolution(patches) => convolution::scratch_words(shape, &patches, tuning, threads),
-        Path::Blocked => blocked().max(strassen::scratch_words(shape, tuning, threads)),
+        Path::Blocked => blocked(),
     }
 }
 
 pub fn multiply(machine: &Machine, product: &Product, mut output: Output) {
     let product = &product.normalised();
-    let (shape, abilities) = (product.shape(), machine.kernels.abilities());
-    let sources = || [Source::of(product, Side::Left), Source::of(product, Side::Right)];
     match path(product, machine.tuning) {
-        Path::Zeros if shape.rows == 0 || shape.columns == 0 => {}
+        Path::Zeros if product.rows == 0 || product.columns == 0 => {}
         Path::Zeros => {
-            (0..shape.rows).for_each(|row| output.target.row(0, row).fill(0));
+            (0..product.rows).for_each(|row| output.target.row(0, row).fill(0));
             output.target.finish(output.epilogue);
         }
         Path::Direct => direct(machine, product, output),
-        thin @ (Path::DotRows(side) | Path::AddRows(side)) => {
-            if matches!(side, Side::Right) && product.right.packed.is_some() {
-                let knowledge = Knowledge::sampled(product, machine.kernels);
-                if knowledge.has_packed_weights(shape, abilities) {
-                    return blocked::multiply(machine, &sources(), knowledge, output);
-                }
-            }
-            match thin {
-                Path::DotRows(_) => thin::dot_rows(machine, product, side, output),
-                _ => thin::add_rows(machine, product, side, output),
-            }
-        }
         Path::Convolution(patches) => convolution::multiply(machine, product, &patches, output),
-        Path::Blocked => {
-            let knowledge = Knowledge::sampled(product, machine.kernels);
-            match strassen::levels(product, &knowledge, abilities, machine.tuning) {
-                0 => blocked::multiply(machine, &sources(), knowledge, output),
-                levels => strassen::multiply(machine, &sources(), knowledge.bounds, levels, output),
+        path => by_values(machine, product, path, output),
+    }
+}
+
+/// Looks at the operands, which may change the path.
+#[inline(never)]
+fn by_values(machine: &Machine, product: &Product, path: Path, output: Output) {
+    let (abilities, tuning) = (machine.kernels.abilities(), machine.tuning);
+    let knowledge = match path {
+        // These read 32-bit values in place, whatever their range.
+        Path::DotRows(side) | Path::AddRows(side) if product.operand(side).packed.is_none() => {
+            Knowledge::guessed(product)
+        }
+        _ => Knowledge::sampled(product, machine.kernels),
+    };
+    match knowledge.revise(path, product, abilities, tuning) {
+        Path::Direct => direct(machine, product, output),
+        Path::DotRows(side) => thin::dot_rows(machine, product, side, output),
+        Path::AddRows(side) => thin::add_rows(machine, product, side, output),
+        _ => {
+            let sources = [Source::of(product, Side::Left), Source::of(product, Side::Right)];
+            match strassen::levels(product, &knowledge, abilities, tuning) {
+                0 => blocked::multiply(machine, &sources, knowledge, output),
+                levels => strassen::multiply(machine, &sources, knowledge.bounds, levels, output),
             }
         }
     }

@@ -36,7 +36,7 @@ pub const EAGER: Tuning = Tuning {
     thread_work: 64,
     strip_words: 256,
     block_words: 8,
-    paired_extent: 4,
+    paired_extent: 1,
     strassen_extent: 1,
 };
 

@@ -21,7 +21,8 @@ fn check_random(seeds: u64, largest: [usize; 3], tuning: &Tuning, may_use_strass
 
 #[test]
 fn ragged_products() {
-    check_random(150, [110, 70, 150], &EAGER, false);
+    check_random(40, [60, 70, 150], &Tuning { paired_extent: 1000, ..EAGER }, false);
+    check_random(120, [110, 70, 150], &EAGER, false);
     check_random(60, [110, 300, 100], &Tuning::DEFAULT, false);
 }
 
@@ -56,7 +57,7 @@ fn default_thresholds_of_strassen() {
 
 #[test]
 fn unpacked_small_products() {
-    for shape in [[16, 16, 16], [5, 1, 48], [13, 7, 112], [32, 32, 32]] {
+    for shape in [[16, 16, 16], [5, 1, 48], [13, 7, 112], [32, 32, 32], [61, 63, 64]] {
         Case::new(&mut Rng::with_seed(2), shape, [ANY; 2]).check(&Tuning::DEFAULT, "direct");
     }
 }
