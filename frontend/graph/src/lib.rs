@@ -10,6 +10,6 @@ mod tensor;
 
 pub use failure::Failure;
 pub use flow::{Flow, Node, NodeKind, Origin, Parameter, Place, Program, Return, ValueId};
-pub use plan::{Format, Input, Output, Plan, Promise, Source, Step, Wire};
+pub use plan::{Format, Input, Output, Plan, Print, Promise, Source, Step, Wire};
 pub use scale::{Overflow, Scale};
 pub use tensor::Tensor;

@@ -13,10 +13,13 @@ pub struct Plan {
     /// One for each `in::` name in the order of its last declaration, then one for each
     /// parameter that nothing else binds.
     pub inputs: Vec<Input>,
-    /// Initializers, then scheduled flows in definition order. Their wires form no cycle.
+    /// Initializers, then scheduled flows in definition order, then the flow that computes what
+    /// is printed. Their wires form no cycle.
     pub steps: Vec<Step>,
     /// The `out::` lines in source order.
     pub outputs: Vec<Output>,
+    /// The top-level `return(...)` statements in source order.
+    pub prints: Vec<Print>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +28,7 @@ pub struct Input {
     /// How a file or a JSON value given for it is read.
     pub format: Format,
     pub default: Option<Source>,
-    /// False only under `--flow`, for an input that neither that flow nor an `out::` reads.
+    /// False only under `--flow`, for an input that no step and no `out::` reads.
     pub is_needed: bool,
     /// A frozen input is a constant of the build, and cannot be supplied.
     pub is_frozen: bool,
@@ -49,7 +52,8 @@ pub enum Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub name: String,
-    /// An initializer runs only if its input is not supplied, and its result is not printed.
+    /// An internal step runs only for the input or the prints that need it, and is not listed
+    /// among the results.
     pub is_internal: bool,
     /// Where each of the flow's parameters comes from.
     pub arguments: Vec<Wire>,
@@ -73,6 +77,16 @@ pub struct Output {
     pub value: Option<Wire>,
     pub format: Format,
     pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Print {
+    Line(String),
+    /// The value is a return of the last step, and the label is its terms as written.
+    Value {
+        label: String,
+        value: Wire,
+    },
 }
 
 /// What `--shape` and `--range` say about an input.

@@ -22,6 +22,21 @@ pub struct Module {
     pub inputs: Vec<DeclaredInput>,
     /// No two are equal.
     pub literals: Vec<Arc<Tensor>>,
+    pub top_level: TopLevel,
+}
+
+/// The statements outside every flow.
+pub struct TopLevel {
+    /// Its parameters are all the names that flows return, and it returns each printed value.
+    pub routine: Routine,
+    /// In source order.
+    pub prints: Vec<Printed>,
+}
+
+pub enum Printed {
+    Line(String),
+    /// A position among the routine's returns. The span of that return's name covers the terms.
+    Value(usize),
 }
 
 pub struct DeclaredInput {

@@ -5,7 +5,7 @@ use mnc_graph::{Failure, Program};
 use crate::check::check;
 use crate::compile::Run;
 use crate::diagnostic::{Counted, Diagnostic, Nearest, Report};
-use crate::expand::expand_all;
+use crate::expand::{expand_all, expand_prints};
 use crate::routine::{Construct, Module, Routine};
 use crate::source::SourceFile;
 use crate::syntax::{self, Item};
@@ -37,8 +37,16 @@ impl Script {
             let wiring = Wiring::new(module, module.scheduled());
             expand_all(module, &wiring, &source, &mut report);
             let is_sound = report.errors() == 0;
-            if only_flow.is_none() {
-                wiring.check(module, &items, &mut report);
+            match only_flow {
+                Some(name) => {
+                    let flows = module.routines.iter().filter(|flow| flow.name.text == name);
+                    let alone = Wiring::new(module, flows.collect());
+                    expand_prints(module, &alone, Some(&wiring), &source, &mut report);
+                }
+                None => {
+                    wiring.check(module, &items, &mut report);
+                    expand_prints(module, &wiring, None, &source, &mut report);
+                }
             }
             is_sound
         });
@@ -88,7 +96,8 @@ impl Script {
                 details.trim_end()
             )));
         }
-        let run = Run { module, source: &self.source, wiring, expansions, whole };
+        let prints = expand_prints(module, &wiring, whole.as_ref(), &self.source, &mut report);
+        let run = Run { module, source: &self.source, wiring, expansions, prints, whole };
         run.program(&self.items).map_err(|Construct { description, span }| {
             let place = self.source.place(span);
             Failure::Unsupported(format!(

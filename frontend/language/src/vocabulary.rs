@@ -109,6 +109,9 @@ const fn registry_only(name: &'static str, arity: usize, keys: &'static [&str]) 
 /// Stands for the body of a `calc::ml::` definition, whatever its number of inputs.
 pub const MODEL_FIT: &ListedOp = &unsupported("calc::ml::", 0, None);
 
+/// Stands for a term that the top level may hold but that gives no tensor, such as a string.
+pub const NO_TENSOR: &ListedOp = &unsupported("no tensor", 0, None);
+
 const LISTED: &[ListedOp] = &[
     unsupported("packed_matmul", 2, Some(&[])),
     unsupported("pack_rows", 1, Some(&["bits"])),

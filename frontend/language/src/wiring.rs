@@ -48,6 +48,13 @@ impl<'m> Wiring<'m> {
         }
     }
 
+    /// Whether the name is the return of a flow that only the `whole` run has. Such a return still
+    /// hides an input of its name.
+    pub fn skips(&self, name: &str, whole: Option<&Wiring>) -> bool {
+        !self.producers.contains_key(name)
+            && whole.is_some_and(|whole| whole.producers.contains_key(name))
+    }
+
     /// For each parameter of the flow, the `in::` name that it is wired to, if it is.
     pub fn declared_inputs(&self, flow: usize) -> Vec<Option<usize>> {
         let input = |name: &Word| match self.supply(&name.text, Some(flow)) {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use mnc_graph::{Failure, Plan, Source, Tensor, Wire};
+use mnc_graph::{Failure, Plan, Print, Source, Tensor, Wire};
 
 use crate::{Inputs, Results};
 
@@ -33,7 +33,7 @@ struct Call<'a> {
     arguments: Vec<&'a Tensor>,
 }
 
-/// Runs every scheduled flow and needed initializer, on at most `threads` threads (0: every core).
+/// Runs every step that the results need, on at most `threads` threads (0: every core).
 pub fn execute(
     plan: &Plan,
     executor: &dyn Executor,
@@ -41,13 +41,26 @@ pub fn execute(
     threads: usize,
 ) -> Result<Results, Failure> {
     inputs.check_complete(plan)?;
-    let mut results = Results { steps: vec![None; plan.steps.len()] };
+    let mut results = Results { steps: vec![None; plan.steps.len()], unprinted: None };
     // Every input is known, and has kept its promise, before the first flow starts.
     run_steps(plan, executor, inputs, threads, needed_initializers(plan, inputs), &mut results)?;
     check_promises(plan, inputs, &results)?;
     let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
     run_steps(plan, executor, inputs, threads, flows.collect(), &mut results)?;
+    // Printing is an aside, so a value that cannot be computed does not cost the run its results.
+    match run_steps(plan, executor, inputs, threads, printing_steps(plan), &mut results) {
+        Err(Failure::Refused(reason)) => results.unprinted = Some(reason),
+        outcome => outcome?,
+    }
     Ok(results)
+}
+
+fn printing_steps(plan: &Plan) -> Vec<usize> {
+    let step = plan.prints.iter().find_map(|print| match *print {
+        Print::Value { value: Wire::Return { step, .. }, .. } => Some(step),
+        _ => None,
+    });
+    Vec::from_iter(step)
 }
 
 fn needed_initializers(plan: &Plan, inputs: &Inputs) -> Vec<usize> {

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use mnc_formats::{BUFFER_BYTES, csv, decimal, json};
-use mnc_graph::{Failure, Format, Output, Plan, Step, Tensor};
+use mnc_graph::{Failure, Format, Output, Plan, Print, Step, Tensor};
 use mnc_ops::shape::Shown;
 
 use crate::{Inputs, OutputFlags, Results, write_atomically};
@@ -26,6 +26,10 @@ pub fn report(
             .map_err(Failure::Refused);
     }
     let mut faults = Vec::from_iter(flush(run.print(&mut out), &mut out).err());
+    if let Some(reason) = &results.unprinted {
+        // If stderr is closed, the results still stand.
+        let _ = writeln!(io::stderr(), "warning: 'return(...)' prints no values: {reason}");
+    }
     for (output, path) in plan.outputs.iter().zip(paths) {
         let announced = run
             .write(output, path)
@@ -45,6 +49,13 @@ fn flush(printed: io::Result<()>, out: &mut impl Write) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+fn print_value(label: &str, tensor: &Tensor, out: &mut impl Write) -> io::Result<()> {
+    let (open, close) = if tensor.shape().is_empty() { ("", "") } else { ("[", "]") };
+    write!(out, "{label} : {} = {open}", Shown(tensor.shape()))?;
+    decimal::write_all(tensor.data(), 0, b", ", out)?;
+    writeln!(out, "{close}")
 }
 
 struct Run<'a> {
@@ -72,10 +83,17 @@ impl<'a> Run<'a> {
         for (step, returns) in self.flows() {
             writeln!(out, "flow '{}' outputs:", step.name)?;
             for (name, tensor) in step.returns.iter().zip(returns) {
-                let (open, close) = if tensor.shape().is_empty() { ("", "") } else { ("[", "]") };
-                write!(out, "{name} : {} = {open}", Shown(tensor.shape()))?;
-                decimal::write_all(tensor.data(), 0, b", ", out)?;
-                writeln!(out, "{close}")?;
+                print_value(name, tensor, out)?;
+            }
+        }
+        for print in &self.plan.prints {
+            match print {
+                Print::Line(text) => writeln!(out, "{text}")?,
+                Print::Value { label, value } => {
+                    if let Some(tensor) = self.results.value(self.plan, self.inputs, *value) {
+                        print_value(label, tensor, out)?;
+                    }
+                }
             }
         }
         self.inputs.notes.iter().try_for_each(|note| writeln!(out, "note: {note}"))

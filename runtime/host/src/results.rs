@@ -5,10 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::Inputs;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results {
-    /// By position in [`Plan::steps`]. `None` is an initializer that did not run.
+    /// By position in [`Plan::steps`]. `None` is an internal step that did not run, or refused.
     pub steps: Vec<Option<Vec<Tensor>>>,
+    /// Why the values of the top-level `return(...)` statements could not be computed.
+    pub unprinted: Option<String>,
+}
+
+/// Two targets agree if their values do, however each words a refusal.
+impl PartialEq for Results {
+    fn eq(&self, other: &Self) -> bool {
+        self.steps == other.steps
+    }
 }
 
 impl Results {

@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::decorators::Subject;
+use super::top_level::Outside;
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
 use crate::limits::MAX_REPEATED_STATEMENTS;
 use crate::routine::{Assignment, Instruction, Local, Operand, Route, Routine, Site};
-use crate::syntax::{Body, Element, Item, ItemKind, Span, Spanned, Statement, Word};
+use crate::syntax::{Body, Element, Span, Spanned, Statement, Word};
 use crate::vocabulary::{MODEL_FIT, Operation, is_reserved, term_names};
 
 pub struct Resolver<'a, 'c> {
     pub(super) checker: &'c mut Checker<'a>,
     pub(super) routine: Routine,
-    /// False at the top level, where statements are checked but never run.
-    pub(super) in_flow: bool,
+    /// `None` in a flow.
+    pub(super) outside: Option<Outside<'a>>,
     scope: BTreeMap<&'a str, Binding>,
     /// The names that the enclosing `repeat` assigns.
     carried: BTreeMap<&'a str, Carried>,
@@ -68,18 +69,6 @@ impl<'a> Checker<'a> {
         routine.routes.splice(..0, route.map(|route| Route { instructions, ..route }));
         routine
     }
-
-    pub(super) fn top_level(&mut self, items: &'a [Item]) {
-        let nameless = Word { text: String::new(), span: (0..0).into() };
-        let mut resolver = Resolver::new(self, Routine::new(nameless, Vec::new()));
-        resolver.in_flow = false;
-        for item in items {
-            if let ItemKind::Statement(statement) = &item.value {
-                resolver.statement(statement);
-            }
-        }
-        resolver.finish();
-    }
 }
 
 /// One opaque op from all the parameters to all the returns, which is enough to call and wire it.
@@ -98,7 +87,11 @@ fn model(mut routine: Routine, span: Span, returns: &[Word]) -> Routine {
 impl<'a, 'c> Resolver<'a, 'c> {
     pub(super) fn new(checker: &'c mut Checker<'a>, routine: Routine) -> Self {
         let (scope, carried, doubtful) = Default::default();
-        Resolver { checker, routine, in_flow: true, scope, carried, doubtful }
+        Resolver { checker, routine, outside: None, scope, carried, doubtful }
+    }
+
+    pub(super) fn in_flow(&self) -> bool {
+        self.outside.is_none()
     }
 
     pub(super) fn report(&mut self, span: Span, problem: Problem) {
@@ -123,7 +116,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
         }
     }
 
-    fn statement(&mut self, statement: &'a Statement) {
+    pub(super) fn statement(&mut self, statement: &'a Statement) {
         match statement {
             Statement::Bind { terms, targets } => {
                 for name in repeated(targets) {
@@ -140,10 +133,8 @@ impl<'a, 'c> Resolver<'a, 'c> {
             Statement::Print(terms, span) | Statement::Write(terms, span) => {
                 let is_print = matches!(statement, Statement::Print(..));
                 let form = if is_print { "return(...)" } else { "memory::write" };
-                if self.in_flow {
+                if self.in_flow() {
                     self.report(*span, Problem::InertStatement { form });
-                } else if is_print {
-                    self.report(*span, Problem::UnprintedReturn);
                 }
                 self.inspect(terms, is_print);
             }
@@ -225,13 +216,13 @@ impl<'a, 'c> Resolver<'a, 'c> {
             binding.is_read = true;
             return Some(carried.unwrap_or(binding.local));
         }
-        if let Some(&input) = self.checker.inputs.get(name) {
-            let result = carried.unwrap_or_else(|| self.new_local());
-            self.routine.instructions.push(Instruction::Input { result, input, span });
-            return Some(result);
+        if let Some(&local) = self.outside.as_ref().and_then(|outside| outside.returns.get(name)) {
+            return Some(local);
         }
-        let is_result = self.checker.returns.contains(name) || self.checker.frames.contains(name);
-        (!self.in_flow && is_result).then(|| self.new_local())
+        let &input = self.checker.inputs.get(name)?;
+        let result = carried.unwrap_or_else(|| self.new_local());
+        self.routine.instructions.push(Instruction::Input { result, input, span });
+        Some(result)
     }
 
     pub(super) fn unknown(&mut self, name: &str, span: Span) {
@@ -265,7 +256,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
         self.routine.returns.push((name.clone(), placeholder));
     }
 
-    fn finish(mut self) -> Routine {
+    pub(super) fn finish(mut self) -> Routine {
         for (name, binding) in std::mem::take(&mut self.scope) {
             self.retire(name, &binding);
         }

@@ -10,6 +10,7 @@ mod inputs;
 mod objects;
 mod outputs;
 mod stack;
+mod top_level;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -55,7 +56,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     checker.devices(items);
     let inputs = checker.sources(items, &declarations);
     checker.outputs(items);
-    checker.top_level(items);
+    let top_level = checker.top_level(items);
     let mut routines: Vec<_> =
         (0..checker.definitions.len()).map(|position| checker.definition(position)).collect();
     checker.call_graph(&mut routines);
@@ -64,7 +65,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     let mut literals: Vec<_> = checker.literals.into_iter().collect();
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(tensor, _)| tensor).collect();
-    Module { scale, routines, inputs, literals }
+    Module { scale, routines, inputs, literals, top_level }
 }
 
 impl<'a> Checker<'a> {

@@ -7,7 +7,7 @@ use super::flow::Resolver;
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
 use crate::syntax::{Field, Span, Term, TermKind, Word};
-use crate::vocabulary::{COMBINATORS, Operation, Shuffle, Status, is_reserved};
+use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, Shuffle, Status, is_reserved};
 
 /// One statement on its way through its terms.
 struct Evaluation<'r, 'a, 'c> {
@@ -31,6 +31,17 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let mut evaluation = Evaluation::new(self, targets);
         evaluation.terms(terms);
         evaluation.finish()
+    }
+
+    /// Gives the value that a top-level `return(...)` prints. `span` covers the terms.
+    pub(super) fn evaluate_print(&mut self, terms: &'a [Term], span: Span) -> Local {
+        let mut evaluation = Evaluation::new(self, &[]);
+        evaluation.terms(terms);
+        evaluation.drop_object();
+        match evaluation.stack.pop() {
+            Some(top) if evaluation.results.is_none() => top.local,
+            _ => evaluation.push_no_tensor(span),
+        }
     }
 
     /// Checks the terms of a statement that does nothing.
@@ -66,11 +77,11 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn new(resolver: &'r mut Resolver<'a, 'c>, targets: &'r [Word]) -> Self {
         Evaluation {
             targets,
-            binding: targets.first().map_or("", |target| &target.text).into(),
+            binding: targets.first().map_or("return", |target| &target.text).into(),
             stack: Vec::new(),
             object: None,
             results: None,
-            allows_strings: !resolver.in_flow,
+            allows_strings: !resolver.in_flow(),
             is_unsure: false,
             first_instruction: resolver.routine.instructions.len(),
             resolver,
@@ -86,11 +97,14 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                     let result = self.push_new(span);
                     self.emit(Instruction::Literal { result, literal, site });
                 }
-                TermKind::String(_) => {
+                TermKind::String(text) => {
                     if !self.allows_strings {
                         self.resolver.report(span, Problem::StringOperand);
                     }
-                    self.push_new(span);
+                    let local = self.push_no_tensor(span);
+                    if let Some(outside) = &mut self.resolver.outside {
+                        outside.strings.insert(local, text);
+                    }
                 }
                 TermKind::Object(fields) => {
                     self.resolver.checker.repeated_keys(fields);
@@ -127,6 +141,8 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             self.stack.extend(shuffle.given.iter().map(|&position| taken[position]));
         } else if let Some(operation) = Operation::named(name) {
             self.named_op(operation, name, span);
+        } else if self.is_known_without_value(name) {
+            self.push_no_tensor(span);
         } else {
             if COMBINATORS.contains(&name) {
                 self.resolver.report(span, Problem::Combinator { name: name.to_owned() });
@@ -136,6 +152,19 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                 self.resolver.unknown(name, span);
             }
             self.guess(span);
+        }
+    }
+
+    /// Whether the name may be read here although it holds no tensor.
+    fn is_known_without_value(&self, name: &str) -> bool {
+        let is_qualified = name.contains("::");
+        match &self.resolver.outside {
+            Some(outside) => {
+                is_qualified
+                    || outside.targets.contains(name)
+                    || self.resolver.checker.frames.contains(name)
+            }
+            None => is_qualified && self.targets.is_empty(),
         }
     }
 
@@ -149,14 +178,14 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     ) {
         let base = path.split_once('.').map_or(path, |(base, _)| base);
         let value = self.resolver.read(base, span);
-        if self.resolver.in_flow || !is_well_formed {
+        if self.resolver.in_flow() || !is_well_formed {
             self.resolver.report(span, problem(base.to_owned()));
             return self.guess(span);
         }
-        if value.is_none() {
+        if value.is_none() && !self.is_known_without_value(base) {
             self.resolver.unknown(base, span);
         }
-        self.push_new(span);
+        self.push_no_tensor(span);
     }
 
     fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
@@ -185,6 +214,11 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         let definition = self.resolver.checker.definitions[callee];
         let (parameters, returns) = (definition.parameters.len(), definition.returns.len());
         if returns != 1 && !(is_last && returns == self.targets.len()) {
+            if !self.resolver.in_flow() && self.targets.is_empty() {
+                self.is_unsure = true;
+                self.push_no_tensor(span);
+                return;
+            }
             let returns = Counted(returns, "value");
             self.resolver.report(span, Problem::CallReturns { name: name.to_owned(), returns });
             return self.guess(span);
@@ -247,6 +281,13 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         self.is_unsure = true;
         self.object = None;
         self.push_new(span);
+    }
+
+    fn push_no_tensor(&mut self, span: Span) -> Local {
+        let (result, site) = (self.push_new(span), self.site(span));
+        let operation = Operation::Listed(NO_TENSOR);
+        self.emit(Instruction::Apply { result, operation, operands: Vec::new(), site });
+        result
     }
 
     fn push_new(&mut self, span: Span) -> Local {

@@ -11,6 +11,13 @@ use crate::source::SourceFile;
 use crate::syntax::Span;
 use crate::vocabulary::Operation;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Initializer,
+    Scheduled,
+    Prints,
+}
+
 pub struct GraphBuilder<'m> {
     module: &'m Module,
     source: &'m SourceFile,
@@ -27,7 +34,7 @@ impl<'m> GraphBuilder<'m> {
         &mut self,
         routine: &Routine,
         expansion: &Expansion,
-        is_internal: bool,
+        purpose: Purpose,
     ) -> Result<Flow, Construct> {
         let name = routine.name.text.clone();
         let mut parameters = Vec::new();
@@ -55,13 +62,14 @@ impl<'m> GraphBuilder<'m> {
                     let kind = NodeKind::Literal(self.module.literals[literal].clone());
                     Node { kind, origin: self.origin(site, Vec::new()) }
                 }
-                Value::Apply(ref applied) => self.apply(applied, &name, is_internal)?,
+                Value::Apply(ref applied) => self.apply(applied, &name, purpose)?,
             });
         }
         let returns = (routine.returns.iter().zip(&expansion.returns))
             .map(|((name, _), &value)| Return { name: name.text.clone(), value })
             .collect();
         let (scale, place) = (self.module.scale, self.place(routine.name.span));
+        let is_internal = purpose != Purpose::Scheduled;
         Ok(Flow { name, is_internal, scale, place, parameters, nodes, returns })
     }
 
@@ -69,7 +77,7 @@ impl<'m> GraphBuilder<'m> {
         &mut self,
         applied: &Applied,
         flow: &str,
-        is_internal: bool,
+        purpose: Purpose,
     ) -> Result<Node, Construct> {
         let Applied { operation, site, draw, .. } = *applied;
         let Operation::Executable(mut op) = *operation else {
@@ -79,7 +87,7 @@ impl<'m> GraphBuilder<'m> {
             });
         };
         if op.kind == OpKind::Random {
-            let key = if is_internal {
+            let key = if purpose == Purpose::Initializer {
                 flow.to_owned()
             } else {
                 format!("{flow}/{}/{draw}", site.binding)

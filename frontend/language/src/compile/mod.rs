@@ -4,14 +4,14 @@ mod graph;
 
 use std::collections::HashMap;
 
-use mnc_graph::{Flow, Format, Input, Output, Plan, Program, Promise, Source, Step, Wire};
+use mnc_graph::{Flow, Format, Input, Output, Plan, Print, Program, Promise, Source, Step, Wire};
 
-use crate::expand::{Expansion, expand_initializer};
-use crate::routine::{Construct, Initial, Module};
-use crate::source::SourceFile;
+use crate::expand::{Expansion, Prints, expand_initializer};
+use crate::routine::{Construct, Initial, Module, Printed, TopLevel};
+use crate::source::{SourceFile, bytes};
 use crate::syntax::{self, Item, ItemKind, Value};
 use crate::wiring::{Supply, Wiring};
-use graph::GraphBuilder;
+use graph::{GraphBuilder, Purpose};
 
 /// The flows that are to run, free of errors.
 pub struct Run<'m> {
@@ -20,6 +20,7 @@ pub struct Run<'m> {
     pub wiring: Wiring<'m>,
     /// One for each of `wiring.flows`.
     pub expansions: Vec<Expansion<'m>>,
+    pub prints: Option<Prints<'m>>,
     /// Under `--flow`, the wiring that a whole run would have.
     pub whole: Option<Wiring<'m>>,
 }
@@ -44,7 +45,13 @@ impl Run<'_> {
         let mut layout = Layout {
             run: self,
             graphs: GraphBuilder::new(self.module, self.source),
-            plan: Plan { scale, inputs: Vec::new(), steps: Vec::new(), outputs: Vec::new() },
+            plan: Plan {
+                scale,
+                inputs: Vec::new(),
+                steps: Vec::new(),
+                outputs: Vec::new(),
+                prints: Vec::new(),
+            },
             flows: Vec::new(),
             undeclared: HashMap::new(),
             first_flow: 0,
@@ -52,6 +59,7 @@ impl Run<'_> {
         layout.inputs()?;
         layout.first_flow = layout.flows.len();
         (0..self.expansions.len()).try_for_each(|flow| layout.step(flow))?;
+        layout.prints()?;
         for item in items {
             if let ItemKind::Output(output) = &item.value {
                 layout.output(output)?;
@@ -88,7 +96,7 @@ impl<'m> Layout<'_, 'm> {
                 }
                 Initial::Constructor(routine) => {
                     let expansion = expand_initializer(module, routine);
-                    let flow = self.graphs.flow(routine, &expansion, true)?;
+                    let flow = self.graphs.flow(routine, &expansion, Purpose::Initializer)?;
                     self.add_step(flow, Vec::new());
                     (Some(Source::Initializer(self.flows.len() - 1)), "")
                 }
@@ -113,19 +121,42 @@ impl<'m> Layout<'_, 'm> {
             arguments.push(self.wire(supply).unwrap_or_else(|| self.undeclared(&name.text)));
         }
         arguments.extend(expansion.inputs().filter_map(|input| self.wire(Supply::Declared(input))));
-        let flow = self.graphs.flow(routine, expansion, false)?;
+        let flow = self.graphs.flow(routine, expansion, Purpose::Scheduled)?;
         self.add_step(flow, arguments);
+        Ok(())
+    }
+
+    fn prints(&mut self) -> Result<(), Construct> {
+        let TopLevel { routine, prints } = &self.run.module.top_level;
+        let step = self.flows.len();
+        let mut computed: &[usize] = &[];
+        if let Some(Prints { expansion, positions }) = &self.run.prints {
+            let wiring = &self.run.wiring;
+            let returns = expansion.parameters().map(|position| &routine.parameters[position]);
+            let supplies = returns.map(|name| wiring.supply(&name.text, None));
+            let supplies = supplies.chain(expansion.inputs().map(Supply::Declared));
+            let arguments = supplies.filter_map(|supply| self.wire(supply)).collect();
+            let flow = self.graphs.flow(routine, expansion, Purpose::Prints)?;
+            self.add_step(flow, arguments);
+            computed = positions;
+        }
+        let print = |printed: &Printed| match *printed {
+            Printed::Line(ref text) => Some(Print::Line(text.clone())),
+            Printed::Value(written) => {
+                let position = computed.binary_search(&written).ok()?;
+                let terms = &self.run.source.text[bytes(routine.returns[written].0.span)];
+                let value = Wire::Return { step, position };
+                Some(Print::Value { label: syntax::on_one_line(terms), value })
+            }
+        };
+        self.plan.prints = prints.iter().filter_map(print).collect();
         Ok(())
     }
 
     fn output(&mut self, output: &syntax::Output) -> Result<(), Construct> {
         let syntax::Output { name, writer } = output;
         let supply = self.run.wiring.supply(&name.text, None);
-        // The return of a flow that does not run still hides an input of its name.
-        let is_returned =
-            |wiring: &Wiring| matches!(wiring.supply(&name.text, None), Supply::Return { .. });
-        let is_skipped =
-            !is_returned(&self.run.wiring) && self.run.whole.as_ref().is_some_and(is_returned);
+        let is_skipped = self.run.wiring.skips(&name.text, self.run.whole.as_ref());
         let value = if is_skipped { None } else { self.wire(supply) };
         match (
             writer.name.text.as_str(),

@@ -287,8 +287,6 @@ problems! {
             "use env(\"NAME\")";
         PassThrough { name: String, parameter: String } [WPARSE]
             "the return '{name}' only passes the parameter '{parameter}' through the recursion";
-        UnprintedReturn [WPARSE]
-            "mnc does not print a top-level 'return(...)'",
-            "return the value from a flow";
+        Unprinted { reason: String } [WPARSE] "this 'return(...)' prints nothing: {reason}";
     }
 }

@@ -19,33 +19,55 @@ enum Tag {
 }
 
 pub fn audit(expansion: &Expansion, scale: Scale, source: &SourceFile, report: &mut Report) {
-    let mut tags = Vec::with_capacity(expansion.values.len());
     // Every copy of an op has the same problems, and there may be a great many copies.
     let mut reported = HashSet::new();
+    let mut auditor = Auditor::new(scale, source);
     for value in &expansion.values {
-        let Value::Apply(applied) = value else {
-            tags.push(Tag::Plain);
-            continue;
-        };
+        let fault = auditor.next(value);
+        let Value::Apply(applied) = value else { continue };
         let Applied { operation, site, .. } = **applied;
-        let operands: Vec<Tag> = applied.operands.iter().map(|&operand| tags[operand]).collect();
-        tags.push(tag(operation, &operands));
-
-        let squared = operands.iter().position(|&tag| tag == Tag::Squared);
-        let misread = squared.filter(|_| scale.places > 0 && decodes(operation));
-        let misread = misread.map(|position| {
-            let operand = source.quote(applied.written[position].span);
-            Problem::SquaredScale { op: operation.name(), operand }
-        });
         let stranded = (applied.is_routed
             && !operation.runs_on_workers()
             && operation.name() != MODEL_FIT.name)
             .then(|| Problem::NoWorkerOp { name: operation.name() });
-        for problem in [misread, refusal(operation), stranded].into_iter().flatten() {
+        for problem in [fault, stranded].into_iter().flatten() {
             if reported.insert((site.span.start, std::mem::discriminant(&problem))) {
                 report.add(site.span, problem);
             }
         }
+    }
+}
+
+/// Takes the values of one expansion in order.
+pub struct Auditor<'s> {
+    scale: Scale,
+    source: &'s SourceFile,
+    tags: Vec<Tag>,
+}
+
+impl<'s> Auditor<'s> {
+    pub fn new(scale: Scale, source: &'s SourceFile) -> Self {
+        Auditor { scale, source, tags: Vec::new() }
+    }
+
+    /// What the language has against computing the value.
+    pub fn next(&mut self, value: &Value) -> Option<Problem> {
+        let Value::Apply(applied) = value else {
+            self.tags.push(Tag::Plain);
+            return None;
+        };
+        let operation = applied.operation;
+        let operands: Vec<Tag> =
+            applied.operands.iter().map(|&operand| self.tags[operand]).collect();
+        self.tags.push(tag(operation, &operands));
+
+        let squared = operands.iter().position(|&tag| tag == Tag::Squared);
+        let misread = squared.filter(|_| self.scale.places > 0 && decodes(operation));
+        let misread = misread.map(|position| {
+            let operand = self.source.quote(applied.written[position].span);
+            Problem::SquaredScale { op: operation.name(), operand }
+        });
+        misread.or_else(|| refusal(operation))
     }
 }
 

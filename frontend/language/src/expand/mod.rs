@@ -2,6 +2,7 @@
 
 mod audit;
 mod inline;
+mod prints;
 
 use crate::diagnostic::{Counted, Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_PORTS, MAX_VALUES};
@@ -10,6 +11,7 @@ use crate::source::SourceFile;
 use crate::syntax::Span;
 use crate::vocabulary::Operation;
 use crate::wiring::Wiring;
+pub use prints::{Prints, expand_prints};
 
 /// An expanded flow. Operands come before their users, and the parameters come first.
 pub struct Expansion<'m> {
@@ -84,11 +86,19 @@ fn live_values<'m>(
     steps_left: &mut usize,
 ) -> Option<Expansion<'m>> {
     let mut expansion = inline::inline(module, routine, wired_inputs, steps_left)?;
-    expansion.drop_dead_values();
+    expansion.drop_dead_values(routine.parameters.len());
     Some(expansion)
 }
 
 impl Expansion<'_> {
+    /// The positions of the routine's parameters that it holds.
+    pub fn parameters(&self) -> impl Iterator<Item = usize> {
+        self.values.iter().map_while(|value| match value {
+            Value::Parameter(position) => Some(*position),
+            _ => None,
+        })
+    }
+
     /// The `in::` names that it reads directly, by first use.
     pub fn inputs(&self) -> impl Iterator<Item = usize> {
         self.values.iter().filter_map(|value| match value {
@@ -97,16 +107,14 @@ impl Expansion<'_> {
         })
     }
 
-    fn drop_dead_values(&mut self) {
+    /// The first `kept` values stay even if nothing needs them.
+    fn drop_dead_values(&mut self, kept: usize) {
         let mut is_live = vec![false; self.values.len()];
+        is_live[..kept].fill(true);
         self.returns.iter().for_each(|&value| is_live[value] = true);
         for (position, value) in self.values.iter().enumerate().rev() {
-            match value {
-                Value::Parameter(_) => is_live[position] = true,
-                Value::Apply(applied) if is_live[position] => {
-                    applied.operands.iter().for_each(|&operand| is_live[operand] = true);
-                }
-                _ => {}
+            if let (true, Value::Apply(applied)) = (is_live[position], value) {
+                applied.operands.iter().for_each(|&operand| is_live[operand] = true);
             }
         }
         let count_before = |count: &mut usize, &is_live: &bool| {

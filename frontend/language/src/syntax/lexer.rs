@@ -140,6 +140,19 @@ pub fn drop_comments(lexemes: &mut Vec<Lexeme>) {
     lexemes.dedup_by(|later, earlier| later.0 == Token::Newline && earlier.0 == Token::Newline);
 }
 
+/// The text's tokens, with one blank wherever blanks, comments or line ends part two of them.
+pub fn on_one_line(text: &str) -> String {
+    let (mut line, mut end) = (String::new(), 0);
+    for (token, span) in lex(text) {
+        if !matches!(token, Token::Comment | Token::Newline) {
+            line += if span.start > end { " " } else { "" };
+            line += &text[bytes(span)];
+            end = span.end;
+        }
+    }
+    line
+}
+
 fn token<'s>() -> impl Parser<'s, &'s str, Token> {
     let name = any()
         .filter(|&first: &char| is_name_character(first) && !first.is_ascii_digit())

@@ -9,6 +9,7 @@ mod secrets;
 mod stray;
 mod tree;
 
+pub(crate) use lexer::on_one_line;
 pub use tree::*;
 
 use crate::diagnostic::{Problem, Report};

@@ -191,7 +191,7 @@ draws! {
     wparse "WPARSE": [
         beside_flow("device::w { host = \"local\"; pass = \"hunter2\"; }"),
         "@unroll(3)\ncalc::lambda_flow f(w, h) { w w h matmul f v, y = } return v, y;",
-        beside_flow("return(\"done\")"),
+        beside_flow("return(\"done\" 1 add)"),
     ];
 }
 

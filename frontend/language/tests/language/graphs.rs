@@ -8,7 +8,7 @@ use mnc_ops::Key;
 use crate::{HEADER, beside_flow, check, codes, compile, flow};
 
 /// A value as a nested expression.
-fn expression(flow: &Flow, value: usize) -> String {
+pub fn expression(flow: &Flow, value: usize) -> String {
     match &flow.nodes[value].kind {
         NodeKind::Parameter(position) => flow.parameters[*position].name.clone(),
         NodeKind::Literal(tensor) if tensor.shape().is_empty() => tensor.data()[0].to_string(),
@@ -27,7 +27,7 @@ fn returns(items: &str) -> String {
     flow.returns.iter().map(|given| expression(&flow, given.value)).collect::<Vec<_>>().join("; ")
 }
 
-fn plan(Program { plan, flows }: &Program) -> String {
+pub fn plan(Program { plan, flows }: &Program) -> String {
     let wire = |wire: &Wire| match *wire {
         Wire::Input(input) => format!("in::{}", plan.inputs[input].name),
         Wire::Return { step, position } => {

@@ -4,6 +4,7 @@ mod diagnostics;
 mod graphs;
 mod limits;
 mod mutation;
+mod prints;
 mod recovery;
 
 use mnc_graph::Program;

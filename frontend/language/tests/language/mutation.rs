@@ -24,6 +24,7 @@ calc::lambda_flow main(x) @autodiff() {
   u;
 calc::lambda_flow last(y) { y {lo: 0, hi: 9} clip memory::z =; memory::z z = } return z;
 out::z = csv("z.csv");
+"end" s =; z last t =; return(s); return(t y add)
 "#;
 
 const OTHER_ITEMS: &str = r#"mnd::quantmax=9; mnd::quantmin=0; mnd::decimal_places=0;

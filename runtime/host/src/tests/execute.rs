@@ -21,7 +21,7 @@ fn run(
     flow: impl Fn(usize, &[&Tensor], usize) -> Result<i32, Failure> + Sync,
 ) -> Result<Vec<Option<i32>>, Failure> {
     let inputs = Inputs { values: vec![value], notes: Vec::new() };
-    let Results { steps } = execute(plan, &Mock(flow), &inputs, threads)?;
+    let Results { steps, .. } = execute(plan, &Mock(flow), &inputs, threads)?;
     Ok(steps.into_iter().map(|returns| Some(returns?[0].data()[0])).collect())
 }
 
@@ -52,6 +52,29 @@ fn steps_run_in_dependency_order_and_an_initializer_only_if_needed() {
     assert_eq!(run(&chain(), None, 0, successor), Ok(vec![Some(1), Some(3), Some(2)]));
     let supplied = Some(Tensor::scalar(10));
     assert_eq!(run(&chain(), supplied, 0, successor), Ok(vec![None, Some(12), Some(11)]));
+}
+
+#[test]
+fn printed_values_are_computed_last_and_their_refusal_spares_the_results() {
+    let mut plan = chain();
+    plan.steps.push(step("return::top", &[Wire::Input(0)], &["print1"]));
+    let value = Wire::Return { step: 3, position: 0 };
+    plan.prints.push(Print::Value { label: "x".to_owned(), value });
+    assert_eq!(run(&plan, None, 1, successor), Ok(vec![Some(1), Some(3), Some(2), Some(2)]));
+
+    let inputs = Inputs { values: vec![None], notes: Vec::new() };
+    let failing = |failure: fn(String) -> Failure| {
+        let flow =
+            |step, _: &[&Tensor], _| if step == 3 { Err(failure("no".into())) } else { Ok(0) };
+        execute(&plan, &Mock(flow), &inputs, 1)
+    };
+    let results = failing(Failure::Refused).unwrap();
+    assert_eq!(
+        Vec::from_iter(results.steps.iter().map(Option::is_some)),
+        [true, true, true, false]
+    );
+    assert_eq!(results.unprinted.as_deref(), Some("no"));
+    assert_fails(failing(Failure::Internal), 4, "no");
 }
 
 #[test]

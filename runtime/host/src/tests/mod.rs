@@ -5,11 +5,11 @@ mod report;
 
 use std::fmt::Debug;
 
-use mnc_graph::{Failure, Format, Input, Plan, Scale, Source, Step, Tensor, Wire};
+use mnc_graph::{Failure, Format, Input, Plan, Print, Scale, Source, Step, Tensor, Wire};
 
 fn plan(inputs: Vec<Input>, steps: Vec<Step>) -> Plan {
     let scale = Scale { places: 2, lowest: -10_000, highest: 10_000 };
-    Plan { scale, inputs, steps, outputs: Vec::new() }
+    Plan { scale, inputs, steps, outputs: Vec::new(), prints: Vec::new() }
 }
 
 fn csv() -> Format {
@@ -24,7 +24,7 @@ fn input(name: &str, default: Option<Source>) -> Input {
 fn step(name: &str, arguments: &[Wire], returns: &[&str]) -> Step {
     Step {
         name: name.to_owned(),
-        is_internal: name.starts_with("in::"),
+        is_internal: name.contains("::"),
         arguments: arguments.to_vec(),
         returns: strings(returns),
     }

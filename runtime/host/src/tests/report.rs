@@ -15,7 +15,11 @@ fn report_to(
     flags: &OutputFlags,
 ) -> Result<(), Failure> {
     let returns = ["count", "grid", "cube"];
-    let steps = vec![step("in::x", &[], &["x"]), step("layer", &[], &returns)];
+    let steps = vec![
+        step("in::x", &[], &["x"]),
+        step("layer", &[], &returns),
+        step("return::top", &[], &["print1"]),
+    ];
     let mut plan = plan(vec![input("x", Some(Source::Initializer(0)))], steps);
     for &name in names {
         let returned = returns.iter().position(|&found| found == name);
@@ -25,7 +29,11 @@ fn report_to(
         plan.outputs.push(Output { name: name.to_owned(), value, format: csv(), path });
     }
     let values = [Tensor::scalar(20), tensor(&[2, 2], &[19, -22, 0, 500]), tensor(&[1, 0, 2], &[])];
-    let results = Results { steps: vec![Some(vec![tensor(&[1], &[7])]), Some(values.to_vec())] };
+    let value = Wire::Return { step: 2, position: 0 };
+    plan.prints =
+        vec![Print::Value { label: "x 1 add".to_owned(), value }, Print::Line("done".to_owned())];
+    let steps = [vec![tensor(&[1], &[7])], values.to_vec(), vec![tensor(&[1], &[8])]];
+    let results = Results { steps: steps.map(Some).to_vec(), unprinted: None };
     let inputs = Inputs { values: vec![None], notes: strings(&["mind this"]) };
     report(&plan, &inputs, &results, flags, out)
 }
@@ -41,7 +49,7 @@ fn redirecting(redirection: &str) -> OutputFlags {
 }
 
 #[test]
-fn results_come_first_then_notes_then_files() {
+fn results_come_first_then_prints_then_notes_then_files() {
     let folder = tempfile::tempdir().unwrap();
     let flags = redirecting(&format!("x={}/moved.csv", folder.path().display()));
     let expected = "\
@@ -49,6 +57,8 @@ flow 'layer' outputs:
 count : scalar = 20
 grid : [2x2] = [19, -22, 0, 500]
 cube : [1x0x2] = []
+x 1 add : [1] = [8]
+done
 note: mind this
 out::grid -> ./grid.csv
 out::x -> ./moved.csv
