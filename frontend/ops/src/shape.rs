@@ -248,8 +248,8 @@ fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Check
             }
             need(shape[softmax_axis(op, shape)] != 0, "an axis that is not empty")?;
         }
-        OpKind::Layernorm => need(last != 0, "a last axis that is not empty")?,
         _ => {
+            need(last != 0, "a last axis that is not empty")?;
             for statistic in operands[1..].iter().map(|shape| count(shape)).filter(|&n| n != 1) {
                 unify(statistic, last, "statistics of one element, or one for each channel")?;
             }

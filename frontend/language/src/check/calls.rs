@@ -45,15 +45,18 @@ impl Checker<'_> {
     fn recursion(&mut self, position: usize, routine: &mut Routine, call: Span) {
         let name = routine.name.text.clone();
         let definition = self.definitions[position];
-        let Some(unroll) = definition.decorators.iter().rfind(|found| found.name.text == "unroll")
+        let Some(unroll) = definition.decorators.iter().find(|found| found.name.text == "unroll")
         else {
             return self.report.add(call, Problem::UnboundedRecursion { name });
         };
-        routine.depth = match unroll.arguments.positional.as_slice() {
-            [Spanned { value: Value::Integer(digits), span }] => {
+        // The depth is the first argument, whether or not it has a key.
+        let named = unroll.arguments.named.iter().map(|field| &field.value);
+        let first =
+            unroll.arguments.positional.iter().chain(named).min_by_key(|found| found.span.start);
+        routine.depth = match first {
+            Some(Spanned { value: Value::Integer(digits), span }) => {
                 self.count(Some(number::truncated(digits)), *span, "@unroll")
             }
-            [] if unroll.arguments.named.is_empty() => 1,
             _ => self.count(None, unroll.name.span, "@unroll"),
         };
         let (returns, parameters) = (definition.returns.len(), definition.parameters.len());

@@ -22,21 +22,13 @@ impl Checker<'_> {
         subject: Subject,
     ) -> Option<Route> {
         let mut route = None;
-        for decorator @ Decorator { name: Word { text, span }, arguments } in decorators {
+        for decorator @ Decorator { name: Word { text, span }, arguments, .. } in decorators {
             self.repeated_keys(&arguments.named);
             let name = text.clone();
-            let is_bare = arguments.positional.is_empty() && arguments.named.is_empty();
+            let is_bare = decorator.is_bare;
             let problem = match (text.as_str(), subject) {
                 ("clock", _) => Problem::MisplacedDecorator { name, place: "inside a flow's body" },
-                ("unroll", Subject::Statement) => {
-                    Problem::MisplacedDecorator { name, place: "on a flow" }
-                }
-                ("tile" | "quantize", Subject::Flow) => {
-                    Problem::MisplacedDecorator { name, place: "on a statement" }
-                }
-                ("unroll", _) if is_bare => {
-                    Problem::DecoratorArguments { name, example: "@unroll(8)" }
-                }
+                ("unroll", Subject::Statement) => Problem::UnrollOnStatement,
                 ("tile", _) if is_bare => {
                     Problem::DecoratorArguments { name, example: "@tile {tile_m: 2}" }
                 }

@@ -112,8 +112,9 @@ impl<'a> Checker<'a> {
     /// Checks a name that is being declared. `role` says as what.
     fn value_name(&mut self, word: &Word, role: &'static str) {
         let name = || word.text.clone();
-        if is_reserved(&word.text) {
-            self.report.add(word.span, Problem::ReservedName { name: name(), role });
+        let member = word.text.split_once("::").map_or(word.text.as_str(), |(_, member)| member);
+        if is_reserved(member) {
+            self.report.add(word.span, Problem::ReservedName { name: member.to_owned(), role });
         } else if self.flows.contains_key(word.text.as_str()) {
             self.report.add(word.span, Problem::FlowNameAsValue { name: name(), role });
         }

@@ -190,7 +190,17 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
 
     fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
         if let Some((fields, _)) = self.object.take() {
-            operation = self.resolver.checker.configure(operation, fields);
+            match self.resolver.checker.configure(operation, fields) {
+                Ok(configured) => operation = configured,
+                Err(problem) if self.resolver.in_flow() && !self.targets.is_empty() => {
+                    self.resolver.report(span, problem);
+                }
+                Err(_) => {
+                    let operands = self.pop(operation.arity(), name, span);
+                    self.push_no_tensor(covering(&operands, span));
+                    return;
+                }
+            }
         }
         if let Operation::Listed(op) = operation
             && op.status == Status::RegistryOnly

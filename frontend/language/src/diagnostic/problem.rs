@@ -287,6 +287,7 @@ problems! {
             "use env(\"NAME\")";
         PassThrough { name: String, parameter: String } [WPARSE]
             "the return '{name}' only passes the parameter '{parameter}' through the recursion";
+        UnrollOnStatement [WPARSE] "'@unroll' has no effect on a statement", "put it on the flow";
         Unprinted { reason: String } [WPARSE] "this 'return(...)' prints nothing: {reason}";
     }
 }

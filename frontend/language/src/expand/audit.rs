@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mnc_graph::Scale;
-use mnc_ops::{Key, OpKind};
+use mnc_ops::OpKind;
 
 use super::{Applied, Expansion, Value};
 use crate::diagnostic::{Problem, Report};
@@ -73,10 +73,7 @@ impl<'s> Auditor<'s> {
 
 fn refusal(operation: &Operation) -> Option<Problem> {
     match operation {
-        Operation::Executable(op) => {
-            let (lo, hi) = (op.given(Key::Lo)?, op.given(Key::Hi)?);
-            (lo > hi).then_some(Problem::EmptyClip { lo, hi })
-        }
+        Operation::Executable(_) => None,
         Operation::Listed(op) => match op.name {
             "inverse" => Some(Problem::NeededInverse),
             "synth" => Some(Problem::SynthInFlow),

@@ -132,6 +132,8 @@ pub struct Decorator {
     /// Without the `@`, which the span covers.
     pub name: Word,
     pub arguments: Arguments,
+    /// Whether no brackets follow it, not even empty ones.
+    pub is_bare: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -120,7 +120,7 @@ draws! {
     ];
     eparse_decorators "EPARSE": [
         flow("@tile\na y ="),
-        flow("@unroll(2)\na y ="),
+        format!("@unroll\n{}", flow("a relu f y =")),
         flow("a y =\n@prefetch"),
     ];
     eparse_calls "EPARSE": [
@@ -143,7 +143,11 @@ draws! {
         beside_flow("frame::t = jsonl();\nframe::u = t merge(\"id\");"),
         beside_flow("tensor::pack(\"a\", \"b\", width=8);"),
     ];
-    refused_live_ops "-": [flow("a {lo: 4, hi: 2} clip y ="), flow("a {order: 2} synth add y =")];
+    refused_live_ops "-": [flow("a {order: 2} synth add y =")];
+    refused_empty_clip "-": [
+        flow("a {lo: 4, hi: 2} clip y ="),
+        flow("a {lo: 5000000000, hi: 4000000000} clip drop a y ="),
+    ];
     refused_unbound_carry "-": [flow("repeat(2):\n    a 1 add t =\n    t y =\nend")];
     refused_wiring "-": [
         "calc::lambda_flow f(z) { z y = } return y;\ncalc::lambda_flow g(y) { y z = } return z;",
@@ -196,6 +200,25 @@ draws! {
 }
 
 #[test]
+fn a_decorator_that_can_do_nothing_is_no_error() {
+    for (items, expected) in [
+        (flow("@unroll(2)\na y ="), "WPARSE"),
+        (flow("@tile()\n@quantize {}\na y ="), "W012 W012"),
+        (format!("@tile(2) @quantize(bits: 8)\n{}", flow("a y =")), "W012 W012"),
+        (format!("@unroll\n{}", flow("a y =")), ""),
+    ] {
+        assert_eq!(codes(&check(&items)).join(" "), expected, "{items}");
+    }
+}
+
+#[test]
+fn qualified_names() {
+    assert_eq!(codes(&check(&flow("a memory::add =\nmemory::add y ="))), ["EPARSE"]);
+    assert_eq!(codes(&check(&flow("memory::W a y ="))), ["E003"]);
+    assert_eq!(codes(&check(&flow("a y =\ny memory::W memory::write"))), ["W010"]);
+}
+
+#[test]
 fn refused_registry_ops() {
     snapshot(
         "refused_registry_ops",
@@ -228,7 +251,7 @@ fn errors_refuse_compilation_with_their_count() {
 
 #[test]
 fn dropped_code_cannot_fail() {
-    let script = check(&flow("a {lo: 4, hi: 2} clip a a mul exp a inverse a ml_predict a y ="));
+    let script = check(&flow("a a mul exp a inverse a ml_predict a y ="));
     assert_eq!(codes(&script), ["W011"]);
     assert_eq!(script.compile(None).unwrap().flows[0].nodes.len(), 1);
 }

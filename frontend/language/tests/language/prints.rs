@@ -65,7 +65,7 @@ fn what_cannot_be_computed_draws_a_warning_and_spares_the_other_prints() {
         ("return(b); a b =; b memory::write", "'b' gives no tensor"),
         ("return(r)", "only a helper returns 'r'"),
         ("return(a a mul exp)", "square of the program's scale"),
-        ("return(a {lo: 2, hi: 1} clip)", "clip has no values"),
+        ("return(a {lo: 2, hi: 1} clip)", "clip' gives no tensor"),
         ("return(a pack_rows)", "'pack_rows' is not supported yet"),
     ] {
         let script = check(&format!("{FLOWS}{statements}; return(k)"));

@@ -74,6 +74,9 @@ fn a_refusal_names_the_first_element_outside_the_domain() {
     let (none, one) = (tensor(&[0, 2], &[]), Tensor::scalar(1));
     let operands = [&none, &one, &vector(&[1, -1]), &one, &one];
     assert_refused(refused(Batchnorm, &operands), "element 1 of 'c' is -1");
+    let (no_channels, one) = (tensor(&[2, 0], &[]), Tensor::scalar(1));
+    let operands = [&no_channels, &one, &one, &one, &one];
+    assert_refused(refused(Batchnorm, &operands), "a last axis that is not empty");
 }
 
 #[test]

@@ -85,7 +85,14 @@ fn term<'s>() -> Rule<'s, Term> {
                 _ => TermKind::Index { name, is_well_formed: !indexes.contains(&false) },
             }
         });
+    // A qualified name takes no index, so a `[` after it starts a literal.
+    let qualified = when(|ahead| {
+        ahead.namespace().is_some() && ahead.token(3) == Some(Token::Open(Bracket::Square))
+    })
+    .ignore_then(value_name())
+    .map(|name| TermKind::Name(name.text));
     let kind = choice((
+        qualified,
         named,
         constant(),
         text_of(Token::Comparison).map(|text| TermKind::Comparison(text.to_owned())),
@@ -110,9 +117,14 @@ pub fn decorator<'s>() -> Rule<'s, Decorator> {
     let object = list(Bracket::Curly, field.clone())
         .map(|named| Arguments { named, positional: Vec::new() });
     let is_bare = |ahead: Ahead| !opens(Bracket::Round)(ahead) && !opens(Bracket::Curly)(ahead);
-    let arguments =
-        choice((when(is_bare).to(Arguments::default()), arguments(field, positional), object));
-    name.then(arguments).map(|(name, arguments)| Decorator { name, arguments }).boxed()
+    let arguments = when(is_bare).to(None).or(arguments(field, positional).or(object).map(Some));
+    (name.then(arguments))
+        .map(|(name, arguments)| Decorator {
+            name,
+            is_bare: arguments.is_none(),
+            arguments: arguments.unwrap_or_default(),
+        })
+        .boxed()
 }
 
 /// Named and positional arguments in round brackets, in any order.
