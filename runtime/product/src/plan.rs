@@ -95,9 +95,10 @@ impl<'a> Knowledge<'a> {
     }
 
     pub fn width(&self, shape: Shape, abilities: Abilities) -> Width {
-        // A single row is limited by reading the weights, so bytes pay even without VNNI.
-        let has_bytes =
-            abilities.has_vnni || (shape.rows == 1 && self.has_section(Side::Right, Width::Bits8));
+        let widens_bytes = abilities.widens_bytes()
+            && shape.rows == 1
+            && self.has_section(Side::Right, Width::Bits8);
+        let has_bytes = abilities.has_vnni || widens_bytes;
         let narrowest = if has_bytes { Width::Bits8 } else { Width::Bits16 };
         narrowest.max(self.bounds[0].width()).max(self.bounds[1].width())
     }
@@ -116,8 +117,7 @@ impl<'a> Knowledge<'a> {
         tuning: &Tuning,
     ) -> bool {
         const GAIN: usize = 1 << 10;
-        let has_spare_adders =
-            width == Width::Bits32 || (!abilities.has_vnni && abilities.lanes <= 8);
+        let has_spare_adders = width == Width::Bits32 || abilities.pairs_halves();
         // A side's corrections are shared by the other's extent, and adding them in by the depth.
         let shared_by = |extent: usize| GAIN * tuning.paired_extent / extent;
         let making = |side: Side| {

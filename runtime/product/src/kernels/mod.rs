@@ -20,7 +20,7 @@ use crate::block::{Block, Panels, RightWords};
 use crate::isa::Isa;
 use crate::method::{Bounds, Encoding, Width};
 use crate::simd::{Abilities, PORTABLE, Simd};
-use crate::target::{Target, Update};
+use crate::target::Target;
 use tile::Stack;
 
 /// Everything above this trait is compiled once. Each method is described at its generic function.
@@ -112,15 +112,6 @@ fn multiply_add<S: Simd, const PER_WORD: usize>(
         1 => simd.add(sum, simd.multiply(left, right)),
         2 => simd.dot_halves(sum, left, right),
         _ => simd.dot_bytes(sum, right, left),
-    }
-}
-
-#[inline(always)]
-fn updated<S: Simd>(simd: S, old: S::Vector, new: S::Vector, update: Update) -> S::Vector {
-    match update {
-        Update::Overwrite => new,
-        Update::Add => simd.add(old, new),
-        Update::Subtract => simd.subtract(old, new),
     }
 }
 

@@ -95,10 +95,10 @@ fn panels_of<S: Simd, const PER_WORD: usize>(
     let words_at_once = ROWS_AT_ONCE / PER_WORD;
     for first in (0..panels.words).step_by(words_at_once) {
         let end = panels.words.min(first + words_at_once);
-        let is_whole = first + words_at_once <= panels.words.min(from.rows() / PER_WORD);
+        let is_whole = end * PER_WORD <= from.rows();
         let inside = if is_whole { from.columns() / LINE } else { 0 };
         for panel in 0..inside {
-            for word in first..first + words_at_once {
+            for word in first..end {
                 for lane in (0..LINE).step_by(S::LANES) {
                     for (index, vector) in values.iter_mut().enumerate() {
                         let offset =

@@ -1,6 +1,5 @@
 //! Applies tiles that overhang the result to the cells that exist.
 
-use super::updated;
 use crate::block::Block;
 use crate::simd::Simd;
 use crate::target::{Target, Update};
@@ -40,5 +39,14 @@ fn update<S: Simd>(simd: S, to: &mut [i32], from: &[i32], how: Update) {
             to_rest,
             updated(simd, simd.load_short(to_rest), simd.load_short(from_rest), how),
         );
+    }
+}
+
+#[inline(always)]
+fn updated<S: Simd>(simd: S, old: S::Vector, new: S::Vector, update: Update) -> S::Vector {
+    match update {
+        Update::Overwrite => new,
+        Update::Add => simd.add(old, new),
+        Update::Subtract => simd.subtract(old, new),
     }
 }

@@ -3,9 +3,10 @@
 use core::ptr;
 
 use super::Kernels;
-use super::tile::{MAX_COLUMNS, PAIRED_ROWS, PLAIN_ROWS, Stack};
+use super::tile::{MAX_COLUMNS, PAIRED_ROWS, PLAIN_ROWS, Stack, has_shape};
 use crate::block::{Block, LINE, LeftWords, Panels, RightWords};
 use crate::method::Method;
+use crate::simd::Abilities;
 use crate::target::{Target, Update};
 
 /// A whole number of tiles of either height.
@@ -83,7 +84,7 @@ pub fn sweep(
                 (stack.count, stack.rows) = if stack.is_paired {
                     (available / PAIRED_ROWS, PAIRED_ROWS)
                 } else {
-                    plain_tiles(available)
+                    plain_tiles(abilities, available, stack.vectors)
                 };
                 stack.left = left.words.data()[row * stack.left_stride + word..].as_ptr();
                 // The plain tiles at the edges of a paired product have nothing to correct.
@@ -111,13 +112,14 @@ pub fn sweep(
 }
 
 /// The count and height of the next tiles.
-fn plain_tiles(rows: usize) -> (usize, usize) {
+fn plain_tiles(abilities: Abilities, rows: usize, vectors: usize) -> (usize, usize) {
+    let has = |rows: usize| has_shape(abilities, rows, vectors);
     match rows {
-        1 => (1, 1),
-        2 | 3 => (1, 2),
+        4 | 5 | 8 if has(4) => (rows / 4, 4),
+        2 | 3 if has(2) => (1, 2),
+        ..PLAIN_ROWS => (rows, 1),
         // Two tiles of four keep more sums in flight than one of six and one of two.
-        4 | 5 | 8 => (rows / 4, 4),
-        _ => (rows / PLAIN_ROWS - usize::from(rows % PLAIN_ROWS == 2), PLAIN_ROWS),
+        _ => (rows / PLAIN_ROWS - usize::from(rows % PLAIN_ROWS == 2 && has(4)), PLAIN_ROWS),
     }
 }
 

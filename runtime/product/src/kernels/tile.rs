@@ -5,10 +5,10 @@
 
 use core::slice;
 
-use super::{multiply_add, updated};
+use super::multiply_add;
 use crate::block::{LINE, Panels};
 use crate::method::Width;
-use crate::simd::{Simd, opaque, prefetch};
+use crate::simd::{Abilities, Simd, opaque, prefetch};
 use crate::target::Update;
 
 pub const PLAIN_ROWS: usize = 6;
@@ -42,7 +42,9 @@ pub fn dispatch<S: Simd>(simd: S, stack: &Stack) {
     match stack.width {
         Width::Bits32 if stack.is_paired => paired::<_, 1>(simd.base(), stack),
         Width::Bits32 => plain::<_, 1>(simd.base(), stack),
-        Width::Bits16 if stack.is_paired => paired::<_, 2>(simd.base(), stack),
+        Width::Bits16 if const { S::ABILITIES.pairs_halves() } && stack.is_paired => {
+            paired::<_, 2>(simd.base(), stack)
+        }
         Width::Bits16 => plain::<_, 2>(simd, stack),
         Width::Bits8 => plain::<_, 4>(simd, stack),
     }
@@ -58,16 +60,23 @@ fn plain<S: Simd, const PER_WORD: usize>(simd: S, stack: &Stack) {
             })*
         };
     }
-    shapes!(6 x 4, 6 x 2, 6 x 1, 4 x 4, 4 x 2, 4 x 1, 2 x 4, 2 x 2, 2 x 1, 1 x 8, 1 x 4, 1 x 2, 1 x 1);
+    shapes!(6 x 4, 6 x 2, 6 x 1, 4 x 4, 4 x 2, 2 x 4, 2 x 2, 1 x 8, 1 x 4, 1 x 2, 1 x 1);
     panic!("no kernel has this tile shape");
 }
 
-const fn is_used<S: Simd>(per_word: usize, rows: usize, vectors: usize) -> bool {
-    if rows == 1 {
-        vectors <= S::ABILITIES.lone_row_vectors()
-    } else {
-        vectors <= S::ABILITIES.tile_vectors() && (per_word < 4 || S::HAS_VNNI)
+/// Whether there is a plain tile of this shape. Narrow ones come in fewer heights, to save code.
+pub const fn has_shape(abilities: Abilities, rows: usize, vectors: usize) -> bool {
+    match rows {
+        1 => vectors <= abilities.lone_row_vectors(),
+        2 => vectors == abilities.tile_vectors(),
+        4 => vectors > 1 && vectors <= abilities.tile_vectors(),
+        _ => vectors <= abilities.tile_vectors(),
     }
+}
+
+const fn is_used<S: Simd>(per_word: usize, rows: usize, vectors: usize) -> bool {
+    let has_width = per_word < 4 || S::HAS_VNNI || (rows == 1 && S::ABILITIES.widens_bytes());
+    has_width && has_shape(S::ABILITIES, rows, vectors)
 }
 
 fn paired<S: Simd, const PER_WORD: usize>(simd: S, stack: &Stack) {
@@ -118,14 +127,17 @@ impl<S: Simd, const ROWS: usize, const VECTORS: usize> Tile<S, ROWS, VECTORS> {
     /// Starts from the corrections, and asks for the cells that the sums will go to.
     #[inline(always)]
     unsafe fn start(&mut self, stack: &Stack) {
-        if stack.output_stride > MAX_COLUMNS {
+        let is_large = const { ROWS >= PAIRED_ROWS && VECTORS == S::ABILITIES.tile_vectors() };
+        if is_large && stack.output_stride > MAX_COLUMNS {
             for (cells, _) in stack.outputs.iter().take(stack.output_count) {
-                for row in self.row..self.row + ROWS {
-                    let cells = cells.wrapping_add(row * stack.output_stride);
+                let mut cells = cells.wrapping_add(self.row * stack.output_stride).cast_const();
+                for _ in 0..ROWS {
                     (0..VECTORS * S::LANES)
                         .step_by(LINE)
                         .for_each(|column| prefetch(cells.wrapping_add(column)));
+                    // The row may start in the middle of a line.
                     prefetch(cells.wrapping_add(VECTORS * S::LANES - 1));
+                    cells = opaque(cells.wrapping_add(stack.output_stride));
                 }
             }
         }
@@ -233,28 +245,34 @@ impl<S: Simd, const ROWS: usize, const VECTORS: usize> Tile<S, ROWS, VECTORS> {
 
     #[inline(always)]
     unsafe fn store(&self, stack: &Stack) {
+        let (simd, stride) = (self.simd, stack.output_stride);
         for &(cells, update) in stack.outputs.iter().take(stack.output_count) {
+            // With every bit flipped before and after, an addition subtracts.
+            let flip = simd.splat(-i32::from(update == Update::Subtract));
+            let cells = cells.wrapping_add(self.row * stride);
             // SAFETY: The stack has these cells to itself.
             unsafe {
                 match update {
-                    Update::Overwrite => self.update(cells, stack.output_stride, Update::Overwrite),
-                    Update::Add => self.update(cells, stack.output_stride, Update::Add),
-                    Update::Subtract => self.update(cells, stack.output_stride, Update::Subtract),
+                    Update::Overwrite => self.update(cells, stride, None),
+                    _ => self.update(cells, stride, Some(flip)),
                 }
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn update(&self, cells: *mut i32, stride: usize, update: Update) {
+    unsafe fn update(&self, mut cells: *mut i32, stride: usize, flip: Option<S::Vector>) {
         let simd = self.simd;
-        let mut cells = cells.wrapping_add(self.row * stride);
         for row in 0..ROWS {
             for vector in 0..VECTORS {
                 // SAFETY: The caller's cells cover the tile.
                 let cells =
                     unsafe { slice::from_raw_parts_mut(cells.add(vector * S::LANES), S::LANES) };
-                simd.store(cells, updated(simd, simd.load(cells), self.sums[row][vector], update));
+                let mut sums = self.sums[row][vector];
+                if let Some(flip) = flip {
+                    sums = simd.xor(simd.add(simd.xor(simd.load(cells), flip), sums), flip);
+                }
+                simd.store(cells, sums);
             }
             cells = opaque(cells.wrapping_add(stride)).cast_mut();
         }

@@ -25,6 +25,18 @@ pub struct Abilities {
 }
 
 impl Abilities {
+    /// Whether Winograd's inner product helps 16-bit words. VNNI needs no adders at all, and the
+    /// CPUs with AVX-512 but no VNNI can multiply on every 512-bit pipe.
+    pub const fn pairs_halves(self) -> bool {
+        !self.has_vnni && self.lanes <= 8
+    }
+
+    /// Whether a single row, which is limited by reading the weights, gains from reading bytes and
+    /// widening them in registers.
+    pub const fn widens_bytes(self) -> bool {
+        self.lanes >= 8
+    }
+
     /// The width of a full tile. Machines with 16 lanes also have twice the registers.
     pub const fn tile_vectors(self) -> usize {
         if self.lanes == 16 { 4 } else { 2 }
