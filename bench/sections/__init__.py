@@ -1,0 +1,23 @@
+"""The sections of a run. Each measures its own figures and reports them as blocks of Markdown."""
+
+from typing import Protocol
+
+from bench.figures import Figures
+from bench.measure import Plan
+from bench.sections import compile_time, footprint, hints, peak, peers, threads
+
+
+class Section(Protocol):
+    def measure(self, plan: Plan) -> Figures: ...
+
+    def report(self, figures: Figures) -> list[str]: ...
+
+
+SECTIONS: dict[str, Section] = {
+    "peers": peers,
+    "peak": peak,
+    "hints": hints,
+    "threads": threads,
+    "compile": compile_time,
+    "footprint": footprint,
+}
