@@ -39,8 +39,8 @@ fn main() {
         .cpp(true)
         .compiler(tools.join("clang++"))
         .std("c++17")
-        // The generated accessors gain little from optimisation, which triples their build time.
-        .opt_level(0)
+        // The linker may keep this file's copy of any of MLIR's inline functions, for all callers.
+        .opt_level(2)
         .define("NDEBUG", None)
         .warnings(false)
         .include(headers)

@@ -56,15 +56,14 @@ const X86_CPUS: &[(Isa, &[&str])] = &[
 ];
 
 pub fn target_for_cpu(name: &str) -> Result<Target, Failure> {
-    let only = |isa: Isa, cpu: &str, features: &str| Target { variants: vec![Variant::new(isa.into(), cpu, features)], isa };
+    let only = |isa: Isa, cpu: &str, features: &str| Target {
+        variants: vec![Variant::new(isa.into(), cpu, features)],
+        isa,
+    };
     if name == "native" {
         let (cpu, features) =
             (TargetMachine::get_host_cpu_name(), TargetMachine::get_host_cpu_features());
-        return Ok(only(
-            Isa::best(),
-            &cpu.to_string_lossy(),
-            &features.to_string_lossy(),
-        ));
+        return Ok(only(Isa::best(), &cpu.to_string_lossy(), &features.to_string_lossy()));
     }
     let cpus = if cfg!(target_arch = "x86_64") { X86_CPUS } else { &[] };
     match cpus.iter().find(|(_, names)| names.contains(&name)) {

@@ -21,6 +21,11 @@ def Maned_Parameter : OptionalAttr<Maned_Int32Attr>;
 def Maned_BoundsAttr : ConfinedAttr<DenseI64ArrayAttr, [AttrConstraint<
     CPred<"::mlir::maned::isInt32Interval($_self)">, "that holds two ordered int32 bounds">]>;
 
+// The verifier asks the same shape rule that the interpreter and the runtime use.
+def Maned_FollowsShapeRule : NativeOpTrait<"FollowsShapeRule"> {
+  let cppNamespace = "::mlir::maned";
+}
+
 class Maned_Op<string mnemonic, list<Trait> traits = []> : Op<Maned_Dialect, mnemonic, traits>;
 
 //===----------------------------------------------------------------------===//
@@ -55,7 +60,7 @@ def Maned_FlowOp : Maned_Op<"flow", [IsolatedFromAbove, Symbol, NoRegionArgument
   let assemblyFormat = "$sym_name attr-dict-with-keyword $body";
 }
 
-def Maned_ParameterOp : Maned_Op<"parameter", [HasParent<"FlowOp">]> {
+def Maned_ParameterOp : Maned_Op<"parameter", [HasParent<"FlowOp">, Maned_FollowsShapeRule]> {
   let summary = "The next input of the flow; its type and `range` are the user's promises";
   let description = [{ It is not Pure, because an unused parameter is still passed. }];
   let arguments = (ins StrAttr:$label, OptionalAttr<Maned_BoundsAttr>:$range);
@@ -64,7 +69,7 @@ def Maned_ParameterOp : Maned_Op<"parameter", [HasParent<"FlowOp">]> {
 }
 
 def Maned_ConstantOp : Maned_Op<"constant", [Pure, HasParent<"FlowOp">,
-    AllTypesMatch<["value", "result"]>]> {
+    AllTypesMatch<["value", "result"]>, Maned_FollowsShapeRule]> {
   let summary = "A literal, or a frozen input";
   let arguments = (ins I32ElementsAttr:$value);
   let results = (outs StaticShapeTensorOf<[I32]>:$result);
@@ -97,11 +102,6 @@ def Maned_YieldOp : Maned_Op<"yield", [Pure, Terminator, HasParent<"FusedOp">]> 
 //===----------------------------------------------------------------------===//
 // The language's ops
 //===----------------------------------------------------------------------===//
-
-// The verifier asks the same shape rule that the interpreter and the runtime use.
-def Maned_FollowsShapeRule : NativeOpTrait<"FollowsShapeRule"> {
-  let cppNamespace = "::mlir::maned";
-}
 
 class Maned_LanguageOp<string mnemonic, list<string> operandNames, list<string> keys,
                        string meaning, list<Trait> traits = []>

@@ -40,7 +40,9 @@ static bool isFlowBody(Region &body) {
 
 static bool isFusedBody(Operation *fused) {
   Block &block = fused->getRegion(0).front();
-  auto isLanguageOp = [](Operation &op) { return op.hasTrait<FollowsShapeRule>(); };
+  auto isLanguageOp = [](Operation &op) {
+    return op.hasTrait<FollowsShapeRule>() && op.getNumOperands() > 0;
+  };
   if (block.empty() || !isa<YieldOp>(block.back()) || block.back().getNumOperands() != 1)
     return false;
   Value yielded = block.back().getOperand(0);

@@ -66,18 +66,13 @@ pub fn capture_errors<T>(
     outcome.ok_or_else(|| errors.borrow().join("\n"))
 }
 
-/// Parses and verifies a module whose errors name `file`.
-pub fn parse<'c>(context: &'c Context, file: &str, text: &str) -> Option<Module<'c>> {
-    // The parser reads up to a final zero byte.
-    let text = CString::new(text.replace('\0', " ")).ok()?;
-    let [source, file] = [text.as_bytes(), file.as_bytes()]
-        .map(|bytes| mlir_sys::MlirStringRef { data: bytes.as_ptr().cast(), length: bytes.len() });
-    // SAFETY: both strings outlive the call, and the new operation has one owner.
-    let operation = unsafe {
-        let raw = mlir_sys::mlirOperationCreateParse(context.to_raw(), source, file);
-        Operation::from_option_raw(raw)?
-    };
-    Module::from_operation(operation)
+/// Parses and verifies the module in a file, or with `-` on standard input.
+pub fn parse_file<'c>(context: &'c Context, path: &str) -> Option<Module<'c>> {
+    let path = melior::StringRef::new(path).to_raw();
+    // SAFETY: the path outlives the call, and the new module has one owner.
+    unsafe {
+        Module::from_option_raw(mlir_sys::mlirModuleCreateParseFromFile(context.to_raw(), path))
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -190,7 +185,9 @@ pub fn integer(context: &Context, bits: u32, value: i64) -> Attribute<'_> {
 
 /// Moves the operation that defines a value to the start of a block.
 pub fn move_to_start(value: Value, block: BlockRef) {
-    if let (Ok(result), Some(first)) = (OperationResult::try_from(value), block.first_operation()) {
+    if let (Ok(result), Some(first)) = (OperationResult::try_from(value), block.first_operation())
+        && result.owner() != first
+    {
         move_before(result.owner(), first);
     }
 }

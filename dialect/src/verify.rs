@@ -2,22 +2,22 @@
 
 use melior::ir::operation::OperationLike;
 use melior::ir::{OperationRef, ValueLike};
-use mnc_ops::shape::{self, ShapeError, Shown};
+use mnc_ops::shape::{self, MAX_ELEMENTS, ShapeError, Shown};
 
 use crate::types::shape_of;
 use crate::view::language_op;
 
 /// A result of unknown rank claims nothing, so IR is valid before its shapes are inferred.
 pub fn shape_fault(operation: OperationRef) -> Option<String> {
-    let op = language_op(operation)?;
     let claimed = shape_of(operation.result(0).ok()?.r#type())?;
+    if !shape::within_limit(&claimed) {
+        return Some(format!("{} passes the limit of {MAX_ELEMENTS} elements", Shown(&claimed)));
+    }
+    let op = language_op(operation)?;
     let operands: Vec<_> =
         operation.operands().map(|value| shape_of(value.r#type())).collect::<Option<_>>()?;
     let operands: Vec<&[i64]> = operands.iter().map(Vec::as_slice).collect();
     let name = op.kind.name();
-    if let Some(shape) = operands.iter().find(|shape| !shape::within_limit(shape)) {
-        return Some(format!("'maned.{name}' op has an operand {} past the limit", Shown(shape)));
-    }
     let mut buffer = vec![0; shape::rank_bound(&operands)];
     match shape::infer(&op, &operands, [None; 2], &mut buffer) {
         Ok(shape) if shape::admits(shape, &claimed) => None,

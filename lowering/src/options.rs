@@ -63,8 +63,7 @@ pub struct Variant {
 impl Target {
     /// Runs on every CPU of the host's architecture, and picks its widest kernels at start.
     pub fn any_cpu() -> Self {
-        let variant =
-            |level, cpu| Variant::new(level, cpu, "");
+        let variant = |level, cpu| Variant::new(level, cpu, "");
         if !cfg!(target_arch = "x86_64") {
             return Target {
                 variants: vec![variant(Level::Portable, "generic")],

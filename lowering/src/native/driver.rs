@@ -19,8 +19,9 @@ use super::storage::{self, MemoryPlan, Storage};
 use super::tuned::{PackingKey, Tuned};
 use crate::Options;
 
-/// A driver is only calls, and LLVM's time grows faster than the length of a function.
-const MOST_OPTIMISED_STEPS: usize = 128;
+/// MLIR's and LLVM's time grows faster than the length of a function, so a long flow is cut up.
+/// Its parts are only calls, and are not worth optimising.
+const STEPS_IN_A_FUNCTION: usize = 48;
 const WORD: usize = size_of::<u64>();
 /// What a flow's function returns when it refuses.
 const REFUSED: i64 = 1;
@@ -62,70 +63,107 @@ pub fn emit_flow(
     flow: &FlowView,
     options: &Options,
 ) -> Result<(), Failure> {
-    let steps = schedule(flow, options)?;
+    let mut steps = schedule(flow, options)?;
     let memory = storage::plan(flow, &steps, options.reuse_buffers);
-    let function = Function {
-        name: &flow_symbol(&options.prefix, flow.name),
-        parameters: &[Ty::POINTER; 3],
-        result: Some(Ty::I32),
-        is_exported: true,
-        is_unoptimised: steps.iter().filter(|step| !step.is_idle()).count() > MOST_OPTIMISED_STEPS,
-        variant: None,
+    steps.retain(|step| !step.is_idle());
+    let lowest = options.target.variants.first().filter(|_| options.optimise);
+    let description =
+        describe(flow, &memory, lowest.map_or(Level::Portable, |lowest| lowest.level));
+    let mut shared = Shared {
+        flow,
+        options,
+        memory: &memory,
+        kernels,
+        constants: HashMap::new(),
+        packed: HashMap::new(),
     };
-    let lengths = steps
-        .iter()
-        .flat_map(Step::launches)
-        .map(|launch| launch.buffers.len() + launch.words.len());
-    let most_words = header::LENGTH + lengths.max().unwrap_or(0);
-    let level = options
-        .target
-        .variants
-        .first()
-        .filter(|_| options.optimise)
-        .map_or(Level::Portable, |lowest| lowest.level);
-    let description = describe(flow, &memory, level);
-    library.define(function, flow.operation.location(), |b, parameters| {
-        let mut driver = Driver {
-            b,
-            flow,
-            options,
-            memory: &memory,
-            kernels,
-            context: parameters[0],
-            inputs: parameters[1],
-            arguments: b.local(Ty::I64, most_words),
-            matmul_call: b.local(Ty::I64, size_of::<MatmulCall>() / WORD),
-            constants: HashMap::new(),
-            packed: HashMap::new(),
-        };
-        driver.require(Service::Enter, &[b.data(&description), parameters[1], parameters[2]]);
-        driver.set_argument(header::CONTEXT, driver.context);
-        driver.set_argument(header::LEVEL, driver.frame(offset_of!(Frame, level), Ty::I64));
-        steps.iter().for_each(|step| driver.step(step));
-        driver.hand_over(parameters[2]);
-        Some(b.constant(Ty::I32, 0))
-    });
+
+    let (name, location) = (flow_symbol(&options.prefix, flow.name), flow.operation.location());
+    let signature =
+        Function { parameters: &[Ty::POINTER; 3], result: Some(Ty::I32), ..Function::default() };
+    let (early, last) = steps.split_at(steps.len().saturating_sub(STEPS_IN_A_FUNCTION));
+    let mut parts = Vec::new();
+    for steps in early.chunks(STEPS_IN_A_FUNCTION) {
+        let name = format!("{name}.{}", parts.len());
+        library.define(
+            Function { name: &name, is_unoptimised: true, ..signature },
+            location,
+            |b, parameters| {
+                Driver::new(b, &mut shared, parameters, steps).run(steps);
+                Some(b.constant(Ty::I32, 0))
+            },
+        );
+        parts.push(name);
+    }
+    library.define(
+        Function { name: &name, is_exported: true, ..signature },
+        location,
+        |b, parameters| {
+            let mut driver = Driver::new(b, &mut shared, parameters, last);
+            driver.require(Service::Enter, &[b.data(&description), parameters[1], parameters[2]]);
+            for status in parts.iter().filter_map(|part| b.call(part, parameters, Some(Ty::I32))) {
+                b.leave_if(status.ne(0), REFUSED);
+            }
+            driver.run(last);
+            driver.hand_over(parameters[2]);
+            Some(b.constant(Ty::I32, 0))
+        },
+    );
     Ok(())
 }
 
-/// Keeps nothing but its parameters in registers from one step to the next, so that the stack
-/// frame does not grow with the flow.
-struct Driver<'a, 'b, 'k> {
-    b: &'b Builder<'b>,
+/// What the functions of one flow have in common.
+struct Shared<'a, 'k> {
     flow: &'a FlowView<'a>,
     options: &'a Options,
     memory: &'a MemoryPlan,
     kernels: &'a mut Kernels<'k>,
-    context: Val<'b>,
-    inputs: Val<'b>,
-    arguments: Val<'b>,
-    matmul_call: Val<'b>,
     /// The globals made so far, since a flow may use one large constant thousands of times.
     constants: HashMap<ValueId, String>,
     packed: HashMap<PackingKey, (String, usize)>,
 }
 
-impl<'b> Driver<'_, 'b, '_> {
+/// Keeps nothing but its parameters from one step to the next, so steps can go in any function.
+struct Driver<'s, 'a, 'b, 'k> {
+    b: &'b Builder<'b>,
+    shared: &'s mut Shared<'a, 'k>,
+    flow: &'a FlowView<'a>,
+    memory: &'a MemoryPlan,
+    context: Val<'b>,
+    inputs: Val<'b>,
+    arguments: Val<'b>,
+    matmul_call: Val<'b>,
+}
+
+impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
+    fn new(
+        b: &'b Builder<'b>,
+        shared: &'s mut Shared<'a, 'k>,
+        parameters: &[Val<'b>],
+        steps: &[Step],
+    ) -> Self {
+        let lengths = steps
+            .iter()
+            .flat_map(Step::launches)
+            .map(|launch| launch.buffers.len() + launch.words.len());
+        Driver {
+            b,
+            flow: shared.flow,
+            memory: shared.memory,
+            shared,
+            context: parameters[0],
+            inputs: parameters[1],
+            arguments: b.local(Ty::I64, header::LENGTH + lengths.max().unwrap_or(0)),
+            matmul_call: b.local(Ty::I64, size_of::<MatmulCall>() / WORD),
+        }
+    }
+
+    fn run(&mut self, steps: &[Step]) {
+        self.set_argument(header::CONTEXT, self.context);
+        self.set_argument(header::LEVEL, self.frame(offset_of!(Frame, level), Ty::I64));
+        steps.iter().for_each(|step| self.step(step));
+    }
+
     fn step(&mut self, step: &Step) {
         let b = self.b;
         let last = &self.flow.nodes[step.last];
@@ -202,7 +240,7 @@ impl<'b> Driver<'_, 'b, '_> {
 
     /// Fills in the arguments of a launch, and gives the name of its kernel.
     fn prepare(&mut self, launch: &Launch) -> String {
-        let (name, built_in) = self.kernels.get(self.b.library, self.flow, launch);
+        let (name, built_in) = self.shared.kernels.get(self.b.library, self.flow, launch);
         if matches!(&launch.kernel, Kernel::Map(program) if program.reduction.is_some()) {
             [header::TOTAL, header::DONE]
                 .into_iter()
@@ -232,10 +270,11 @@ impl<'b> Driver<'_, 'b, '_> {
         {
             let factor =
                 call.at_byte(offset_of!(MatmulCall, factors) + side * size_of::<abi::Factor>());
-            let (packed, bytes) = self.packed.entry(tuned.packing_key(side)).or_insert_with(|| {
-                let packed = tuned.packed(side, self.options.target.isa);
-                (b.library.constant(&packed), packed.len())
-            });
+            let (packed, bytes) =
+                self.shared.packed.entry(tuned.packing_key(side)).or_insert_with(|| {
+                    let packed = tuned.packed(side, self.shared.options.target.isa);
+                    (b.library.constant(&packed), packed.len())
+                });
             factor.at_byte(offset_of!(abi::Factor, packed)).write(b.address_of(packed));
             factor.at_byte(offset_of!(abi::Factor, packed_bytes)).write(b.index(*bytes as i64));
             factor.at_byte(offset_of!(abi::Factor, data)).write(self.elements(value));
@@ -280,7 +319,7 @@ impl<'b> Driver<'_, 'b, '_> {
                 .at_byte(position * size_of::<Tensor>() + offset_of!(Tensor, data))
                 .read(Ty::POINTER),
             Storage::Constant(id) => {
-                self.b.address_of(self.constants.entry(id).or_insert_with(|| {
+                self.b.address_of(self.shared.constants.entry(id).or_insert_with(|| {
                     self.b.library.constant(bytemuck::cast_slice(
                         &self.flow.nodes[id].elements().unwrap_or_default(),
                     ))

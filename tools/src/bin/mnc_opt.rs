@@ -1,8 +1,6 @@
 //! Runs named passes on MLIR text, in the order given, and prints the result.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{fs, io};
 
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 use mnc_dialect::{capture_errors, ffi};
@@ -12,8 +10,9 @@ use mnc_lowering::{Budget, Options, PASSES};
 #[derive(Parser)]
 #[command(name = "mnc-opt", version, about = "Runs mnc's passes on MLIR text, in the order given")]
 struct Arguments {
-    /// The module to read (default: standard input)
-    file: Option<PathBuf>,
+    /// The module to read (-: standard input)
+    #[arg(default_value = "-")]
+    file: String,
     /// Lower to plain scalar loops, as `mnc build -O0` does
     #[arg(long)]
     scalar: bool,
@@ -52,14 +51,9 @@ fn run() -> Result<(), Failure> {
     if let Some(cpu) = &arguments.cpu {
         options.target = mnc_codegen::target_for_cpu(cpu)?;
     }
-    let (name, text) = match &arguments.file {
-        Some(path) => (path.display().to_string(), fs::read_to_string(path)),
-        None => ("<stdin>".into(), io::read_to_string(io::stdin())),
-    };
-    let text = text.map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
 
     let context = mnc_dialect::new_context();
-    let mut module = capture_errors(&context, || ffi::parse(&context, &name, &text))
+    let mut module = capture_errors(&context, || ffi::parse_file(&context, &arguments.file))
         .map_err(Failure::Refused)?;
     passes.iter().try_for_each(|(_, pass)| pass.run(&context, &mut module, &options))?;
     mnc::print(module.as_operation().to_string())

@@ -1,6 +1,7 @@
 //! Appends constants, calls and control flow to one function.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
 use melior::Context;
 use melior::ir::attribute::{
@@ -20,6 +21,8 @@ pub struct Builder<'b> {
     entry: BlockRef<'b, 'b>,
     block: Cell<BlockRef<'b, 'b>>,
     location: Cell<Location<'b>>,
+    /// Each is made once, which halves the operations that the conversions have to visit.
+    integers: RefCell<HashMap<(Ty, i64), Val<'b>>>,
 }
 
 impl<'b> Builder<'b> {
@@ -29,7 +32,14 @@ impl<'b> Builder<'b> {
         location: Location<'b>,
     ) -> Self {
         let (block, location) = (Cell::new(entry), Cell::new(location));
-        Builder { library, context: library.context, entry, block, location }
+        Builder {
+            library,
+            context: library.context,
+            entry,
+            block,
+            location,
+            integers: RefCell::default(),
+        }
     }
 
     pub fn location(&self) -> Location<'b> {
@@ -86,13 +96,22 @@ impl<'b> Builder<'b> {
 
     /// A constant, in every lane of a vector.
     pub fn constant(&'b self, ty: Ty, value: i64) -> Val<'b> {
-        match ty.scalar {
-            Scalar::Int(bits) => {
-                self.uniform(ty, ffi::integer(self.context, bits, value)).known_as(value)
-            }
-            Scalar::Float => self.float(ty.lanes, value as f64),
-            Scalar::Pointer => self.operation("llvm.mlir.zero", &[], &[ty], &[])[0],
-        }
+        let bits = match ty.scalar {
+            Scalar::Int(bits) => bits,
+            Scalar::Float => return self.float(ty.lanes, value as f64),
+            Scalar::Pointer => return self.operation("llvm.mlir.zero", &[], &[ty], &[])[0],
+        };
+        *self.integers.borrow_mut().entry((ty, value)).or_insert_with(|| {
+            self.at_start(|| self.uniform(ty, ffi::integer(self.context, bits, value)))
+                .known_as(value)
+        })
+    }
+
+    /// Puts one operation at the start of the function, where it dominates everything.
+    fn at_start(&'b self, make: impl FnOnce() -> Val<'b>) -> Val<'b> {
+        let value = make();
+        ffi::move_to_start(value.raw(), self.entry);
+        value
     }
 
     pub fn index(&'b self, value: i64) -> Val<'b> {
@@ -132,13 +151,13 @@ impl<'b> Builder<'b> {
 
     /// Room on the stack for a small, fixed number of elements. A function allocates it once.
     pub fn local(&'b self, element: Ty, count: usize) -> Val<'b> {
-        let current = self.block.replace(self.entry);
-        let size = self.index(count as i64);
-        let attributes = [("elem_type", TypeAttribute::new(element.mlir(self.context)).into())];
-        let room = self.operation("llvm.alloca", &[size], &[Ty::POINTER], &attributes)[0];
-        // The entry block may have been ended since, and only its start dominates everything.
-        [room, size].into_iter().for_each(|value| ffi::move_to_start(value.raw(), self.entry));
-        self.block.set(current);
+        let (size, element) =
+            (self.index(count as i64), TypeAttribute::new(element.mlir(self.context)));
+        let room = self.at_start(|| {
+            self.operation("llvm.alloca", &[size], &[Ty::POINTER], &[("elem_type", element.into())])
+                [0]
+        });
+        self.at_start(|| size);
         room
     }
 

@@ -14,7 +14,7 @@ use mnc_dialect::ffi;
 
 use super::Builder;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Int(u32),
     /// Binary64, used only where its result is provably exact or is checked.
@@ -23,7 +23,7 @@ pub enum Scalar {
 }
 
 /// One lane is a scalar, not a vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
     pub scalar: Scalar,
     pub lanes: u32,

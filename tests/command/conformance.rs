@@ -1,0 +1,88 @@
+//! The cases of `tests/cases`, on every target.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use base64::Engine;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::folder::{Finished, Folder, check_all, files_in};
+
+#[derive(Deserialize)]
+struct Cases {
+    case: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    name: String,
+    program: String,
+    #[serde(default)]
+    files: BTreeMap<String, String>,
+    #[serde(default)]
+    files_base64: BTreeMap<String, String>,
+    inputs: Option<String>,
+    reply: Option<String>,
+    refuses: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Reply<'a> {
+    /// As text, so that the order and the decimal places count too.
+    #[serde(borrow)]
+    outputs: &'a RawValue,
+}
+
+fn outputs(reply: &str) -> Option<String> {
+    Some(serde_json::from_str::<Reply>(reply).ok()?.outputs.get().split_whitespace().collect())
+}
+
+fn passes(case: &Case, finished: &Finished) -> bool {
+    match (&case.refuses, &case.reply) {
+        (Some(code), _) => {
+            finished.status == Some(1)
+                && finished.stderr.contains(if code == "any" { "error" } else { code })
+        }
+        (None, reply) => {
+            finished.status == Some(0)
+                && outputs(&finished.stdout) == Some(outputs(reply.as_ref().unwrap()).unwrap())
+        }
+    }
+}
+
+fn run_cases(target: &str) {
+    let read = |path| toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case;
+    let cases: Vec<_> = files_in("tests/cases", "toml").into_iter().flat_map(read).collect();
+    check_all(&cases, |case| {
+        let folder = Folder::new();
+        folder.write("p.mnd", &case.program);
+        folder.write("inputs.json", case.inputs.as_deref().unwrap_or("{}"));
+        case.files.iter().for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in &case.files_base64 {
+            folder.write(
+                name,
+                base64::prelude::BASE64_STANDARD
+                    .decode(text.split_whitespace().collect::<String>())
+                    .unwrap(),
+            );
+        }
+        let finished = folder.run_on(target, "", "--inputs inputs.json --json");
+        (!passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
+    });
+}
+
+#[test]
+fn on_the_interpreter() {
+    run_cases("interp");
+}
+
+#[test]
+fn as_native_code() {
+    run_cases("native");
+}
+
+#[test]
+fn as_executables() {
+    run_cases("exe");
+}

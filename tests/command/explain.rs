@@ -1,0 +1,86 @@
+//! `mnc explain` and `--emit dot`.
+
+use crate::folder::{Folder, LAYER};
+
+const NETWORK: &str = "\
+calc::lambda_flow network(x, w, b) {
+    x w transpose matmul product =
+    64 1 ones b matmul biases =
+    product biases add relu 8000 div hidden =
+    hidden 0 add same =
+    same same mul 99999 mul big =
+    big {axis: 1} argmax best =
+} return best;";
+const HINTS: &str = "--shape x=64x200 --range x=0..127 --shape w=48x200 --range w=-127..127 --shape b=1x48 --range b=-999..999";
+
+fn peak_memory(folder: &Folder, flags: &str) -> Vec<String> {
+    let text = folder.run(&format!("mnc explain p.mnd {flags}")).succeeds();
+    text.lines().rev().take(2).map(String::from).collect()
+}
+
+#[test]
+fn each_binding_has_its_facts_and_its_kernel() {
+    let folder = Folder::with_program(0, NETWORK);
+    insta::assert_snapshot!(folder.run(&format!("mnc explain p.mnd --cpu znver3 {HINTS}")).succeeds(), @r"
+    flow 'network', for avx2:
+      binding  line  shape     range              bits  wraps  memory       kernel
+      x        4     [64x200]  0..127             7     no     input        parameter
+      w        4     [48x200]  -127..127          8     no     input        parameter
+      b        4     [1x48]    -999..999          11    no     input        parameter
+      product  5     [64x48]   -3225800..3225800  23    no     not stored   folded into its users, then fused into 'big'
+      biases   6     [64x48]   -999..999          11    no     not stored   folded into its users, then fused into 'big'
+      hidden   7     [64x48]   0..403             9     no     not stored   fused into 'big'
+      same     8     [64x48]   0..403             9     no     not stored   optimised away
+      big      9     [64x48]   int32              32    may    arena+0      product: 16-bit dot products, 6x16 tiles; one pass of 6 elementwise
+      best     10    [64x1]    0..47              6     no     arena+12288  argmax loops
+    slots: 0 buffers, for values whose size only a run can tell
+    peak memory: 137664 bytes (arena 12544, packing 125120)
+    ");
+    insta::assert_snapshot!(folder.run("mnc explain p.mnd --cpu znver3").succeeds(), @r"
+    flow 'network', for avx2:
+      binding  line  shape   range          bits  wraps  memory      kernel
+      x        4     any     int32          32    no     input       parameter
+      w        4     any     int32          32    no     input       parameter
+      b        4     any     int32          32    no     input       parameter
+      product  5     [?x?]   int32          32    may    not stored  folded into its users, then fused into 'big'
+      biases   6     [64x?]  int32          32    no     not stored  folded into its users, then fused into 'big'
+      hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'big'
+      same     8     [64x?]  0..268435      19    no     not stored  optimised away
+      big      9     [64x?]  int32          32    may    slot 0      product: kernel chosen at run time; one pass of 6 elementwise
+      best     10    [64x1]  0..2147483646  31    no     arena+0     argmax loops
+    slots: 1 buffer, for values whose size only a run can tell
+    peak memory: 256 bytes (arena 256, packing 0), and what the slots grow to
+    ");
+}
+
+#[test]
+fn a_long_chain_takes_the_memory_of_a_short_one() {
+    let chain = |steps| {
+        Folder::with_program(
+            0,
+            &format!(
+                "calc::lambda_flow f(x, w) {{\nrepeat({steps}):\nx w matmul 3 div x =\nend\n}} return x;"
+            ),
+        )
+    };
+    for flags in ["", "--shape x=300x300 --shape w=300x300"] {
+        assert_eq!(peak_memory(&chain(200), flags), peak_memory(&chain(3), flags));
+        assert_ne!(
+            peak_memory(&chain(200), &format!("{flags} --no-buffer-reuse")),
+            peak_memory(&chain(3), flags)
+        );
+    }
+}
+
+#[test]
+fn graphviz_draws_the_graph() {
+    let folder = Folder::with_program(0, LAYER);
+    folder.run("mnc build p.mnd --emit dot -o p.dot --shape x=2x3 --shape w=3x4").succeeds();
+    let picture = folder.run("dot -Tsvg p.dot").succeeds();
+    assert!(
+        ["product = matmul", "y = relu", "[2x4]", "fused"]
+            .iter()
+            .all(|text| picture.contains(text)),
+        "{picture}"
+    );
+}

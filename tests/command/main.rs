@@ -1,0 +1,13 @@
+//! The built `mnc`, used as a user would use it. Links no compiler of its own.
+
+mod artifacts;
+mod c_interface;
+mod cache;
+mod conformance;
+mod examples;
+mod explain;
+mod folder;
+mod hints;
+mod passes;
+mod running;
+mod verifying;

@@ -1,0 +1,69 @@
+//! The files of `tests/passes`, whose `RUN:` lines are shell commands as in LLVM's own tests.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use mnc_ops::{Key, OpKind};
+
+use crate::folder::{Finished, Folder, check_all, files_in};
+
+fn shell(line: &str, folder: &Folder) -> Finished {
+    let ours = Path::new(env!("CARGO_BIN_EXE_mnc-opt")).parent().unwrap().display();
+    let llvm =
+        env::var("MLIR_SYS_220_PREFIX").map(|prefix| format!("{prefix}/bin")).unwrap_or_default();
+    let mut command = Command::new("bash");
+    command.args(["-e", "-o", "pipefail", "-c", line]).current_dir(folder.path(""));
+    Finished::of(command.env("PATH", format!("{ours}:{llvm}:{}", env::var("PATH").unwrap())))
+}
+
+#[test]
+fn every_run_line_succeeds() {
+    check_all(&files_in("tests/passes", "mlir"), |path| {
+        let text = fs::read_to_string(path).unwrap();
+        let lines: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("// RUN: ")).collect();
+        assert!(!lines.is_empty(), "{} runs nothing", path.display());
+        let script = lines.join("\n").replace("%s", &format!("'{}'", path.display()));
+        let finished = shell(&script, &Folder::new());
+        (finished.status != Some(0)).then(|| format!("{}:\n{}", path.display(), finished.stderr))
+    });
+}
+
+/// The op table and the ODS file state the ops separately, so this holds them together.
+#[test]
+fn every_op_of_the_language_round_trips_with_its_parameters() {
+    let line = |kind: &OpKind| {
+        let [operands, types] =
+            ["%0", "tensor<*xi32>"].map(|text| vec![text; kind.arity()].join(", "));
+        let mut keys: Vec<_> = kind.keys().iter().copied().map(Key::name).collect();
+        keys.sort();
+        let fields: Vec<_> = keys.iter().map(|key| format!("{key} = 1 : i64")).collect();
+        let fields =
+            if keys.is_empty() { String::new() } else { format!(" <{{{}}}>", fields.join(", ")) };
+        format!("\"maned.{}\"({operands}){fields} : ({types}) -> tensor<*xi32>\n", kind.name())
+    };
+    let folder = Folder::new();
+    let ops: String = OpKind::ALL.iter().map(line).collect();
+    folder.write("ops.mlir", format!("module {{ maned.flow @f attributes {{quantres = 0}} {{\n%0 = maned.parameter \"x\" : tensor<*xi32>\n{ops}maned.return []\n}} }}"));
+    let printed =
+        shell("mnc-opt ops.mlir | tee once.mlir; mnc-opt once.mlir | cmp - once.mlir", &folder)
+            .succeeds();
+    for (kind, line) in OpKind::ALL.iter().zip(printed.lines().skip(3)) {
+        assert!(line.contains(&format!("= maned.{} %0", kind.name())), "{line}");
+        assert!(
+            kind.keys().iter().all(|key| line.contains(&format!("{} = 1", key.name()))),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn emitted_mlir_round_trips() {
+    for example in files_in("examples", "mnd") {
+        let script = format!(
+            "mnc build '{}' --emit mlir -o a.mlir; mnc-opt a.mlir | cmp - a.mlir",
+            example.display()
+        );
+        shell(&script, &Folder::new()).succeeds();
+    }
+}

@@ -1,0 +1,9 @@
+//! Every form of native code against the interpreter, in one process.
+
+mod broken;
+mod forms;
+mod generator;
+mod kernels;
+mod random;
+mod rewrites;
+mod values;

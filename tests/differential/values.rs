@@ -1,0 +1,63 @@
+//! Seeded tensors that favour the values at which arithmetic goes wrong.
+
+use fastrand::Rng;
+use mnc_graph::Tensor;
+
+const EDGES: [i32; 18] = [
+    i32::MIN,
+    i32::MIN + 1,
+    -65536,
+    -46341,
+    -32769,
+    -32768,
+    -129,
+    -128,
+    -1,
+    0,
+    1,
+    127,
+    128,
+    255,
+    32767,
+    32768,
+    46341,
+    i32::MAX,
+];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Draw {
+    Within(i32, i32),
+    /// A magnitude of any number of bits.
+    AnySize,
+    Edges,
+}
+
+impl Draw {
+    pub const ALL: [Draw; 8] = [
+        Draw::Within(0, 3),
+        Draw::Within(-9, 9),
+        Draw::Within(-128, 127),
+        Draw::Within(0, 255),
+        Draw::Within(-32768, 32767),
+        Draw::Within(i32::MIN, i32::MAX),
+        Draw::AnySize,
+        Draw::Edges,
+    ];
+
+    pub fn element(self, rng: &mut Rng) -> i32 {
+        match self {
+            Draw::Within(low, high) => rng.i32(low..=high),
+            Draw::AnySize => rng.i32(..) >> rng.u32(..32),
+            Draw::Edges => pick(rng, &EDGES),
+        }
+    }
+
+    pub fn tensor(self, rng: &mut Rng, shape: &[i64]) -> Tensor {
+        let data = (0..shape.iter().product()).map(|_| self.element(rng)).collect();
+        Tensor::new(shape.to_vec(), data).unwrap()
+    }
+}
+
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}

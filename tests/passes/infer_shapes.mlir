@@ -1,0 +1,27 @@
+// RUN: mnc-opt --infer-shapes %s | FileCheck %s
+// RUN: sed 's/64x10/63x10/g' %s | not mnc-opt --infer-shapes 2>&1 | FileCheck %s --check-prefix=REFUSED
+!t = tensor<*xi32>
+
+// REFUSED: matmul cannot compute {{.*}} [?x64] and {{.*}} [63x10]
+maned.flow @f attributes {quantres = 0} {
+  %x = maned.parameter "x" : tensor<?x64xi32>
+  %w = maned.parameter "w" : tensor<64x10xi32>
+  %any = maned.parameter "any" : !t
+  // CHECK: maned.matmul {{.*}} -> tensor<?x10xi32>
+  %0 = maned.matmul %x, %w : (tensor<?x64xi32>, tensor<64x10xi32>) -> !t
+  // The other operand is either a scalar or of the same shape.
+  // CHECK-NEXT: maned.add {{.*}} -> tensor<?x10xi32>
+  %1 = maned.add %any, %0 : (!t, !t) -> !t
+  // CHECK-NEXT: maned.argmax {{.*}} -> tensor<?x1xi32>
+  %2 = maned.argmax %1 {axis = 1} : (!t) -> !t
+  // With no rows, this would be a sum of the whole tensor.
+  // CHECK-NEXT: maned.tensor_sum {{.*}} -> tensor<*xi32>
+  %3 = maned.tensor_sum %1 {axis = 1} : (!t) -> !t
+  // CHECK-NEXT: maned.relu {{.*}} -> tensor<*xi32>
+  %4 = maned.relu %any : (!t) -> !t
+  %two = maned.constant dense<2> : tensor<i32>
+  %four = maned.add %two, %two : (tensor<i32>, tensor<i32>) -> !t
+  // CHECK: maned.ones {{.*}} -> tensor<4x?xi32>
+  %5 = maned.ones %four, %any : (!t, !t) -> !t
+  maned.return []
+}
