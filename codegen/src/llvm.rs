@@ -99,9 +99,9 @@ impl<'l> Unit<'l> {
     pub fn optimise(&self) -> Result<(), Failure> {
         self.module.verify().map_err(bug)?;
         let options = PassBuilderOptions::create();
-        // The kernels are already written in vectors, and what is scalar is so on purpose.
-        options.set_loop_vectorization(false);
-        options.set_loop_slp_vectorization(false);
+        // The kernels are already written in vectors, as wide as they should be.
+        options.set_loop_interleaving(false);
+
         let pipeline = if self.is_optimised { "default<O2>" } else { "default<O0>" };
         self.module.run_passes(pipeline, &self.machine, options).map_err(bug)
     }

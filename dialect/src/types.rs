@@ -2,7 +2,7 @@
 
 use melior::Context;
 use melior::ir::r#type::{DimSize, IntegerType, RankedTensorType};
-use melior::ir::{ShapedTypeLike, Type};
+use melior::ir::{ShapedTypeLike, Type, TypeLike};
 use mnc_ops::shape::UNKNOWN;
 
 use crate::ffi;
@@ -20,7 +20,8 @@ pub fn tensor<'c>(context: &'c Context, shape: Option<&[i64]>) -> Type<'c> {
 }
 
 pub fn shape_of(tensor: Type) -> Option<Vec<i64>> {
-    let ranked = RankedTensorType::try_from(tensor).ok()?;
+    // A conversion that fails would print the type into its error.
+    let ranked = tensor.is_ranked_tensor().then(|| RankedTensorType::try_from(tensor).ok())??;
     let length = |axis| match ranked.dim_size(axis) {
         Ok(DimSize::Static(length)) => length as i64,
         _ => UNKNOWN,

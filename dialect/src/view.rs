@@ -150,7 +150,8 @@ impl<'c> FlowView<'c> {
         for operation in body(parent).into_iter().flat_map(operations) {
             let operands: Vec<_> =
                 operation.operands().map(|value| ids[&ffi::address(value)]).collect();
-            let Ok(result) = operation.result(0) else {
+            // Asking melior for a result that is not there prints the whole flow into an error.
+            let Some(result) = operation.results().next() else {
                 let labels = operation.attribute("labels").and_then(ArrayAttribute::try_from);
                 if let Ok(labels) = labels {
                     let label = |position| labels.element(position).map_or("", ffi::text);

@@ -44,6 +44,17 @@ impl Table {
         (0..=self.steps + 1).map(|step| self.sample(step)).collect()
     }
 
+    /// The interpolated value at each position from 0 down to the first, `spacing` apart.
+    pub fn values_below_zero(self, spacing: i64) -> Vec<i32> {
+        let samples = self.samples();
+        let value = |offset: i64| {
+            let (step, rest) = ((offset >> STEP_BITS) as usize, offset % (1 << STEP_BITS));
+            let rise = i64::from(samples[step + 1] - samples[step]);
+            samples[step] + ((rise * rest + (1 << (STEP_BITS - 1))) >> STEP_BITS) as i32
+        };
+        (0..=-self.first).rev().step_by(spacing as usize).map(value).collect()
+    }
+
     /// Bounds on the stored result for stored arguments in `low..=high`.
     pub fn bounds(self, low: i32, high: i32, unit: i64) -> (i64, i64) {
         let step = |stored: i32| {

@@ -66,13 +66,11 @@ impl fmt::Display for Shown<'_> {
 
 /// The number of elements, or [`UNKNOWN`]. Saturates, so that any dimensions may be passed.
 pub fn count(shape: &[i64]) -> i64 {
-    if shape.contains(&0) {
-        0
-    } else if shape.contains(&UNKNOWN) {
-        UNKNOWN
-    } else {
-        shape.iter().fold(1, |product, &length| length.saturating_mul(product))
-    }
+    shape.iter().fold(1, |product, &length| match (product, length) {
+        (0, _) | (_, 0) => 0,
+        (UNKNOWN, _) | (_, UNKNOWN) => UNKNOWN,
+        _ => length.saturating_mul(product),
+    })
 }
 
 /// Whether a tensor may have this shape. Zero dimensions do not excuse the others, because

@@ -52,7 +52,8 @@ impl<'f, 'c> Forms<'f, 'c> {
 
     pub fn product(&self, id: ValueId) -> Option<ProductForm> {
         let is_small = |[rows, depth, columns, ..]: [i64; MAX_EXTENTS]| {
-            (rows * depth.max(1)).saturating_mul((columns + 7) / 8) <= SMALL_PRODUCT
+            // With few rows the time goes to loading the right factor, which packing narrows.
+            (rows.max(8) * depth.max(1)).saturating_mul((columns + 7) / 8) <= SMALL_PRODUCT
         };
         let length = |position, axis| self.flow.operand(id, position).length(axis);
         Some(match self.flow.nodes[id].op()?.kind {

@@ -83,6 +83,9 @@ pub struct Program {
     pub row_length: Option<usize>,
     /// Reduces the whole result to one element instead of storing it.
     pub reduction: Option<OpKind>,
+    /// The word that holds the number of elements, for a reduction or for a result that may be
+    /// too large to cache.
+    pub count: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -119,6 +122,26 @@ pub struct Launch {
     pub items: Word,
     /// About how many vectorised additions of one element an item is worth.
     pub cost: Word,
+}
+
+impl Program {
+    /// The buffers that may be read from end to end.
+    pub fn dense_buffers(&self) -> impl Iterator<Item = usize> {
+        self.instructions.iter().filter_map(|instruction| match *instruction {
+            Instruction::Load { buffer, access: Access::Each | Access::Either(_) } => Some(buffer),
+            _ => None,
+        })
+    }
+
+    /// Whether it is one short loop, whose speed on a large tensor is that of memory.
+    pub fn is_bound_by_memory(&self) -> bool {
+        self.row_length.is_none() && self.instructions.len() <= 24
+    }
+
+    /// From this many elements on, the operands and the result overflow a last cache of 32 MiB.
+    pub fn least_uncached_count(&self) -> i64 {
+        (8 << 20) / (1 + self.dense_buffers().count() as i64)
+    }
 }
 
 impl Kernel {

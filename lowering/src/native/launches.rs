@@ -50,9 +50,12 @@ pub fn of(forms: &Forms, id: ValueId, op: &Op, result: ValueId) -> Vec<Launch> {
     };
     let window = || extent(6) * extent(7);
     match (op.kind.family(), op.kind) {
-        (_, OpKind::Matmul) => {
-            one(Kernel::Matmul, vec![extent(1), extent(2)], extent(0), extent(1) * extent(2))
-        }
+        (_, OpKind::Matmul) => one(
+            Kernel::Matmul,
+            vec![extent(1), extent(2), extent(0)],
+            extent(0),
+            extent(1) * extent(2),
+        ),
         (_, OpKind::Transpose) => {
             one(Kernel::Transpose, extents(2), extent(0), extent(1) * Fixed(4))
         }

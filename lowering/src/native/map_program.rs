@@ -34,7 +34,12 @@ pub fn launch(forms: &Forms, first: ValueId, last: ValueId) -> Launch {
     writer.program.reduction = node.op().filter(|_| is_reduction).map(|op| op.kind);
     writer.element(mapped, Access::Each);
     let items = count(forms.flow, mapped);
-    writer.words.extend(is_reduction.then(|| items.clone()));
+    let program = &writer.program;
+    // An epilogue rewrites what the product has just left in the cache.
+    let may_stream = program.is_bound_by_memory()
+        && program.dense_buffers().all(|buffer| buffer != 0)
+        && items.fixed().is_none_or(|count| count >= program.least_uncached_count());
+    writer.program.count = (is_reduction || may_stream).then(|| writer.word(items.clone()));
     let cost = Word::Fixed(1 + writer.program.instructions.iter().map(cost).sum::<i64>());
     let Writer { program, buffers, words, .. } = writer;
     Launch { kernel: Kernel::Map(program), value: last, buffers, words, items, cost }

@@ -94,6 +94,9 @@ impl Context {
             let fault = format_args!("has shape {found}, but --shape promised {promised}");
             return Err(self.refuse_input(description, value, fault));
         }
+        if description.fixed_shape(value).is_some() {
+            return Ok(());
+        }
         self.shapes
             .record_parameter(value, found)
             .map_err(|OutOfMemory| self.refuse_input(description, value, "has too many dimensions"))

@@ -4,6 +4,7 @@ use core::ffi::CStr;
 
 use bytemuck::checked;
 use mnc_ops::Site;
+use mnc_ops::shape::UNKNOWN;
 
 use crate::abi::{FlowHeader, ValueRecord};
 
@@ -25,6 +26,11 @@ impl Description {
         let record = self.record(value);
         let bytes = usize::try_from(record.rank).ok()? * size_of::<i64>();
         Some(bytemuck::cast_slice(&self.0[record.shape as usize..][..bytes]))
+    }
+
+    /// The shape, if the compiler knew all of it.
+    pub fn fixed_shape(self, value: usize) -> Option<&'static [i64]> {
+        self.shape(value).filter(|shape| shape.iter().all(|&length| length != UNKNOWN))
     }
 
     pub fn site(self, value: usize) -> Site<'static> {

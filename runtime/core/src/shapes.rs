@@ -1,6 +1,6 @@
 //! The shapes of one call's values.
 
-use mnc_ops::shape::{self, ShapeError, UNKNOWN};
+use mnc_ops::shape::{self, ShapeError};
 use mnc_ops::view::{self, MAX_EXTENTS};
 use mnc_ops::{MAX_OPERANDS, Op};
 
@@ -25,12 +25,10 @@ struct Known<'a> {
 
 impl<'a> Known<'a> {
     fn of(self, value: usize) -> &'a [i64] {
-        self.description.shape(value).filter(|shape| !shape.contains(&UNKNOWN)).unwrap_or_else(
-            || {
-                let ShapeEntry { start, rank, .. } = self.entries[value];
-                &self.dimensions[start..][..rank]
-            },
-        )
+        self.description.fixed_shape(value).unwrap_or_else(|| {
+            let ShapeEntry { start, rank, .. } = self.entries[value];
+            &self.dimensions[start..][..rank]
+        })
     }
 
     fn operands(self, value: usize) -> Operands<'a> {

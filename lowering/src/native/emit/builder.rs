@@ -13,6 +13,7 @@ use melior::ir::{Attribute, Block, BlockLike, BlockRef, Location, Region, Region
 use mnc_dialect::ffi;
 use mnc_runtime::abi::Service;
 
+use super::value::STRONGEST_ORDERING;
 use super::{Function, Library, Scalar, Ty, Val};
 
 pub struct Builder<'b> {
@@ -190,6 +191,15 @@ impl<'b> Builder<'b> {
             ..Function::default()
         });
         self.call(name, arguments, result)
+    }
+
+    pub fn fence(&'b self) {
+        self.operation(
+            "llvm.fence",
+            &[],
+            &[],
+            &[("ordering", ffi::integer(self.context, 64, STRONGEST_ORDERING))],
+        );
     }
 
     /// A loop over `from..to` in steps, which carries values from one pass to the next.

@@ -94,6 +94,9 @@ impl<'b> Operand<'b> for f64 {
     }
 }
 
+/// LLVM's `seq_cst`.
+pub(super) const STRONGEST_ORDERING: i64 = 7;
+
 type Folder = fn(i64, i64) -> Option<i64>;
 
 macro_rules! operators {
@@ -247,11 +250,7 @@ impl<'b> Val<'b> {
 
     /// That of MIN wraps to MIN.
     pub fn abs(self) -> Self {
-        if self.ty.scalar == Scalar::Float {
-            self.intrinsic("llvm.intr.fabs")
-        } else {
-            self.max(-self)
-        }
+        self.max(-self)
     }
 
     pub fn sqrt(self) -> Self {
@@ -303,6 +302,11 @@ impl<'b> Val<'b> {
                 &[],
             ),
         }
+    }
+
+    /// The bits of a float.
+    pub fn to_bits(self) -> Self {
+        self.make("arith.bitcast", &[self], Ty::I64.with_lanes(self.ty.lanes), &[])
     }
 
     pub fn to_float(self) -> Self {
@@ -412,6 +416,23 @@ impl<'b> Val<'b> {
         self.store(value, None);
     }
 
+    /// Writes a whole, aligned vector past the caches. A fence has to follow.
+    pub fn stream(self, value: Self) {
+        let bytes = i64::from(value.ty.lanes * value.ty.bits() / 8);
+        let attributes = [
+            ("alignment", self.number(bytes)),
+            ("nontemporal", Attribute::unit(self.builder.context)),
+        ];
+        self.builder.operation("llvm.store", &[value, self], &[], &attributes);
+    }
+
+    /// Asks for a cache line that is about to be read. Any address will do.
+    pub fn prefetch(self) {
+        let attributes = [("rw", 0), ("hint", 3), ("cache", 1)]
+            .map(|(name, value)| (name, ffi::integer(self.builder.context, 32, value)));
+        self.builder.operation("llvm.intr.prefetch", &[self], &[], &attributes);
+    }
+
     pub fn copy_from(self, source: Self, bytes: Self) {
         let plain = [("isVolatile", BoolAttribute::new(self.builder.context, false).into())];
         self.builder.operation("llvm.intr.memcpy", &[self, source, bytes], &[], &plain);
@@ -426,9 +447,10 @@ impl<'b> Val<'b> {
         self.update(9, value)
     }
 
-    /// The numbers are those of LLVM's `atomicrmw` operations, and of its strongest ordering.
+    /// The numbers are those of LLVM's `atomicrmw` operations.
     fn update(self, operation: i64, value: Self) -> Self {
-        let attributes = [("bin_op", self.number(operation)), ("ordering", self.number(7))];
+        let attributes =
+            [("bin_op", self.number(operation)), ("ordering", self.number(STRONGEST_ORDERING))];
         self.make("llvm.atomicrmw", &[self, value], value.ty, &attributes)
     }
 

@@ -7,6 +7,7 @@ use super::body::{Body, Span};
 use crate::native::emit::{Reduce, Val};
 
 /// The lines that are in the lanes at one time.
+#[derive(Clone, Copy)]
 pub struct Lines<'a, 'b> {
     body: &'a Body<'b>,
     pub length: Val<'b>,
@@ -67,6 +68,11 @@ impl<'b> Lines<'_, 'b> {
                 )
             }),
         }
+    }
+
+    /// The same lines, one element at a time if they are contiguous.
+    pub fn scalar_if_contiguous(&self) -> Self {
+        Lines { lanes: if self.stride.is_none() { 1 } else { self.lanes }, ..*self }
     }
 
     /// From what each lane gathered, the figure of each line.

@@ -8,68 +8,139 @@ use super::reduce::Reducer;
 use crate::native::emit::{Ty, Val};
 use crate::native::launch::{Access, Instruction, Program, header};
 
-/// Runs the program on each element, and stores or reduces what it gives. The last word of a
-/// reduction is the number of elements.
+/// The elements in a cache line.
+const LINE: i64 = 16;
+/// How far ahead of a long run its lines are asked for, in elements.
+const LOOK_AHEAD: i64 = 384;
+
+/// Runs the program on each element, and stores or reduces what it gives.
 pub fn map<'b>(body: &Body<'b>, program: &Program) {
-    let reducer = program.reduction.map(|kind| Reducer::new(body, kind));
-    let lanes = body.lanes;
-    // Loaded ahead, because LLVM cannot tell that the stores leave them alone.
+    // These are loaded ahead, because LLVM cannot tell that the stores leave them alone.
     let invariant = |instruction: &Instruction| match *instruction {
-        Instruction::Word(word) => Some(body.words[word].to_int(32).splat(lanes)),
+        Instruction::Word(word) => Some(body.words[word].to_int(32).splat(body.lanes)),
         Instruction::Load { buffer, access: Access::Only } => {
-            Some(body.buffers[buffer].read(Ty::I32).splat(lanes))
+            Some(body.buffers[buffer].read(Ty::I32).splat(body.lanes))
         }
         _ => None,
     };
-    let invariants: Vec<_> = program.instructions.iter().map(invariant).collect();
-    let pass = |row: Option<(Val<'b>, Val<'b>)>, columns: Span<'b>, carried: &[Val<'b>]| {
-        let span = row.map_or(columns, |(_, first)| columns.shifted(first));
-        let mut values: Vec<Val> = Vec::new();
-        for (instruction, &invariant) in program.instructions.iter().zip(&invariants) {
-            values.push(invariant.unwrap_or_else(|| match (instruction, row) {
-                (Instruction::Apply(kind, operands), _) => elementwise::apply(
-                    body,
-                    *kind,
-                    &Vec::from_iter(operands.iter().map(|&at| values[at])),
-                ),
-                (&Instruction::Load { buffer, access }, _) => {
-                    let buffer = body.buffers[buffer];
-                    match (access, row) {
-                        (Access::Either(count), _) => {
-                            body.load_or_repeat(buffer, body.words[count], span)
-                        }
-                        (Access::ByRow, Some((row, _))) => {
-                            buffer.at(row).read(Ty::I32).splat(lanes)
-                        }
-                        (Access::ByColumn, _) => columns.load(buffer),
-                        _ => span.load(buffer),
-                    }
-                }
-                (Instruction::Word(_), _) => unreachable!("a word is invariant"),
-            }));
-        }
-        let result = values[values.len() - 1];
-        let Some(reducer) = &reducer else {
-            body.store(span, result);
-            return Vec::new();
-        };
-        vec![reducer.add(carried[0], result, body.positions(span), span)]
-    };
-    let initial = Vec::from_iter(reducer.iter().map(|reducer| reducer.initial(body, lanes)));
-    let carried = match program.row_length.map(|word| body.words[word]) {
-        None => {
-            body.sweep_with(lanes, body.range, &initial, |span, carried| pass(None, span, carried))
-        }
-        Some(width) => body.rows_with(width, &initial, |row, columns, carried| {
-            body.sweep_with(lanes, columns, carried, |span, carried| {
-                pass(Some((row, row * width)), span, carried)
-            })
-        }),
-    };
-    if let Some(reducer) = &reducer {
-        merge(body, reducer, carried[0], body.words[body.words.len() - 1]);
+    let map =
+        Map { body, program, invariants: program.instructions.iter().map(invariant).collect() };
+    match (program.reduction, program.count.map(|word| body.words[word])) {
+        (Some(kind), Some(count)) => map.reduce(&Reducer::new(body, kind), count),
+        (_, count) => map.store(count),
     }
 }
+
+struct Map<'a, 'b> {
+    body: &'a Body<'b>,
+    program: &'a Program,
+    invariants: Vec<Option<Val<'b>>>,
+}
+
+impl<'b> Map<'_, 'b> {
+    fn store(&self, count: Option<Val<'b>>) {
+        let (body, [mut begin, end]) = (self.body, self.body.range);
+        if let Some(count) = count.filter(|_| body.lanes >= 8) {
+            // Writing past the caches saves reading each line of the result first.
+            let is_uncached =
+                count.ge(self.program.least_uncached_count()) & (begin & (LINE - 1)).eq(0);
+            let streamed = || {
+                let lines_end = begin + ((end - begin) & -LINE);
+                body.b.each([begin, lines_end], LINE, |line| {
+                    self.line(line, &[], |span, element, _| {
+                        body.buffers[0].at(span.start).stream(element);
+                        Vec::new()
+                    });
+                });
+                body.b.fence();
+                lines_end
+            };
+            begin = body.b.either(is_uncached, streamed, || begin);
+        }
+        self.elements(begin, &[], |span, element, _| {
+            body.store(span, element);
+            Vec::new()
+        });
+    }
+
+    fn reduce(&self, reducer: &Reducer, count: Val<'b>) {
+        /// A core keeps more requests to memory in flight when it reads at several places.
+        const RUNS: i64 = 4;
+        let (body, b, [mut begin, end]) = (self.body, self.body.b, self.body.range);
+        let add = |span, element, gathered: &[Val<'b>]| {
+            vec![reducer.add(gathered[0], element, body.positions(span), span)]
+        };
+        let mut gathered = vec![reducer.initial(body, body.lanes)];
+        if body.lanes > 1 && self.program.is_bound_by_memory() {
+            let run = ((end - begin) / RUNS) & -LINE;
+            gathered = b.fold([begin, begin + run], LINE, &gathered, |line, gathered| {
+                b.fold([b.index(0), b.index(RUNS)], 1, gathered, |which, gathered| {
+                    self.line(line + which * run, gathered, add)
+                })
+            });
+            begin = begin + run * RUNS;
+        }
+        merge(body, reducer, self.elements(begin, &gathered, add)[0], count);
+    }
+
+    /// Visits the elements of one cache line of a long run.
+    fn line(&self, start: Val<'b>, initial: &[Val<'b>], visit: impl Visit<'b>) -> Vec<Val<'b>> {
+        let (body, b) = (self.body, self.body.b);
+        self.program
+            .dense_buffers()
+            .for_each(|buffer| body.buffers[buffer].at(start + LOOK_AHEAD).prefetch());
+        b.fold([b.index(0), b.index(LINE)], body.lanes.into(), initial, |offset, carried| {
+            let span = Span::whole(start + offset, body.lanes);
+            visit(span, self.element(span, None), carried)
+        })
+    }
+
+    /// Visits the elements from `begin` to the end of the kernel's range. A program that reads
+    /// by rows has no long runs, so it begins where the range does.
+    fn elements(&self, begin: Val<'b>, initial: &[Val<'b>], visit: impl Visit<'b>) -> Vec<Val<'b>> {
+        let body = self.body;
+        let Some(width) = self.program.row_length.map(|word| body.words[word]) else {
+            let range = [begin, body.range[1]];
+            return body.sweep_with(body.lanes, range, initial, |span, carried| {
+                visit(span, self.element(span, None), carried)
+            });
+        };
+        body.rows_with(width, initial, |row, columns, carried| {
+            body.sweep_with(body.lanes, columns, carried, |columns, carried| {
+                let span = columns.shifted(row * width);
+                visit(span, self.element(span, Some((row, columns))), carried)
+            })
+        })
+    }
+
+    fn element(&self, span: Span<'b>, cell: Option<(Val<'b>, Span<'b>)>) -> Val<'b> {
+        let body = self.body;
+        let load = |buffer: Val<'b>, access| match (access, cell) {
+            (Access::Either(count), _) => body.load_or_repeat(buffer, body.words[count], span),
+            (Access::ByRow, Some((row, _))) => buffer.at(row).read(Ty::I32).splat(span.lanes),
+            (Access::ByColumn, Some((_, columns))) => columns.load(buffer),
+            _ => span.load(buffer),
+        };
+        let mut values: Vec<Val> = Vec::new();
+        for (instruction, &invariant) in self.program.instructions.iter().zip(&self.invariants) {
+            values.push(invariant.unwrap_or_else(|| match *instruction {
+                Instruction::Apply(kind, ref operands) => elementwise::apply(
+                    body,
+                    kind,
+                    &Vec::from_iter(operands.iter().map(|&at| values[at])),
+                ),
+                Instruction::Load { buffer, access } => load(body.buffers[buffer], access),
+                Instruction::Word(_) => unreachable!("a word is invariant"),
+            }));
+        }
+        values[values.len() - 1]
+    }
+}
+
+/// Takes a span with its elements, and gives the next of the values that the loop carries.
+trait Visit<'b>: Fn(Span<'b>, Val<'b>, &[Val<'b>]) -> Vec<Val<'b>> {}
+
+impl<'b, F: Fn(Span<'b>, Val<'b>, &[Val<'b>]) -> Vec<Val<'b>>> Visit<'b> for F {}
 
 /// Adds this range's part to the shared total. Whichever thread finishes last stores the result,
 /// and the order cannot matter, since sums and maxima of integers commute exactly.

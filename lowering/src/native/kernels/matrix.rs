@@ -10,10 +10,12 @@ use crate::native::emit::{Ty, Val};
 /// A register tile of several rows, which share each load from the right operand.
 ///
 /// The items are the rows. The buffers are the result and the operands, and the words are the
-/// depth and the columns.
+/// depth, the columns and the rows.
 pub fn matmul<'b>(body: &Body<'b>) {
-    let (b, [_, left, right], [depth, columns]) = (body.b, body.buffer_list(), body.word_list());
-    let height = if body.lanes == 1 { 1 } else { 4 };
+    let (b, [_, left, right], [depth, columns, all_rows]) =
+        (body.b, body.buffer_list(), body.word_list());
+    let height =
+        if body.lanes == 1 { 1 } else { all_rows.known.map_or(4, |rows| rows.clamp(1, 4)) };
     let is_narrow = columns.known.is_some_and(|columns| columns <= body.lanes.into());
     let lanes = body.registers(if is_narrow { 1 } else { 2 });
     let bits = body.working_bits(128);

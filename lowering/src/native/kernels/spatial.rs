@@ -27,13 +27,12 @@ pub fn conv2d<'b>(body: &Body<'b>) {
     let strip = body.registers(4);
     let inside_from = ((padding.max(0) + stride - 1) / stride).min(result_width);
     let inside_to = ((width + padding - kernel_width + stride).max(0) / stride).min(result_width);
-    let inside_to = inside_to
-        - (inside_to - inside_from).lt(i64::from(strip)).to_unsigned(64)
-            * (inside_to - inside_from);
+    let fills_strip = (inside_to - inside_from).ge(i64::from(strip));
     b.each(body.range, 1, |item| {
         let (filter, top) = (item / result_height, item % result_height * stride - padding);
-        let taps = [(-top).max(0), (height - top).min(kernel_height)];
-        let convolve = |span: Span<'b>, load: &dyn Fn(Val<'b>, Val<'b>) -> Val<'b>| {
+        let is_inside = fills_strip & top.ge(0) & (top + kernel_height).le(height);
+        let inside_to = is_inside.select(inside_to, inside_from);
+        let convolve = |span: Span<'b>, taps, load: &dyn Fn(Val<'b>, Val<'b>) -> Val<'b>| {
             let initial = b.constant(Ty::int(bits).with_lanes(span.lanes), 0);
             let sum = b.accumulate([zero, channels], initial, |channel, sum| {
                 b.accumulate(taps, sum, |down, sum| {
@@ -51,14 +50,19 @@ pub fn conv2d<'b>(body: &Body<'b>) {
         b.each([inside_from, inside_to], strip.into(), |start| {
             // The last strip steps back over the one before it, instead of needing a mask.
             let span = Span::whole(start.min(inside_to - i64::from(strip)), strip);
-            convolve(span, &|row, column| load_spaced(body, row.at(column), stride, span));
+            convolve(span, [zero, kernel_height], &|row, column| {
+                load_spaced(body, row.at(column), stride, span)
+            });
         });
         b.each([zero, b.index(2)], 1, |side| {
             let [from, to] = [[zero, inside_to], [inside_from, result_width]]
                 .map(|[left, right]| side.eq(0).select(left, right));
             b.each([from, to], body.lanes.into(), |start| {
                 let span = body.span_until(start, to, body.lanes);
-                convolve(span, &|row, column| load_padded(body, row, width, column, stride, span));
+                let taps = [(-top).max(0), (height - top).min(kernel_height)];
+                convolve(span, taps, &|row, column| {
+                    load_padded(body, row, width, column, stride, span)
+                });
             });
         });
     });
