@@ -46,7 +46,7 @@ impl Budget {
 pub struct Target {
     /// Each kernel is built once for each of these, the lowest level first.
     pub variants: Vec<Variant>,
-    /// What frozen factors are packed for. Any other instruction set still gets the answer.
+    /// The instruction set whose product kernels `mnc explain` names. A run picks its own.
     pub isa: Isa,
 }
 

@@ -27,8 +27,8 @@ fn each_binding_has_its_facts_and_its_kernel() {
       x        4     [64x200]  0..127             7     no     input        parameter
       w        4     [48x200]  -127..127          8     no     input        parameter
       b        4     [1x48]    -999..999          11    no     input        parameter
-      product  5     [64x48]   -3225800..3225800  23    no     not stored   folded into its users, then fused into 'big'
-      biases   6     [64x48]   -999..999          11    no     not stored   folded into its users, then fused into 'big'
+      product  5     [64x48]   -3225800..3225800  23    no     not stored   fused into 'big'
+      biases   6     [64x48]   -999..999          11    no     not stored   fused into 'big'
       hidden   7     [64x48]   0..403             9     no     not stored   fused into 'big'
       same     8     [64x48]   0..403             9     no     not stored   optimised away
       big      9     [64x48]   int32              32    may    arena+0      product: 16-bit dot products, 6x16 tiles; one pass of 6 elementwise
@@ -42,8 +42,8 @@ fn each_binding_has_its_facts_and_its_kernel() {
       x        4     any     int32          32    no     input       parameter
       w        4     any     int32          32    no     input       parameter
       b        4     any     int32          32    no     input       parameter
-      product  5     [?x?]   int32          32    may    not stored  folded into its users, then fused into 'big'
-      biases   6     [64x?]  int32          32    no     not stored  folded into its users, then fused into 'big'
+      product  5     [?x?]   int32          32    may    not stored  fused into 'big'
+      biases   6     [64x?]  int32          32    no     not stored  fused into 'big'
       hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'big'
       same     8     [64x?]  0..268435      19    no     not stored  optimised away
       big      9     [64x?]  int32          32    may    slot 0      product: kernel chosen at run time; one pass of 6 elementwise

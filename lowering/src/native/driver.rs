@@ -71,7 +71,6 @@ pub fn emit_flow(
         describe(flow, &memory, lowest.map_or(Level::Portable, |lowest| lowest.level));
     let mut shared = Shared {
         flow,
-        options,
         memory: &memory,
         kernels,
         constants: HashMap::new(),
@@ -115,7 +114,7 @@ pub fn emit_flow(
 /// What the functions of one flow have in common.
 struct Shared<'a, 'k> {
     flow: &'a FlowView<'a>,
-    options: &'a Options,
+
     memory: &'a MemoryPlan,
     kernels: &'a mut Kernels<'k>,
     /// The globals made so far, since a flow may use one large constant thousands of times.
@@ -272,7 +271,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
                 call.at_byte(offset_of!(MatmulCall, factors) + side * size_of::<abi::Factor>());
             let (packed, bytes) =
                 self.shared.packed.entry(tuned.packing_key(side)).or_insert_with(|| {
-                    let packed = tuned.packed(side, self.shared.options.target.isa);
+                    let packed = tuned.packed(side);
                     (b.library.constant(&packed), packed.len())
                 });
             factor.at_byte(offset_of!(abi::Factor, packed)).write(b.address_of(packed));

@@ -124,7 +124,25 @@ pub struct Launch {
     pub cost: Word,
 }
 
+/// About how many vectorised additions an elementwise op is worth, to run and to compile.
+pub fn cost(kind: OpKind) -> usize {
+    match kind {
+        OpKind::Div => 3,
+        OpKind::Sqrt | OpKind::Isqrt | OpKind::Sigmoid | OpKind::Tanh | OpKind::Exp => 8,
+        _ => 1,
+    }
+}
+
 impl Program {
+    pub fn cost(&self) -> usize {
+        let of = |instruction: &Instruction| match *instruction {
+            Instruction::Word(_) => 0,
+            Instruction::Load { .. } => 1,
+            Instruction::Apply(kind, _) => cost(kind),
+        };
+        self.instructions.iter().map(of).sum()
+    }
+
     /// The buffers that may be read from end to end.
     pub fn dense_buffers(&self) -> impl Iterator<Item = usize> {
         self.instructions.iter().filter_map(|instruction| match *instruction {
@@ -135,7 +153,7 @@ impl Program {
 
     /// Whether it is one short loop, whose speed on a large tensor is that of memory.
     pub fn is_bound_by_memory(&self) -> bool {
-        self.row_length.is_none() && self.instructions.len() <= 24
+        self.row_length.is_none() && self.cost() <= 20
     }
 
     /// From this many elements on, the operands and the result overflow a last cache of 32 MiB.

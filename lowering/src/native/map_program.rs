@@ -40,21 +40,9 @@ pub fn launch(forms: &Forms, first: ValueId, last: ValueId) -> Launch {
         && program.dense_buffers().all(|buffer| buffer != 0)
         && items.fixed().is_none_or(|count| count >= program.least_uncached_count());
     writer.program.count = (is_reduction || may_stream).then(|| writer.word(items.clone()));
-    let cost = Word::Fixed(1 + writer.program.instructions.iter().map(cost).sum::<i64>());
+    let cost = Word::Fixed(1 + writer.program.cost() as i64);
     let Writer { program, buffers, words, .. } = writer;
     Launch { kernel: Kernel::Map(program), value: last, buffers, words, items, cost }
-}
-
-fn cost(instruction: &Instruction) -> i64 {
-    match instruction {
-        Instruction::Word(_) => 0,
-        Instruction::Apply(OpKind::Div, _) => 3,
-        Instruction::Apply(
-            OpKind::Sqrt | OpKind::Isqrt | OpKind::Sigmoid | OpKind::Tanh | OpKind::Exp,
-            _,
-        ) => 8,
-        _ => 1,
-    }
 }
 
 impl Writer<'_> {

@@ -9,7 +9,7 @@ pub(crate) mod driver;
 pub(crate) mod emit;
 pub(crate) mod forms;
 mod kernels;
-mod launch;
+pub(crate) mod launch;
 mod launches;
 mod map_program;
 mod schedule;

@@ -12,6 +12,8 @@ use super::storage::{self, Storage};
 use super::tuned::Tuned;
 use crate::Options;
 
+const UNSTORED: &str = "folded into its users";
+
 pub struct Summary {
     /// How each value is computed.
     kernels: Vec<String>,
@@ -35,10 +37,9 @@ impl Summary {
             kernels.extend((step.first..step.last).map(|_| format!("fused into '{last}'")));
             kernels.push(describe(flow, step, options));
             if let Work::Tuned { product, factors, .. } = step.work
-                && let Some(product) = (Tuned { flow, product, factors }).fixed()
+                && let Some(product) = (Tuned { flow, product, factors }).fixed(&Default::default())
             {
-                scratch_bytes =
-                    scratch_bytes.max(mnc_product::scratch_bytes(&product, options.target.isa, 1));
+                scratch_bytes = scratch_bytes.max(mnc_product::scratch_bytes(&product, 1));
             }
         }
         let place = |storage: &Storage| match storage {
@@ -73,9 +74,11 @@ impl Summary {
                     .filter(|&&operand| statement.insert(operand)),
             );
         }
-        statement.retain(|&other| {
-            other == id || flow.nodes[other].fused_into.is_none_or(|last| last == other)
-        });
+        let has_kernel = |other: ValueId| {
+            flow.nodes[other].fused_into.is_none_or(|last| last == other)
+                && self.kernels[other] != UNSTORED
+        };
+        statement.retain(|&other| other == id || has_kernel(other));
         let kernels = Vec::from_iter(statement.iter().map(|&other| self.kernels[other].as_str()));
         let runs = kernels.chunk_by(|one, next| one == next);
         let runs = runs.map(|run| {
@@ -90,7 +93,7 @@ fn describe(flow: &FlowView, step: &Step, options: &Options) -> String {
         Work::None => vec![match flow.nodes[step.last].kind {
             Kind::Parameter { .. } => "parameter".into(),
             Kind::Constant(_) => "constant".into(),
-            Kind::Apply(_) => "folded into its users".into(),
+            Kind::Apply(_) => UNSTORED.into(),
         }],
         Work::Alias(_) => vec!["the same elements, no copy".into()],
         Work::Launches(_) => Vec::new(),
@@ -101,14 +104,13 @@ fn describe(flow: &FlowView, step: &Step, options: &Options) -> String {
             } else {
                 "product"
             };
-            let mut parts = vec![match tuned.fixed() {
+            let packed = [0, 1].map(|side| tuned.packed(side));
+            let mut parts = vec![match tuned.fixed(&packed) {
                 Some(product) => format!("{name}: {}", mnc_product::describe(&product, isa)),
                 None => format!("{name}: kernel chosen at run time"),
             }];
             parts.extend(
-                (0..2)
-                    .any(|side| !tuned.packed(side, isa).is_empty())
-                    .then(|| "weights packed".into()),
+                packed.iter().any(|bytes| !bytes.is_empty()).then(|| "weights packed".into()),
             );
             parts
         }

@@ -4,7 +4,7 @@ use mnc_dialect::{FlowView, Node};
 use mnc_graph::ValueId;
 use mnc_ops::view::{self, MAX_EXTENTS};
 use mnc_ops::{Op, OpKind};
-use mnc_product::{Isa, Layout, Operand, Product, Side};
+use mnc_product::{Layout, Operand, Product, Side};
 
 use super::schedule::Factor;
 use crate::ranges::Range;
@@ -27,7 +27,7 @@ pub struct PackingKey {
 
 impl Tuned<'_> {
     /// The packed form of a constant factor, or nothing if packing it ahead does not pay.
-    pub fn packed(&self, side: usize, isa: Isa) -> Vec<u8> {
+    pub fn packed(&self, side: usize) -> Vec<u8> {
         let Some(elements) = self.flow.nodes[self.factors[side].value].elements() else {
             return Vec::new();
         };
@@ -35,9 +35,9 @@ impl Tuned<'_> {
         data[side] = &elements;
         let Some(product) = self.as_product(data) else { return Vec::new() };
         let side = [Side::Left, Side::Right][side];
-        let mut packed = vec![0; mnc_product::prepacked_bytes(&product, side, isa)];
+        let mut packed = vec![0; mnc_product::prepacked_bytes(&product, side)];
         if !packed.is_empty() {
-            mnc_product::prepack(&product, side, isa, &mut packed);
+            mnc_product::prepack(&product, side, &mut packed);
         }
         packed
     }
@@ -53,9 +53,13 @@ impl Tuned<'_> {
         }
     }
 
-    /// The product, if every shape is known.
-    pub fn fixed(&self) -> Option<Product<'static>> {
-        self.flow.fixed_operand_shapes(self.product).and_then(|_| self.as_product([&[]; 2]))
+    /// The product without its data, if every shape is known.
+    pub fn fixed<'d>(&self, packed: &'d [Vec<u8>; 2]) -> Option<Product<'d>> {
+        self.flow.fixed_operand_shapes(self.product)?;
+        let mut product = self.as_product([&[]; 2])?;
+        [product.left.packed, product.right.packed] =
+            packed.each_ref().map(|bytes| (!bytes.is_empty()).then_some(&bytes[..]));
+        Some(product)
     }
 
     fn as_product<'d>(&self, data: [&'d [i32]; 2]) -> Option<Product<'d>> {

@@ -13,13 +13,14 @@ use mnc_ops::Op;
 
 use crate::Options;
 use crate::native::forms::{Forms, Group};
+use crate::native::launch::cost;
 
 /// A longer group gains nothing more, and spills its constants from the registers.
 const MOST_MEMBERS: usize = 32;
 /// Bounds compile time. Past it, a group that needs a new kernel stays as separate ops, which
 /// share the general kernels.
 const BUDGET: usize = 1200;
-/// What a kernel costs to compile beyond its ops, in ops.
+/// What a kernel costs to compile beyond its ops, in additions.
 const KERNEL_COST: usize = 12;
 
 pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Result<(), Failure> {
@@ -30,7 +31,8 @@ pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Re
         groups.retain(|group| {
             let signature = signature(&forms, group);
             if !kernels.contains(&signature) && spent < BUDGET {
-                spent += KERNEL_COST + group.len();
+                let ops = group.iter().filter_map(|&id| flow.nodes[id].op());
+                spent += KERNEL_COST + ops.map(|op| cost(op.kind)).sum::<usize>();
                 return kernels.insert(signature);
             }
             kernels.contains(&signature)

@@ -1,6 +1,8 @@
 //! The interval of each op's exact result, in a run that the op does not refuse.
 
-use mnc_dialect::FlowView;
+use std::collections::hash_map::Entry;
+
+use mnc_dialect::{FlowView, Node};
 use mnc_graph::ValueId;
 use mnc_ops::shape::{
     self, MAX_CONSTRUCTOR_DIMENSION, MAX_DETERMINANT_SIDE, MAX_ELEMENTS, UNKNOWN,
@@ -123,22 +125,26 @@ impl Ranges {
         axis: usize,
         other: Interval,
     ) -> Option<Interval> {
-        let node = &flow.nodes[id];
-        if !self.weights.contains_key(&(id, axis)) {
-            let (elements, lines) = (node.elements()?, node.length(axis)? as usize);
-            let stride = shape::count(&node.shape.as_ref()?[axis + 1..]) as usize;
-            // Each line's sum of negative weights, and its sum of positive ones.
-            let mut sums = vec![Interval::ZERO; if elements.is_empty() { 0 } else { lines }];
-            for (run, line) in elements.chunks(stride.max(1)).zip((0..lines).cycle()) {
-                let add = |sum, &weight: &i32| sum + Interval::new(weight.min(0), weight.max(0));
-                sums[line] = run.iter().fold(sums[line], add);
-            }
-            self.weights.insert((id, axis), sums);
-        }
+        let lines = match self.weights.entry((id, axis)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(room) => room.insert(sums_by_sign(&flow.nodes[id], axis)?),
+        };
         let times = |weight: i128| other * Interval::new(weight, weight);
-        let lines = self.weights[&(id, axis)].iter().map(|sums| times(sums.low) + times(sums.high));
-        Some(lines.reduce(Interval::union).unwrap_or(Interval::ZERO))
+        let bounds = lines.iter().map(|sums| times(sums.low) + times(sums.high));
+        Some(bounds.reduce(Interval::union).unwrap_or(Interval::ZERO))
     }
+}
+
+/// For each line of a constant, the sum of its negative elements and that of its positive ones.
+fn sums_by_sign(node: &Node, axis: usize) -> Option<Vec<Interval>> {
+    let (elements, lines) = (node.elements()?, node.length(axis)? as usize);
+    let stride = shape::count(&node.shape.as_ref()?[axis + 1..]) as usize;
+    let mut sums = vec![Interval::ZERO; if elements.is_empty() { 0 } else { lines }];
+    for (run, line) in elements.chunks(stride.max(1)).zip((0..lines).cycle()) {
+        let add = |sum, &weight: &i32| sum + Interval::new(weight.min(0), weight.max(0));
+        sums[line] = run.iter().fold(sums[line], add);
+    }
+    Some(sums)
 }
 
 /// 1 for a value that is not zero.

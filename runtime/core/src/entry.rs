@@ -206,7 +206,7 @@ unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> 
     if count == 0 {
         return 0;
     }
-    let bytes = mnc_product::scratch_bytes(&product, context.isa, context.pool.threads());
+    let bytes = mnc_product::scratch_bytes(&product, context.pool.threads());
     let Ok(scratch) = context.scratch.fit(bytes) else {
         return status(
             Err(context.refuse_op(call.value, Cause::Memory { elements: count as i64 })),

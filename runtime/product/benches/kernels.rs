@@ -83,14 +83,14 @@ fn measure(criterion: &mut Criterion, name: &str, workload: Workload) {
         let mut product = Product { rows, depth, columns, left, right, may_use_strassen };
         let (mut packed, mut scratch) = (Vec::new(), Vec::new());
         if let Some(side) = workload.prepacked {
-            let packed = aligned(&mut packed, mnc_product::prepacked_bytes(&product, side, isa));
-            mnc_product::prepack(&product, side, isa, packed);
+            let packed = aligned(&mut packed, mnc_product::prepacked_bytes(&product, side));
+            mnc_product::prepack(&product, side, packed);
             match side {
                 Side::Left => product.left.packed = Some(packed),
                 Side::Right => product.right.packed = Some(packed),
             }
         }
-        let scratch = aligned(&mut scratch, mnc_product::scratch_bytes(&product, isa, 1));
+        let scratch = aligned(&mut scratch, mnc_product::scratch_bytes(&product, 1));
         let mut result = vec![0; rows * columns];
         group.bench_function(isa.name(), |bencher| {
             bencher.iter(|| {

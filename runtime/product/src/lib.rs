@@ -37,7 +37,7 @@ use target::Target;
 
 /// The scratch memory that [`multiply`] needs with up to `threads` threads. It depends on shapes
 /// and layouts only.
-pub fn scratch_bytes(product: &Product, _isa: Isa, threads: usize) -> usize {
+pub fn scratch_bytes(product: &Product, threads: usize) -> usize {
     size_of::<i32>() * paths::scratch_words(product, &Tuning::DEFAULT, threads)
 }
 
@@ -61,13 +61,13 @@ pub fn multiply(
 /// The size of a constant operand's packed form, or 0 if packing it ahead does not pay.
 ///
 /// Only that side's data are read. The other side's free extent is 0 if it is unknown.
-pub fn prepacked_bytes(product: &Product, side: Side, _isa: Isa) -> usize {
+pub fn prepacked_bytes(product: &Product, side: Side) -> usize {
     prepacked::bytes(product, side, &Tuning::DEFAULT)
 }
 
 /// Fills the [`prepacked_bytes`] of `into`. It runs portable code, and the same bytes serve every
 /// instruction set.
-pub fn prepack(product: &Product, side: Side, _isa: Isa, into: &mut [u8]) {
+pub fn prepack(product: &Product, side: Side, into: &mut [u8]) {
     prepacked::write(product, side, &Tuning::DEFAULT, into);
 }
 

@@ -263,8 +263,7 @@ impl<'b> Builder<'b> {
     }
 
     pub fn branch(&'b self, condition: Val<'b>, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        let nothing = |()| Vec::new();
-        self.choose(condition, || nothing(then()), || nothing(otherwise()));
+        self.choose(condition, yielding_nothing(then), yielding_nothing(otherwise));
     }
 
     pub fn when(&'b self, condition: Val<'b>, then: impl FnOnce()) {
@@ -302,5 +301,12 @@ impl<'b> Builder<'b> {
 
     pub(super) fn sizes(&self, sizes: &[i32]) -> Attribute<'b> {
         DenseI32ArrayAttribute::new(self.context, sizes).into()
+    }
+}
+
+fn yielding_nothing<'b>(body: impl FnOnce()) -> impl FnOnce() -> Vec<Val<'b>> {
+    || {
+        body();
+        Vec::new()
     }
 }

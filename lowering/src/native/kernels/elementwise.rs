@@ -53,7 +53,7 @@ pub fn apply<'b>(body: &Body<'b>, kind: OpKind, operands: &[Val<'b>]) -> Val<'b>
 /// LLVM's division is undefined for a zero divisor and for MIN / -1, so neither reaches it.
 fn divide<'b>(dividend: Val<'b>, divisor: Val<'b>) -> Val<'b> {
     match divisor.known {
-        Some(0) => return dividend & 0,
+        Some(0) => return divisor,
         Some(-1) => return -dividend,
         // LLVM turns this into a multiplication and shifts.
         Some(_) => return dividend / divisor,

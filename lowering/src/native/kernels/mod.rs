@@ -69,7 +69,7 @@ impl<'o> Kernels<'o> {
         if !self.names.contains_key(&key) {
             if self.options.optimise && self.spent < SPECIALISATION_BUDGET {
                 let size = if let Kernel::Map(program) = &key.kernel {
-                    program.instructions.len()
+                    program.cost()
                 } else {
                     KERNEL_COST
                 };

@@ -12,14 +12,14 @@ fn shaped([rows, depth, columns]: [usize; 3], range: Range) -> Product<'static> 
 
 fn run(product: &Product, isa: Isa, workers: &dyn Workers) -> Vec<i32> {
     let mut result = vec![0; product.rows * product.columns];
-    let mut scratch = vec![0i32; scratch_bytes(product, isa, workers.threads()) / 4];
+    let mut scratch = vec![0i32; scratch_bytes(product, workers.threads()) / 4];
     multiply(product, &mut result, bytemuck::cast_slice_mut(&mut scratch), isa, workers, None);
     result
 }
 
-fn packed_right(product: &Product, isa: Isa) -> Vec<i32> {
-    let mut words = vec![-1; prepacked_bytes(product, Side::Right, isa) / 4];
-    prepack(product, Side::Right, isa, bytemuck::cast_slice_mut(&mut words));
+fn packed_right(product: &Product) -> Vec<i32> {
+    let mut words = vec![-1; prepacked_bytes(product, Side::Right) / 4];
+    prepack(product, Side::Right, bytemuck::cast_slice_mut(&mut words));
     words
 }
 
@@ -59,13 +59,13 @@ fn small_products_leave_the_pool_alone() {
 }
 
 #[test]
-fn prepacked_bytes_depend_on_neither_the_target_nor_the_buffer() {
+fn prepacked_bytes_do_not_depend_on_the_buffer() {
     let case = Case::new(&mut Rng::with_seed(3), [9, 51, 37], [(-128, 127); 2]);
-    let words = packed_right(&case.product(), Isa::Portable);
+    let words = packed_right(&case.product());
     let expected: &[u8] = bytemuck::cast_slice(&words);
-    for (offset, isa) in Isa::ALL.into_iter().enumerate() {
+    for offset in 0..5 {
         let mut bytes = vec![offset as u8; offset + expected.len()];
-        prepack(&case.product(), Side::Right, isa, &mut bytes[offset..]);
+        prepack(&case.product(), Side::Right, &mut bytes[offset..]);
         assert_eq!(&bytes[offset..], expected);
     }
 }
@@ -75,7 +75,7 @@ fn prepacked_weights_are_read_only_when_they_suit() {
     let rng = &mut Rng::with_seed(4);
     for (rows, range) in [(1, (-100, 100)), (1, ANY), (30, (-100, 100)), (30, ANY)] {
         let case = Case::new(rng, [rows, 60, 40], [range; 2]);
-        let words = packed_right(&case.product(), Isa::best());
+        let words = packed_right(&case.product());
         let (mut product, zeros) = (case.product(), vec![0; 60 * 40]);
         (product.right.data, product.right.packed) = (&zeros, Some(bytemuck::cast_slice(&words)));
         assert_eq!(run(&product, Isa::best(), &Threads(1)), case.expected());
@@ -97,7 +97,7 @@ fn scratch_grows_no_faster_than_the_operands() {
         .flatten()
     {
         let operands = 4 * (rows * depth + depth * columns);
-        let scratch = scratch_bytes(&shaped(shape, ANY), Isa::best(), 8);
+        let scratch = scratch_bytes(&shaped(shape, ANY), 8);
         assert!(scratch <= 10 * operands + (1 << 20), "{shape:?} takes {scratch} bytes");
     }
 }
