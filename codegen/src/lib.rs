@@ -17,7 +17,7 @@ use mnc_native::Embedded;
 
 pub use cache::Cache;
 pub use cpu::target_for_cpu;
-pub use header::header;
+pub use header::{HEADER_OPENING, header};
 pub use link::library_from_object;
 
 /// What to make of the lowered flows.

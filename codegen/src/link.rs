@@ -1,8 +1,7 @@
 //! Links generated code to a runtime with the system's tools.
 
-use std::ffi::OsString;
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, fs, io, path};
 
 use mnc_graph::Failure;
 use tempfile::TempDir;
@@ -71,8 +70,11 @@ fn c_compiler() -> Command {
 /// As in make, the variable may hold arguments after the program.
 fn tool(variable: &str, default: &str) -> Command {
     let setting = env::var(variable).unwrap_or_default();
-    let mut words = setting.split_whitespace().map(OsString::from);
-    let mut command = Command::new(words.next().unwrap_or_else(|| default.into()));
+    let mut words = setting.split_whitespace();
+    let program = words.next().unwrap_or(default);
+    // The tool runs in another folder, where a relative path would lead nowhere.
+    let absolute = program.contains('/').then(|| path::absolute(program).ok()).flatten();
+    let mut command = Command::new(absolute.unwrap_or_else(|| program.into()));
     command.args(words);
     command
 }

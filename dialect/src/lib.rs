@@ -5,6 +5,7 @@ mod build;
 pub mod ffi;
 mod import;
 mod origin;
+pub mod rule;
 mod types;
 mod verify;
 mod view;

@@ -2,8 +2,9 @@
 
 use melior::ir::operation::OperationLike;
 use melior::ir::{OperationRef, ValueLike};
-use mnc_ops::shape::{self, MAX_ELEMENTS, ShapeError, Shown};
+use mnc_ops::shape::{self, MAX_ELEMENTS, Shown, UNRANKED};
 
+use crate::rule;
 use crate::types::shape_of;
 use crate::view::language_op;
 
@@ -14,19 +15,17 @@ pub fn shape_fault(operation: OperationRef) -> Option<String> {
         return Some(format!("{} passes the limit of {MAX_ELEMENTS} elements", Shown(&claimed)));
     }
     let op = language_op(operation)?;
-    let operands: Vec<_> =
-        operation.operands().map(|value| shape_of(value.r#type())).collect::<Option<_>>()?;
-    let operands: Vec<&[i64]> = operands.iter().map(Vec::as_slice).collect();
+    let operands: Vec<_> = operation.operands().map(|value| shape_of(value.r#type())).collect();
+    let operands: Vec<_> = operands.iter().map(Option::as_deref).collect();
     let name = op.kind.name();
-    let mut buffer = vec![0; shape::rank_bound(&operands)];
-    match shape::infer(&op, &operands, [None; 2], &mut buffer) {
-        Ok(shape) if shape::admits(shape, &claimed) => None,
-        Err(ShapeError::Undecided) => None,
-        Ok(shape) => {
-            Some(format!("'maned.{name}' op gives {}, not {}", Shown(shape), Shown(&claimed)))
+    match rule::infer(&op, &operands, [None; 2]) {
+        Ok(Some(shape)) if !shape::admits(&shape, &claimed) => {
+            Some(format!("'maned.{name}' op gives {}, not {}", Shown(&shape), Shown(&claimed)))
         }
+        Ok(_) => None,
         Err(error) => {
-            let shapes: Vec<_> = operands.iter().map(|shape| Shown(shape).to_string()).collect();
+            let shapes: Vec<_> =
+                operands.iter().map(|shape| Shown(shape.unwrap_or(UNRANKED)).to_string()).collect();
             Some(format!("'maned.{name}' op cannot take {}: {error}", shapes.join(" and ")))
         }
     }

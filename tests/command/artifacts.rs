@@ -107,6 +107,17 @@ fn text_shows_vector_code_for_each_instruction_set() {
 }
 
 #[test]
+fn a_header_replaces_only_a_generated_one() {
+    let folder = Folder::with_program(0, LAYER);
+    folder.write("mine.h", "int mine(void);");
+    folder.run("mnc build p.mnd --emit lib -o mine.so").fails(2, "mine.h: mnc did not generate");
+    for _ in 0..2 {
+        folder.run("mnc build p.mnd --emit obj").succeeds();
+    }
+    assert!(folder.read("p.h").contains("inputs[1]: w") && folder.read("mine.h").contains("mine"));
+}
+
+#[test]
 fn two_builds_are_identical() {
     let folder = Folder::with_program(0, MANY_OPS);
     for kind in ["exe", "lib", "obj"] {

@@ -32,7 +32,7 @@ fn each_binding_has_its_facts_and_its_kernel() {
       hidden   7     [64x48]   0..403             9     no     not stored   fused into 'big'
       same     8     [64x48]   0..403             9     no     not stored   optimised away
       big      9     [64x48]   int32              32    may    arena+0      product: 16-bit dot products, 6x16 tiles; one pass of 6 elementwise
-      best     10    [64x1]    0..47              6     no     arena+12288  argmax loops
+      best     10    [64x1]    0..47              6     no     arena+12288  one pass of argmax
     slots: 0 buffers, for values whose size only a run can tell
     peak memory: 137664 bytes (arena 12544, packing 125120)
     ");
@@ -47,7 +47,7 @@ fn each_binding_has_its_facts_and_its_kernel() {
       hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'big'
       same     8     [64x?]  0..268435      19    no     not stored  optimised away
       big      9     [64x?]  int32          32    may    slot 0      product: kernel chosen at run time; one pass of 6 elementwise
-      best     10    [64x1]  0..2147483646  31    no     arena+0     argmax loops
+      best     10    [64x1]  0..2147483646  31    no     arena+0     one pass of argmax
     slots: 1 buffer, for values whose size only a run can tell
     peak memory: 256 bytes (arena 256, packing 0), and what the slots grow to
     ");

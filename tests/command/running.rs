@@ -127,6 +127,14 @@ fn a_top_level_return_prints_after_the_flows() {
 }
 
 #[test]
+fn a_source_saved_as_utf_16_runs() {
+    let folder = Folder::with_program(0, LAYER);
+    let text = format!("\u{feff}{}", folder.read("p.mnd").replace('\n', "\r\n"));
+    folder.write("p.mnd", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(folder.run(&format!("mnc run p.mnd {LAYER_INPUTS}")).succeeds(), LAYER_PRINTS);
+}
+
+#[test]
 fn flow_runs_a_helper_alone() {
     let text = "calc::lambda_flow twice(a) { a 2 mul b = } return b;\ncalc::lambda_flow f(x) { x twice twice y = } return y;";
     let folder = Folder::with_program(0, text);

@@ -12,7 +12,7 @@ fn a_run_says_which_two_it_compared() {
     );
     let quiet = folder.run(&format!("mnc run p.mnd --verify --json {LAYER_INPUTS}"));
     assert_eq!((quiet.stdout.lines().count(), quiet.stderr.as_str()), (1, verdict));
-    folder.run("mnc run p.mnd --verify --in x=1 --in w=1").fails(1, "two matrices");
+    folder.run("mnc run p.mnd --verify --in x=1 --in w=1").fails(1, "both refuse this run");
 }
 
 #[test]
@@ -52,6 +52,17 @@ fn a_build_needs_one_run_that_answers() {
     folder.run("mnc build p.mnd --verify --emit asm --in x=1").fails(2, "--emit exe");
     assert!(!folder.path("p").exists());
     assert!(folder.run("mnc build p.mnd --verify --shape x=9").succeeds().contains("both refuse"));
+}
+
+#[test]
+fn samples_fit_the_other_shapes_and_the_memory() {
+    let folder = Folder::with_program(0, LAYER);
+    let verdict = folder.run("mnc build p.mnd --verify --shape x=5x? --shape w=64x10").succeeds();
+    assert!(verdict.contains("in 7 runs"), "{verdict}");
+    let huge = "mnc build p.mnd --verify --shape x=40000x40000 --shape w=40000x1";
+    folder
+        .run(&format!("prlimit --as=2000000000 {huge}"))
+        .fails(2, "out of memory for a sample of 'x'");
 }
 
 /// The linker swaps in the code of a program that adds where this one subtracts.

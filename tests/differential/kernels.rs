@@ -99,14 +99,35 @@ fn norms_round_as_the_exact_formula_does() {
 #[test]
 fn reductions_hold_along_each_axis_and_across_threads() {
     for op in ["tensor_sum", "tensor_mean", "tensor_max", "tensor_min", "argmax", "argmin"] {
-        let expressions = ["a", "a 3 mul a div", "a {axis: 0}", "a {axis: 1}", "a {axis: 2}"]
-            .map(|start| format!("{start} {op}"));
+        let expressions = [
+            "a",
+            "a 3 mul a div",
+            "a {axis: 0}",
+            "a {axis: 1}",
+            "a {axis: 2}",
+            "a a mul 7 div {axis: 1}",
+            "a 3 sub abs {axis: 2}",
+        ]
+        .map(|start| format!("{start} {op}"));
         check(
             0,
             &expressions.each_ref().map(String::as_str),
             &[&[&[29, 71, 67]], &[&[3, 1, 130]]],
             &VECTOR_FORMS,
         );
+    }
+}
+
+#[test]
+fn a_result_too_large_to_cache_is_streamed_whole() {
+    let text = source(0, "a, b", "a b sub 7 div y =", "y");
+    let mut rng = Rng::with_seed(6);
+    let inputs = vec![
+        Draw::AnySize.tensor(&mut rng, &[2_800_003]),
+        Draw::Edges.tensor(&mut rng, &[2_800_003]),
+    ];
+    for (code, hints) in [(Code::AnyCpu, Hints::None), (Code::SixteenLanes, Hints::Shapes)] {
+        assert_eq!(agree(&text, code, hints, std::slice::from_ref(&inputs)), 1);
     }
 }
 

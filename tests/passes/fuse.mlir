@@ -44,6 +44,17 @@ maned.flow @domains attributes {quantres = 0} {
   maned.return ["y"] %2 : !t
 }
 
+// CHECK-LABEL: @along_an_axis
+// CHECK: maned.fused
+// CHECK-NEXT: maned.mul
+// CHECK-NEXT: maned.tensor_sum
+maned.flow @along_an_axis attributes {quantres = 0} {
+  %x = maned.parameter "x" : !t
+  %0 = maned.mul %x, %x : (!t, !t) -> !t
+  %1 = maned.tensor_sum %0 {axis = 1} : (!t) -> !t
+  maned.return ["y"] %1 : !t
+}
+
 // CHECK-LABEL: @returned
 // CHECK-NOT: maned.fused
 maned.flow @returned attributes {quantres = 0} {

@@ -123,3 +123,19 @@ pub fn construct_natively(program: &Program, step: usize) -> Result<Vec<Tensor>,
     let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
     loaded.executor(program, &build.options.prefix)?.run(step, &[], 1)
 }
+
+pub fn construct_by_interpreter(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
+    mnc_oracle::evaluate(&program.flows[step], &[], mnc_oracle::Options::default())
+}
+
+/// Both sides of the later comparison get the frozen value, so it has to be checked now.
+pub fn construct_verified(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
+    let value = construct_natively(program, step)?;
+    if construct_by_interpreter(program, step).as_ref() == Ok(&value) {
+        return Ok(value);
+    }
+    let name = &program.flows[step].name;
+    Err(Failure::Mismatch(format!(
+        "verify: FAIL: native code differs from the interpreter on {name}"
+    )))
+}

@@ -1,7 +1,9 @@
 //! The seeded inputs on which `mnc build --verify` compares an artifact with the interpreter.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
-use mnc_graph::{Input, Plan, Source, Tensor};
+use mnc_graph::{Failure, Input, NodeKind, Plan, Program, Source, Tensor};
 use mnc_host::Inputs;
 use mnc_ops::shape::{self, UNKNOWN};
 
@@ -41,27 +43,61 @@ fn is_absent(input: &Input, value: &Option<Tensor>) -> bool {
     input.is_needed && value.is_none() && !matches!(input.default, Some(Source::Initializer(_)))
 }
 
-/// The program's own inputs if it has them all, then samples of every input with a promised shape.
-pub fn cases<'a>(plan: &'a Plan, given: &'a Inputs) -> impl Iterator<Item = Inputs> + 'a {
-    let is_complete =
-        !plan.inputs.iter().zip(&given.values).any(|(input, value)| is_absent(input, value));
+/// The program's own inputs, if it has them all.
+pub fn own(plan: &Plan, given: &Inputs) -> Option<Inputs> {
+    let is_lacking =
+        plan.inputs.iter().zip(&given.values).any(|(input, value)| is_absent(input, value));
+    (!is_lacking).then(|| given.clone())
+}
+
+/// Samples of every input with a promised shape, beside the given values of the others.
+pub fn drawn(
+    plan: &Plan,
+    given: &Inputs,
+    free_length: Option<i64>,
+) -> impl Iterator<Item = Result<Inputs, Failure>> {
     let has_shapes = plan.inputs.iter().any(|input| sampled_shape(input).is_some());
     let mut rng = Rng::with_seed(0);
-    let samples = SAMPLES.into_iter().filter(move |_| has_shapes).map(move |(draw, length)| {
-        let values = plan.inputs.iter().zip(&given.values);
-        let values = values
-            .map(|(input, value)| sample(input, draw, length, &mut rng).or_else(|| value.clone()));
-        Inputs { values: values.collect(), notes: Vec::new() }
-    });
-    is_complete.then(|| given.clone()).into_iter().chain(samples)
+    SAMPLES.into_iter().filter(move |_| has_shapes).map(move |(draw, length)| {
+        let values =
+            plan.inputs.iter().zip(&given.values).map(|(input, value)| {
+                match sampled_shape(input) {
+                    Some(shape) => {
+                        sample(input, shape, draw, free_length.unwrap_or(length), &mut rng)
+                    }
+                    None => Ok(value.clone()),
+                }
+            });
+        Ok(Inputs { values: values.collect::<Result<_, _>>()?, notes: Vec::new() })
+    })
+}
+
+/// The lengths that a `?` may have to match: those of the promises, values and constants.
+pub fn known_lengths(program: &Program, given: &Inputs) -> BTreeSet<i64> {
+    let promised = program.plan.inputs.iter().filter_map(sampled_shape);
+    if !promised.clone().flatten().any(|&length| length == UNKNOWN) {
+        return BTreeSet::new();
+    }
+    let constants =
+        program.flows.iter().flat_map(|flow| &flow.nodes).filter_map(|node| match &node.kind {
+            NodeKind::Literal(tensor) => Some(tensor.shape()),
+            _ => None,
+        });
+    let shapes = promised.chain(constants).chain(given.values.iter().flatten().map(Tensor::shape));
+    shapes.flatten().copied().filter(|&length| length > 1).collect()
 }
 
 fn sampled_shape(input: &Input) -> Option<&[i64]> {
     input.promise.shape.as_deref().filter(|_| input.is_needed && !input.is_frozen)
 }
 
-fn sample(input: &Input, draw: Draw, free_length: i64, rng: &mut Rng) -> Option<Tensor> {
-    let promised = sampled_shape(input)?;
+fn sample(
+    input: &Input,
+    promised: &[i64],
+    draw: Draw,
+    free_length: i64,
+    rng: &mut Rng,
+) -> Result<Option<Tensor>, Failure> {
     let with = |free| {
         Vec::from_iter(promised.iter().map(|&length| if length == UNKNOWN { free } else { length }))
     };
@@ -77,6 +113,13 @@ fn sample(input: &Input, draw: Draw, free_length: i64, rng: &mut Rng) -> Option<
         Draw::Highest => high,
         Draw::Edges => edges[rng.usize(..edges.len())].clamp(low, high),
     };
-    let data = (0..shape::count(&shape)).map(element).collect();
-    Tensor::new(shape, data)
+    let (mut data, count) = (Vec::new(), shape::count(&shape));
+    data.try_reserve_exact(count as usize).map_err(|_| {
+        Failure::Usage(format!(
+            "--verify: out of memory for a sample of '{}', which has {count} elements",
+            input.name
+        ))
+    })?;
+    data.extend((0..count).map(element));
+    Ok(Tensor::new(shape, data))
 }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytes;
 use mnc_graph::{Failure, Program};
 use mnc_language::{MAX_SOURCE_BYTES, Script};
 
@@ -14,7 +15,9 @@ pub fn check(path: &Path, only_flow: Option<&str>) -> Result<Script, Failure> {
     let mut bytes = Vec::new();
     // One byte past the limit is enough for the frontend to refuse it.
     File::open(path)
-        .and_then(|file| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| {
+            DecodeReaderBytes::new(file).take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)
+        })
         .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
     Ok(Script::check_for(&path.to_string_lossy(), &String::from_utf8_lossy(&bytes), only_flow))
 }

@@ -9,6 +9,8 @@ use crate::{Family, Key, Op, OpKind};
 
 /// A dimension that only a run can tell.
 pub const UNKNOWN: i64 = -1;
+/// Stands in a message for a shape whose rank only a run can tell.
+pub const UNRANKED: &[i64] = &[i64::MIN];
 /// The largest dimension that a constructor takes.
 pub const MAX_CONSTRUCTOR_DIMENSION: i64 = 100_000;
 /// The most elements in a tensor, so that every index fits an int32.
@@ -55,6 +57,9 @@ impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.is_empty() {
             return f.write_str("scalar");
+        }
+        if self.0 == UNRANKED {
+            return f.write_str("of any shape");
         }
         for (axis, &length) in self.0.iter().enumerate() {
             f.write_str(if axis == 0 { "[" } else { "x" })?;

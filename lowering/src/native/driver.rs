@@ -189,7 +189,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
                 self.multiply(
                     &Tuned { flow: self.flow, product, factors },
                     step.last,
-                    epilogue.as_ref(),
+                    epilogue.as_deref(),
                 );
             }
         }

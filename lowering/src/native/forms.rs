@@ -109,7 +109,8 @@ pub struct Group {
     has_outer_product: bool,
     /// Whether a member may have fewer elements than the group, or another shape.
     has_loose_shapes: bool,
-    has_reshape: bool,
+    /// Whether the elements are not visited by the rows of the members' shape.
+    ignores_rows: bool,
     is_reduction: bool,
 }
 
@@ -133,7 +134,7 @@ impl Group {
             return false;
         }
         match (op.kind, forms.product(id)) {
-            (_, Some(ProductForm::Outer)) if spans_result && !self.has_reshape => {
+            (_, Some(ProductForm::Outer)) if spans_result && !self.ignores_rows => {
                 self.has_outer_product = true
             }
             (_, Some(ProductForm::Outer)) => return false,
@@ -142,14 +143,17 @@ impl Group {
             (_, Some(_)) if spans_result && !self.has_product && !self.is_reduction => {
                 self.has_product = true
             }
-            (OpKind::Reshape, _) if !self.has_outer_product => self.has_reshape = true,
+            (OpKind::Reshape, _) if !self.has_outer_product => self.ignores_rows = true,
             (OpKind::ScalarMul, _) => {
                 let is_rank_0 =
                     |&operand: &ValueId| forms.flow.nodes[operand].fixed_shape() == Some(&[]);
                 self.has_loose_shapes |= !node.operands.iter().any(is_rank_0);
             }
             _ if op.kind.family() == Family::Elementwise => {}
-            _ if self.members.is_empty() && forms.reduces_whole(id) => self.is_reduction = true,
+            _ if self.members.is_empty() && op.kind.family() == Family::Reduction => {
+                self.is_reduction = true;
+                self.ignores_rows = !forms.reduces_whole(id);
+            }
             _ => return false,
         }
         self.members.push(id);

@@ -62,7 +62,7 @@ impl Mul for Word {
 pub enum Kernel {
     Map(Program),
     Check,
-    Reduce(OpKind),
+
     Softmax,
     Layernorm,
     Batchnorm,
@@ -81,10 +81,13 @@ pub struct Program {
     pub instructions: Vec<Instruction>,
     /// The word that holds the length of a row, if a load depends on the row or the column.
     pub row_length: Option<usize>,
-    /// Reduces the whole result to one element instead of storing it.
+    /// Reduces the elements instead of storing them.
     pub reduction: Option<OpKind>,
-    /// The word that holds the number of elements, for a reduction or for a result that may be
-    /// too large to cache.
+    /// For a reduction along an axis, the words that hold the lengths of the axis and of the
+    /// inner part. The items are then the lines, and not the elements.
+    pub axis: Option<[usize; 2]>,
+    /// The word that holds the number of elements, for a reduction of them all or for a result
+    /// that may be too large to cache.
     pub count: Option<usize>,
 }
 
@@ -174,10 +177,7 @@ impl Kernel {
             Kernel::Matmul => OpKind::Matmul.name(),
             Kernel::Transpose => OpKind::Transpose.name(),
             Kernel::Conv2d => OpKind::Conv2d.name(),
-            Kernel::Reduce(kind)
-            | Kernel::Minors(kind)
-            | Kernel::Pool(kind)
-            | Kernel::Construct(kind) => kind.name(),
+            Kernel::Minors(kind) | Kernel::Pool(kind) | Kernel::Construct(kind) => kind.name(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The launches that compute each op which is not elementwise.
+//! The launches that compute each op which is neither elementwise nor a reduction.
 
 use mnc_dialect::FlowView;
 use mnc_graph::ValueId;
@@ -11,6 +11,11 @@ use crate::ranges::Range;
 
 pub fn count(flow: &FlowView, id: ValueId) -> Word {
     flow.nodes[id].fixed_count().map_or(Word::Count(id), Fixed)
+}
+
+/// An extent of the view of an op, which has to be the last of its step unless its shapes are known.
+pub fn extent(forms: &Forms, id: ValueId, position: usize) -> Word {
+    forms.fixed_extents(id).map_or(Word::Extent(position), |extents| Fixed(extents[position]))
 }
 
 /// Refuses the run, on behalf of `value`, if an element of `checked` is out of bounds.
@@ -28,10 +33,9 @@ pub fn check(flow: &FlowView, value: ValueId, checked: ValueId, bounds: Range) -
 
 /// Computes the op `id` into the buffer of `result`.
 pub fn of(forms: &Forms, id: ValueId, op: &Op, result: ValueId) -> Vec<Launch> {
-    let (flow, fixed) = (forms.flow, forms.fixed_extents(id));
+    let flow = forms.flow;
     let operands = &flow.nodes[id].operands;
-    let extent =
-        |position: usize| fixed.map_or(Word::Extent(position), |extents| Fixed(extents[position]));
+    let extent = |position| extent(forms, id, position);
     let extents = |length: usize| Vec::from_iter((0..length).map(extent));
     let parameter = |key| Fixed(op.get(key));
     let launch = |kernel, reads: &[ValueId], words, items, cost| Launch {
@@ -60,12 +64,6 @@ pub fn of(forms: &Forms, id: ValueId, op: &Op, result: ValueId) -> Vec<Launch> {
             one(Kernel::Transpose, extents(2), extent(0), extent(1) * Fixed(4))
         }
         (Family::Matrix, _) => one(Kernel::Minors(op.kind), extents(1), count(flow, id), Fixed(1)),
-        (Family::Reduction, _) => one(
-            Kernel::Reduce(op.kind),
-            vec![extent(1), extent(2)],
-            extent(0) * extent(2),
-            extent(1) * Fixed(2),
-        ),
         (_, OpKind::Softmax) => one(
             Kernel::Softmax,
             vec![extent(1), extent(2)],

@@ -1,4 +1,4 @@
-//! Turns a fused group, or one elementwise op, into the launch of a map kernel.
+//! Turns a fused group, or one elementwise op or reduction, into the launch of a map kernel.
 
 use std::collections::HashMap;
 
@@ -7,11 +7,13 @@ use mnc_ops::{Family, Key, OpKind};
 
 use super::forms::{Forms, ProductForm};
 use super::launch::{Access, Instruction, Kernel, Launch, Program, Word};
-use super::launches::count;
+use super::launches::{count, extent};
 
 struct Writer<'a> {
     forms: &'a Forms<'a, 'a>,
     first: ValueId,
+    /// The value whose elements the program gives.
+    mapped: ValueId,
     program: Program,
     buffers: Vec<ValueId>,
     words: Vec<Word>,
@@ -23,26 +25,38 @@ pub fn launch(forms: &Forms, first: ValueId, last: ValueId) -> Launch {
     let mut writer = Writer {
         forms,
         first,
+        mapped: last,
         program: Program::default(),
         buffers: vec![last],
         words: Vec::new(),
         written: HashMap::new(),
     };
     let node = &forms.flow.nodes[last];
-    let is_reduction = forms.constant(last).is_none() && forms.reduces_whole(last);
-    let mapped = if is_reduction { node.operands[0] } else { last };
-    writer.program.reduction = node.op().filter(|_| is_reduction).map(|op| op.kind);
-    writer.element(mapped, Access::Each);
-    let items = count(forms.flow, mapped);
-    let program = &writer.program;
-    // An epilogue rewrites what the product has just left in the cache.
-    let may_stream = program.is_bound_by_memory()
-        && program.dense_buffers().all(|buffer| buffer != 0)
-        && items.fixed().is_none_or(|count| count >= program.least_uncached_count());
-    writer.program.count = (is_reduction || may_stream).then(|| writer.word(items.clone()));
-    let cost = Word::Fixed(1 + writer.program.cost() as i64);
+    let reduction = node
+        .op()
+        .map(|op| op.kind)
+        .filter(|kind| kind.family() == Family::Reduction && forms.constant(last).is_none());
+    writer.mapped = if reduction.is_some() { node.operands[0] } else { last };
+    writer.program.reduction = reduction;
+    writer.element(writer.mapped, Access::Each);
+    let (mut items, mut cost) =
+        (count(forms.flow, writer.mapped), Word::Fixed(1 + writer.program.cost() as i64));
+    if reduction.is_some() && !forms.reduces_whole(last) {
+        let [outer, length, inner] = [0, 1, 2].map(|position| extent(forms, last, position));
+        (items, cost) = (outer * inner.clone(), cost * length.clone());
+        writer.program.axis = Some([length, inner].map(|word| writer.word(word)));
+    } else if reduction.is_some() || may_stream(&writer.program, &items) {
+        writer.program.count = Some(writer.word(items.clone()));
+    }
     let Writer { program, buffers, words, .. } = writer;
     Launch { kernel: Kernel::Map(program), value: last, buffers, words, items, cost }
+}
+
+/// An epilogue never does, since it rewrites what the product has just left in the cache.
+fn may_stream(program: &Program, count: &Word) -> bool {
+    program.is_bound_by_memory()
+        && program.dense_buffers().all(|buffer| buffer != 0)
+        && count.fixed().is_none_or(|count| count >= program.least_uncached_count())
 }
 
 impl Writer<'_> {
@@ -88,7 +102,9 @@ impl Writer<'_> {
     fn load(&mut self, id: ValueId, access: Access) -> usize {
         let access = match (access, count(self.forms.flow, id)) {
             (_, Word::Fixed(1)) => Access::Only,
-            (Access::Each, count @ Word::Count(_)) => Access::Either(self.word(count)),
+            (Access::Each, count @ Word::Count(_)) if id != self.mapped => {
+                Access::Either(self.word(count))
+            }
             _ => access,
         };
         self.buffers.push(id);

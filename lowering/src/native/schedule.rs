@@ -33,7 +33,7 @@ pub enum Work {
     Tuned {
         product: ValueId,
         factors: [Factor; 2],
-        epilogue: Option<Launch>,
+        epilogue: Option<Box<Launch>>,
     },
 }
 
@@ -53,7 +53,9 @@ impl Step {
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
         self.checks.iter().chain(match &self.work {
             Work::Launches(launches) => launches.as_slice(),
-            Work::Tuned { epilogue, .. } => epilogue.as_slice(),
+            Work::Tuned { epilogue, .. } => {
+                epilogue.as_deref().map(std::slice::from_ref).unwrap_or_default()
+            }
             Work::None | Work::Alias(_) => &[],
         })
     }
@@ -140,9 +142,8 @@ impl Scheduler<'_, '_> {
         let map = || map_program::launch(forms, first, last);
         let ops = || (first..=last).filter_map(|id| Some((id, flow.nodes[id].op()?)));
         let is_anchor = |&(id, op): &(ValueId, &mnc_ops::Op)| {
-            let is_mapped = op.kind.family() == Family::Elementwise
+            let is_mapped = matches!(op.kind.family(), Family::Elementwise | Family::Reduction)
                 || op.kind == OpKind::Reshape
-                || forms.reduces_whole(id)
                 || forms.product(id) == Some(ProductForm::Outer);
             !is_mapped && forms.constant(id).is_none()
         };
@@ -163,6 +164,6 @@ impl Scheduler<'_, '_> {
             let value = if is_transposed { flow.nodes[id].operands[0] } else { id };
             Factor { value, is_transposed, range: self.promised[id] }
         });
-        Work::Tuned { product: anchor, factors, epilogue }
+        Work::Tuned { product: anchor, factors, epilogue: epilogue.map(Box::new) }
     }
 }

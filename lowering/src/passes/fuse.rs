@@ -9,10 +9,10 @@ use melior::Context;
 use melior::ir::Module;
 use mnc_dialect::FlowView;
 use mnc_graph::{Failure, ValueId};
-use mnc_ops::Op;
+use mnc_ops::{Family, Op};
 
 use crate::Options;
-use crate::native::forms::{Forms, Group};
+use crate::native::forms::{Forms, Group, ProductForm};
 use crate::native::launch::cost;
 
 /// A longer group gains nothing more, and spills its constants from the registers.
@@ -58,7 +58,7 @@ fn groups(forms: &Forms) -> Vec<Vec<ValueId>> {
             })
             .or_else(|| {
                 let mut group = Group::default();
-                group.admit(forms, id).then(|| {
+                (!would_store_a_broadcast(forms, id) && group.admit(forms, id)).then(|| {
                     groups.push(group);
                     groups.len() - 1
                 })
@@ -67,6 +67,23 @@ fn groups(forms: &Forms) -> Vec<Vec<ValueId>> {
     let members =
         groups.into_iter().rev().map(|group| Vec::from_iter(group.members.into_iter().rev()));
     members.filter(|members| members.len() > 1).collect()
+}
+
+/// A reduction along an axis cannot take in an outer product, so it must not take the ops that
+/// could either.
+fn would_store_a_broadcast(forms: &Forms, id: ValueId) -> bool {
+    let nodes = &forms.flow.nodes;
+    let is_in = |id: ValueId, family| nodes[id].op().is_some_and(|op| op.kind.family() == family);
+    if !is_in(id, Family::Reduction) || forms.reduces_whole(id) {
+        return false;
+    }
+    let mut reached = nodes[id].operands.clone();
+    for next in 0..2 * MOST_MEMBERS {
+        if let Some(&id) = reached.get(next).filter(|&&id| is_in(id, Family::Elementwise)) {
+            reached.extend(&nodes[id].operands);
+        }
+    }
+    reached.into_iter().any(|id| forms.product(id) == Some(ProductForm::Outer))
 }
 
 /// Each op, with each operand as a member's position or as a stored value.

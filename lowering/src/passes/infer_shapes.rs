@@ -2,10 +2,10 @@
 
 use melior::Context;
 use melior::ir::Module;
-use mnc_dialect::FlowView;
+use mnc_dialect::{FlowView, rule};
 use mnc_graph::{Failure, ValueId};
-use mnc_ops::shape::{self, ShapeError, UNKNOWN};
-use mnc_ops::{Cause, Family, Key, Op, OpKind, Refusal};
+use mnc_ops::shape::UNRANKED;
+use mnc_ops::{Cause, Refusal};
 
 use crate::Options;
 use crate::ranges::{Ranges, Trust};
@@ -33,40 +33,10 @@ fn infer(flow: &FlowView, id: ValueId, ranges: &Ranges) -> Result<Option<Vec<i64
     let node = &flow.nodes[id];
     let Some(op) = node.op() else { return Ok(None) };
     let known: Vec<_> = node.operands.iter().map(|&id| flow.nodes[id].shape.as_deref()).collect();
-    let shape = |position: usize| match known[position] {
-        Some(shape) => Some(shape.to_vec()),
-        None => Some(vec![UNKNOWN; assumed_rank(op, position, &known)?]),
-    };
-    let Some(shapes) = (0..known.len()).map(shape).collect::<Option<Vec<_>>>() else {
-        return Ok(None);
-    };
-    let shapes: Vec<&[i64]> = shapes.iter().map(Vec::as_slice).collect();
     let sizes = [0, 1].map(|position| ranges[*node.operands.get(position)?].constant());
-    let mut buffer = vec![0; shape::rank_bound(&shapes)];
-    match shape::infer(op, &shapes, sizes, &mut buffer) {
-        Ok(shape) => Ok(Some(shape.to_vec())),
-        Err(ShapeError::Undecided) => Ok(None),
-        Err(error) => {
-            let (origin, cause) = (node.origin(), Cause::Shape(error, &shapes));
-            Err(Failure::Refused(Refusal { kind: op.kind, site: origin.site(), cause }.to_string()))
-        }
-    }
-}
-
-/// A rank to assume for an operand of unknown rank, such that every rank which the op accepts
-/// gives the same result shape.
-fn assumed_rank(op: &Op, position: usize, known: &[Option<&[i64]>]) -> Option<usize> {
-    let other = known.iter().copied().flatten().next();
-    match (op.kind.family(), op.kind) {
-        (_, OpKind::ScalarMul) => other?.iter().any(|length| length.abs() != 1).then_some(0),
-        (Family::Elementwise, _) => (!other?.is_empty()).then_some(0),
-        (Family::Matrix, _) => Some(2),
-        (Family::Reduction, _) => (op.get(Key::Axis) < 0).then_some(1),
-        (_, OpKind::Batchnorm) => (position > 0).then_some(1),
-        (_, OpKind::Conv2d) => Some(3 + position),
-        (_, OpKind::Reshape | OpKind::Diag) => Some(1),
-        (_, OpKind::Concat) => Some(other?.len()),
-        (Family::Constructor, _) => Some(0),
-        _ => None,
-    }
+    rule::infer(op, &known, sizes).map_err(|error| {
+        let shapes: Vec<_> = known.iter().map(|shape| shape.unwrap_or(UNRANKED)).collect();
+        let (origin, cause) = (node.origin(), Cause::Shape(error, &shapes));
+        Failure::Refused(Refusal { kind: op.kind, site: origin.site(), cause }.to_string())
+    })
 }

@@ -14,6 +14,8 @@ pub fn run<'c>(
     module: &mut Module<'c>,
     options: &Options,
 ) -> Result<(), Failure> {
+    // The loops take it that known shapes fit their ops, which hand-written IR has yet to show.
+    super::infer_shapes::run(context, module, options)?;
     let lowered = Module::new(Location::unknown(context));
     let library = Library::new(context, lowered.body());
     let mut kernels = Kernels::new(options);

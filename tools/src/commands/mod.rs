@@ -1,6 +1,8 @@
 //! One subcommand a file.
 
 pub mod build;
+mod check_artifact;
+mod destination;
 mod dot;
 pub mod explain;
 pub mod lint;

@@ -4,7 +4,7 @@ use std::io;
 
 use clap::ValueEnum;
 use mnc_codegen::{Build, Cache};
-use mnc_graph::{Failure, Program, Tensor};
+use mnc_graph::{Failure, Program};
 use mnc_host::{InputFlags, OutputFlags};
 use mnc_lowering::Stage;
 use mnc_oracle::Interpreter;
@@ -56,10 +56,10 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let mut inputs = mnc_host::gather(&program.plan, &arguments.inputs, |input| {
         input.is_needed || hints.freezes(input)
     })?;
-    let construct = if *target == Target::Interp {
-        construct_by_interpreter
-    } else {
-        hints::construct_natively
+    let construct = match target {
+        Target::Interp => hints::construct_by_interpreter,
+        Target::Native if *verify => hints::construct_verified,
+        Target::Native => hints::construct_natively,
     };
     hints.freeze(&mut program, &mut inputs, construct)?;
     inputs.check_complete(&program.plan)?;
@@ -81,7 +81,11 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
         }
     };
     let verifier = Verifier { program: &program, overflow, subject: "native code" };
-    let results = if *verify { verifier.check(&inputs, outcome) } else { outcome }?;
+    let outcome = if *verify { verifier.check(&inputs, outcome) } else { outcome };
+    if *verify && matches!(outcome, Err(Failure::Refused(_))) {
+        crate::print_aside("verify: native code and the interpreter both refuse this run\n");
+    }
+    let results = outcome?;
     mnc_host::report(plan, &inputs, &results, outputs, &mut io::stdout().lock())?;
     match (verify, outputs.json) {
         (true, false) => crate::print(verifier.verdict(""))?,
@@ -89,8 +93,4 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
         (false, _) => {}
     }
     Ok(())
-}
-
-fn construct_by_interpreter(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
-    mnc_oracle::evaluate(&program.flows[step], &[], mnc_oracle::Options::default())
 }

@@ -20,9 +20,12 @@ pub struct Lines<'a, 'b> {
     stride: Option<Val<'b>>,
 }
 
-/// The kernel's two words are the lengths of the axis and of the inner part.
-pub fn visit<'b>(body: &Body<'b>, across_lanes: u32, visitor: impl Fn(&Lines<'_, 'b>)) {
-    let [length, inner] = body.word_list();
+pub fn visit<'b>(
+    body: &Body<'b>,
+    [length, inner]: [Val<'b>; 2],
+    across_lanes: u32,
+    visitor: impl Fn(&Lines<'_, 'b>),
+) {
     let contiguous = || {
         body.b.each(body.range, 1, |line| {
             let (items, first) = (Span::whole(line, 1), Span::whole(line * length, 1));

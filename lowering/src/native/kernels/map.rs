@@ -4,7 +4,7 @@ use mnc_runtime::abi::Service;
 
 use super::body::{Body, Span};
 use super::elementwise;
-use super::reduce::Reducer;
+use super::reduce::{Reducer, along_axis};
 use crate::native::emit::{Ty, Val};
 use crate::native::launch::{Access, Instruction, Program, header};
 
@@ -17,17 +17,23 @@ const LOOK_AHEAD: i64 = 384;
 pub fn map<'b>(body: &Body<'b>, program: &Program) {
     // These are loaded ahead, because LLVM cannot tell that the stores leave them alone.
     let invariant = |instruction: &Instruction| match *instruction {
-        Instruction::Word(word) => Some(body.words[word].to_int(32).splat(body.lanes)),
+        Instruction::Word(word) => Some(body.words[word].to_int(32)),
         Instruction::Load { buffer, access: Access::Only } => {
-            Some(body.buffers[buffer].read(Ty::I32).splat(body.lanes))
+            Some(body.buffers[buffer].read(Ty::I32))
         }
         _ => None,
     };
     let map =
         Map { body, program, invariants: program.instructions.iter().map(invariant).collect() };
-    match (program.reduction, program.count.map(|word| body.words[word])) {
-        (Some(kind), Some(count)) => map.reduce(&Reducer::new(body, kind), count),
-        (_, count) => map.store(count),
+    let reducer = program.reduction.map(|kind| Reducer::new(body, kind));
+    match (reducer, program.axis, program.count.map(|word| body.words[word])) {
+        (Some(reducer), Some(axis), _) => {
+            along_axis(body, &reducer, axis.map(|word| body.words[word]), |span| {
+                map.element(span, None)
+            })
+        }
+        (Some(reducer), _, Some(count)) => map.reduce(&reducer, count),
+        (.., count) => map.store(count),
     }
 }
 
@@ -123,14 +129,16 @@ impl<'b> Map<'_, 'b> {
         };
         let mut values: Vec<Val> = Vec::new();
         for (instruction, &invariant) in self.program.instructions.iter().zip(&self.invariants) {
-            values.push(invariant.unwrap_or_else(|| match *instruction {
-                Instruction::Apply(kind, ref operands) => elementwise::apply(
-                    body,
-                    kind,
-                    &Vec::from_iter(operands.iter().map(|&at| values[at])),
-                ),
-                Instruction::Load { buffer, access } => load(body.buffers[buffer], access),
-                Instruction::Word(_) => unreachable!("a word is invariant"),
+            values.push(invariant.map(|scalar| scalar.splat(span.lanes)).unwrap_or_else(|| {
+                match *instruction {
+                    Instruction::Apply(kind, ref operands) => elementwise::apply(
+                        body,
+                        kind,
+                        &Vec::from_iter(operands.iter().map(|&at| values[at])),
+                    ),
+                    Instruction::Load { buffer, access } => load(body.buffers[buffer], access),
+                    Instruction::Word(_) => unreachable!("a word is invariant"),
+                }
             }));
         }
         values[values.len() - 1]

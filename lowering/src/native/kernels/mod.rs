@@ -135,7 +135,7 @@ fn emit(kernel: &Kernel, body: &Body) {
     match *kernel {
         Kernel::Map(ref program) => map::map(body, program),
         Kernel::Check => map::check(body),
-        Kernel::Reduce(kind) => reduce::along_axis(body, kind),
+
         Kernel::Softmax => normalization::softmax(body),
         Kernel::Layernorm => normalization::layernorm(body),
         Kernel::Batchnorm => normalization::batchnorm(body),

@@ -11,13 +11,14 @@ use crate::tables::{POSITION_UNIT, Table};
 /// Both norms take their root with this many more bits, and scale the dividend to match.
 const ROOT_BITS: i64 = 10;
 
+/// The items are the lines, and the words are the lengths of the axis and of the inner part.
 pub fn softmax<'b>(body: &Body<'b>) {
     let (b, [result, operand]) = (body.b, body.buffer_list());
     let table = Table::of(OpKind::Exp);
     // At a coarse scale there are few distances below the top, and each gets its own entry.
     let is_coarse = body.lanes > 1 && body.unit <= POSITION_UNIT;
     let powers = is_coarse.then(|| table.values_below_zero(POSITION_UNIT / body.unit));
-    line::visit(body, body.lanes, |lines| {
+    line::visit(body, body.word_list(), body.lanes, |lines| {
         let least = i64::from(i32::MIN);
         let top = lines
             .fold(&[b.constant(Ty::I32.with_lanes(lines.lanes), least)], |span, _, top| {

@@ -69,15 +69,18 @@ impl Reducer {
     }
 }
 
-/// The buffers are the result and the operand.
-pub fn along_axis(body: &Body, kind: OpKind) {
-    let reducer = Reducer::new(body, kind);
-    // Lanes across lines take a whole cache line or more from each row that they pass.
-    let across_lanes = body.registers(if reducer.bits == 32 { 4 } else { 2 });
-    line::visit(body, across_lanes, |lines| {
+/// Reduces each line of the elements that `element` computes.
+pub fn along_axis<'b>(
+    body: &Body<'b>,
+    reducer: &Reducer,
+    view: [Val<'b>; 2],
+    element: impl Fn(Span<'b>) -> Val<'b>,
+) {
+    // Lanes across lines take a whole cache line from each row that they pass.
+    line::visit(body, view, body.registers(2), |lines| {
         let gathered =
             lines.fold(&[reducer.initial(body, lines.lanes)], |span, position, gathered| {
-                vec![reducer.add(gathered[0], span.load(body.buffers[1]), position, span)]
+                vec![reducer.add(gathered[0], element(span), position, span)]
             });
         body.store(
             lines.items,
