@@ -23,8 +23,6 @@ use crate::Options;
 /// Its parts are only calls, and are not worth optimising.
 const STEPS_IN_A_FUNCTION: usize = 48;
 const WORD: usize = size_of::<u64>();
-/// What a flow's function returns when it refuses.
-const REFUSED: i64 = 1;
 
 /// The exported name of a flow's function.
 pub fn flow_symbol(prefix: &str, flow: &str) -> String {
@@ -101,7 +99,7 @@ pub fn emit_flow(
             let mut driver = Driver::new(b, &mut shared, parameters, last);
             driver.require(Service::Enter, &[b.data(&description), parameters[1], parameters[2]]);
             for status in parts.iter().filter_map(|part| b.call(part, parameters, Some(Ty::I32))) {
-                b.leave_if(status.ne(0), REFUSED);
+                b.fail_if(status.ne(0));
             }
             driver.run(last);
             driver.hand_over(parameters[2]);
@@ -233,7 +231,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
             b.serve(Service::ParallelFor, &arguments, None);
         }
         if may_refuse {
-            b.leave_if(self.frame(offset_of!(Frame, has_refused), Ty::I64).ne(0), REFUSED);
+            b.fail_if(self.frame(offset_of!(Frame, has_refused), Ty::I64).ne(0));
         }
     }
 
@@ -362,6 +360,6 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
     /// Calls a service on the context, and leaves the flow if it refuses.
     fn require(&self, service: Service, arguments: &[Val<'b>]) {
         let status = self.b.serve(service, &[&[self.context], arguments].concat(), Some(Ty::I32));
-        status.into_iter().for_each(|status| self.b.leave_if(status.ne(0), REFUSED));
+        status.into_iter().for_each(|status| self.b.fail_if(status.ne(0)));
     }
 }

@@ -1,6 +1,6 @@
 //! Appends constants, calls and control flow to one function.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 
 use melior::Context;
@@ -22,6 +22,7 @@ pub struct Builder<'b> {
     entry: BlockRef<'b, 'b>,
     block: Cell<BlockRef<'b, 'b>>,
     location: Cell<Location<'b>>,
+    failure: OnceCell<BlockRef<'b, 'b>>,
     /// Each is made once, which halves the operations that the conversions have to visit.
     integers: RefCell<HashMap<(Ty, i64), Val<'b>>>,
 }
@@ -39,6 +40,7 @@ impl<'b> Builder<'b> {
             entry,
             block,
             location,
+            failure: OnceCell::new(),
             integers: RefCell::default(),
         }
     }
@@ -270,17 +272,20 @@ impl<'b> Builder<'b> {
         self.branch(condition, then, || ());
     }
 
-    /// Returns `status` from the function if the condition holds. Not for use inside a loop.
-    pub fn leave_if(&'b self, condition: Val<'b>, status: i64) {
+    /// Returns 1 from the function if the condition holds. Not for use inside a loop.
+    pub fn fail_if(&'b self, condition: Val<'b>) {
         let region = self.entry.parent_region().expect("a function's blocks are in its body");
-        let [leave, go_on] = [(); 2].map(|()| region.append_block(Block::new(&[])));
+        let failure = self.failure.get_or_init(|| {
+            let current = self.block.replace(region.append_block(Block::new(&[])));
+            self.operation("llvm.return", &[self.constant(Ty::I32, 1)], &[], &[]);
+            self.block.replace(current)
+        });
+        let next = region.append_block(Block::new(&[]));
         let attributes = [("operandSegmentSizes", self.sizes(&[1, 0, 0]))];
         self.operation_with("llvm.cond_br", &[condition], &[], &attributes, |op| {
-            op.add_successors(&[&leave, &go_on])
+            op.add_successors(&[failure, &next])
         });
-        self.block.set(leave);
-        self.operation("llvm.return", &[self.constant(Ty::I32, status)], &[], &[]);
-        self.block.set(go_on);
+        self.block.set(next);
     }
 
     /// A region of one block that yields what `body` gives, and the types of that.
