@@ -67,7 +67,7 @@ fn an_executable_is_small_and_stands_alone() {
 #[test]
 fn the_runtime_of_an_executable_holds_no_interpreter_or_compiler() {
     let mut tree = std::process::Command::new(env!("CARGO"));
-    tree.args(["tree", "--offline", "--package=mnc-native", "--edges=normal", "--prefix=none"]);
+    tree.args(["tree", "--locked", "--package=mnc-native", "--edges=normal", "--prefix=none"]);
     let crates =
         crate::folder::Finished::of(tree.current_dir(env!("CARGO_MANIFEST_DIR"))).succeeds();
     assert!(crates.contains("mnc-host"));

@@ -10,6 +10,12 @@ fn a_run_says_which_two_it_compared() {
         folder.run(&format!("mnc run p.mnd --verify {LAYER_INPUTS}")).succeeds(),
         format!("{LAYER_PRINTS}{verdict}")
     );
+    assert!(
+        folder
+            .run(&format!("mnc run p.mnd --verify --target interp {LAYER_INPUTS}"))
+            .succeeds()
+            .ends_with(verdict)
+    );
     let quiet = folder.run(&format!("mnc run p.mnd --verify --json {LAYER_INPUTS}"));
     assert_eq!((quiet.stdout.lines().count(), quiet.stderr.as_str()), (1, verdict));
     folder.run("mnc run p.mnd --verify --in x=1 --in w=1").fails(1, "both refuse this run");

@@ -18,7 +18,7 @@ pub struct Arguments {
     /// What runs the flows
     #[arg(long, default_value = "native")]
     target: Target,
-    /// Also run the interpreter, and compare every output exactly
+    /// Run both native code and the interpreter, and compare every output exactly
     #[arg(long)]
     verify: bool,
     /// Use at most this many threads (0: every core); never changes a result
@@ -34,7 +34,7 @@ pub struct Arguments {
     code: CodeFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Target {
     /// Compiled code, kept in a cache
     Native,
@@ -44,11 +44,8 @@ enum Target {
 
 pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let Arguments { target, verify, threads, outputs, code, .. } = arguments;
-    if *verify && *target == Target::Interp {
-        return Err(Failure::Usage(
-            "--verify compares a target with the interpreter; drop --target interp".into(),
-        ));
-    }
+    // The interpreter against itself could not fail, so it is compared with native code.
+    let target = if *verify { Target::Native } else { *target };
     let (overflow, options) = (arguments.program.overflow()?, code.options(None)?);
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, shows_warnings)?;
