@@ -73,7 +73,7 @@ fn no_truncated_example_ends_in_a_panic_or_a_signal() {
 }
 
 #[test]
-fn the_readmes_session_prints_what_it_shows() {
+fn the_readmes_commands_print_what_it_shows() {
     let readme = fs::read_to_string(repository("README.md")).unwrap();
     let block = |kind: &str| {
         readme.split_once(&format!("```{kind}\n")).unwrap().1.split_once("```").unwrap().0
