@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use mnc_graph::{Failure, Input, NodeKind, Plan, Program, Source, Tensor};
+use mnc_graph::{Failure, Input, NodeKind, Plan, Program, Tensor};
 use mnc_host::Inputs;
 use mnc_ops::shape::{self, UNKNOWN};
 
@@ -31,23 +31,13 @@ const SAMPLES: [(Draw, i64); 7] = [
 
 /// The needed inputs that have neither a value nor a promised shape.
 pub fn lacking<'a>(plan: &'a Plan, given: &Inputs) -> Vec<&'a str> {
-    let absent =
-        plan.inputs.iter().zip(&given.values).filter(|&(input, value)| is_absent(input, value));
-    absent
-        .filter(|(input, _)| input.promise.shape.is_none())
-        .map(|(input, _)| input.name.as_str())
-        .collect()
-}
-
-fn is_absent(input: &Input, value: &Option<Tensor>) -> bool {
-    input.is_needed && value.is_none() && !matches!(input.default, Some(Source::Initializer(_)))
+    let shapeless = given.missing(plan).filter(|input| input.promise.shape.is_none());
+    shapeless.map(|input| input.name.as_str()).collect()
 }
 
 /// The program's own inputs, if it has them all.
 pub fn own(plan: &Plan, given: &Inputs) -> Option<Inputs> {
-    let is_lacking =
-        plan.inputs.iter().zip(&given.values).any(|(input, value)| is_absent(input, value));
-    (!is_lacking).then(|| given.clone())
+    given.missing(plan).next().is_none().then(|| given.clone())
 }
 
 /// Samples of every input with a promised shape, beside the given values of the others.

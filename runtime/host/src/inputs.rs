@@ -24,14 +24,17 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Refuses at once every needed input that has neither a value nor an initializer.
-    pub fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
-        let is_missing = |(input, value): &(&Input, &Option<Tensor>)| {
+    /// The needed inputs that have neither a value nor an initializer.
+    pub fn missing<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = &'a Input> {
+        plan.inputs.iter().zip(&self.values).filter_map(|(input, value)| {
             let is_computed = matches!(input.default, Some(Source::Initializer(_)));
-            input.is_needed && value.is_none() && !is_computed
-        };
-        let missing = plan.inputs.iter().zip(&self.values).filter(is_missing);
-        let names: Vec<_> = missing.map(|(input, _)| input.name.as_str()).collect();
+            (input.is_needed && value.is_none() && !is_computed).then_some(input)
+        })
+    }
+
+    /// Refuses all the missing inputs at once.
+    pub fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
+        let names: Vec<_> = self.missing(plan).map(|input| input.name.as_str()).collect();
         let Some(first) = names.first() else { return Ok(()) };
         Err(Failure::Refused(format!(
             "no value for the input{} '{}'\n  supply one with --in {first}=3, \
