@@ -101,7 +101,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .cloned()
         .collect();
     let build = Build { flows: &flows, overflow, options: &options };
-    let context = mnc_dialect::new_context();
     let bytes = match emit {
         Emit::Exe => {
             let notes = Vec::from_iter(overflow_note(overflow, program.plan.scale));
@@ -111,8 +110,14 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Emit::Obj => build.compile(Artifact::Object)?,
         Emit::Llvm => build.compile(Artifact::LlvmIr)?,
         Emit::Asm => build.compile(Artifact::Assembly)?,
-        Emit::Mlir => build.lower(&context, Stage::Neutral)?.as_operation().to_string().into(),
-        Emit::Dot => super::dot::draw(&context, &build.lower(&context, Stage::Fused)?).into(),
+        Emit::Mlir => {
+            let context = mnc_dialect::new_context();
+            build.lower(&context, Stage::Neutral)?.as_operation().to_string().into()
+        }
+        Emit::Dot => {
+            let context = mnc_dialect::new_context();
+            super::dot::draw(&context, &build.lower(&context, Stage::Fused)?).into()
+        }
     };
     // An artifact that fails its check must not replace a good one.
     let verdict = verify.then(|| check(emit, &bytes, &program, &build, &inputs)).transpose()?;
