@@ -19,7 +19,51 @@ pub struct Real {
     exponent: i64,
 }
 
+impl From<i64> for Real {
+    #[inline]
+    fn from(whole: i64) -> Real {
+        Real { is_negative: whole < 0, digits: whole.unsigned_abs(), exponent: 0 }
+    }
+}
+
 impl Real {
+    /// The number `digits` × 10^`exponent`.
+    pub fn new(digits: i128, exponent: i64) -> Real {
+        let (mut magnitude, mut exponent) = (digits.unsigned_abs(), exponent);
+        while magnitude >= u128::from(FULL) * 10 {
+            (magnitude, exponent) = (magnitude / 10, exponent.saturating_add(1));
+        }
+        Real { is_negative: digits < 0, digits: magnitude as u64, exponent }
+    }
+
+    /// The shortest decimal that reads back as this `f32`, or `None` if it is not finite.
+    #[inline]
+    pub fn from_f32(float: f32) -> Option<Real> {
+        float.is_finite().then(|| Real::shortest(float))?
+    }
+
+    /// The shortest decimal that reads back as this `f64`, or `None` if it is not finite.
+    #[inline]
+    pub fn from_f64(float: f64) -> Option<Real> {
+        float.is_finite().then(|| Real::shortest(float))?
+    }
+
+    fn shortest(float: impl ryu::Float) -> Option<Real> {
+        Number::scan(ryu::Buffer::new().format_finite(float).as_bytes())?.value(Mark::Point)
+    }
+
+    /// The digits and the exponent of [`Real::new`], with no trailing zero. Zero is `(0, 0)`.
+    pub fn reduced(self) -> (i128, i64) {
+        let (mut digits, mut exponent) = (self.digits, self.exponent);
+        if digits == 0 {
+            return (0, 0);
+        }
+        while digits.is_multiple_of(10) {
+            (digits, exponent) = (digits / 10, exponent.saturating_add(1));
+        }
+        (if self.is_negative { -i128::from(digits) } else { digits.into() }, exponent)
+    }
+
     /// Reads a sign, digits with an optional point, and an optional exponent.
     pub fn parse(text: &[u8]) -> Option<Real> {
         match Number::scan(text).filter(|_| !text.contains(&b','))? {
@@ -38,13 +82,14 @@ impl Real {
         }
     }
 
-    pub(crate) fn times_ten_to(self, power: i64) -> Real {
+    #[inline]
+    pub fn times_ten_to(self, power: i64) -> Real {
         Real { exponent: self.exponent.saturating_add(power), ..self }
     }
 
     /// The nearest integer, with halves away from zero, saturated to int64.
     #[inline]
-    fn rounded(self) -> i64 {
+    pub fn rounded(self) -> i64 {
         let power = |exponent: u64| POWERS_OF_TEN.get(usize::try_from(exponent).ok()?).copied();
         let magnitude = match (self.exponent >= 0, power(self.exponent.unsigned_abs())) {
             (true, power) => self.digits.saturating_mul(power.unwrap_or(u64::MAX)),
@@ -85,18 +130,30 @@ impl Encoder {
 
     #[inline]
     pub fn encode(&mut self, real: Real) -> Result<i32, OutsideInt32> {
+        self.clamp(real.times_ten_to(self.scale.places.into()).rounded())
+    }
+
+    /// The second half of [`encode`](Self::encode), for a number already in stored units.
+    #[inline]
+    pub fn clamp(&mut self, scaled: i64) -> Result<i32, OutsideInt32> {
         let Scale { places, lowest, highest } = self.scale;
-        let scaled = real.times_ten_to(places.into()).rounded();
         let stored = scaled.min(highest).max(lowest);
         self.clamped += u64::from(stored != scaled);
         i32::try_from(stored).map_err(|_| OutsideInt32 { places })
     }
 
-    pub fn note(&self) -> Option<String> {
-        let (clamped, Scale { lowest, highest, .. }) = (self.clamped, self.scale);
-        (clamped > 0)
-            .then(|| format!("{clamped} value(s) clamped to the quant range [{lowest}, {highest}]"))
+    pub fn clamped(&self) -> u64 {
+        self.clamped
     }
+
+    pub fn note(&self) -> Option<String> {
+        clamp_note(self.clamped, self.scale)
+    }
+}
+
+pub fn clamp_note(clamped: u64, Scale { lowest, highest, .. }: Scale) -> Option<String> {
+    (clamped > 0)
+        .then(|| format!("{clamped} value(s) clamped to the quant range [{lowest}, {highest}]"))
 }
 
 impl fmt::Display for OutsideInt32 {
@@ -123,8 +180,9 @@ pub fn write_all(
     Ok(())
 }
 
+/// Writes one stored integer with exactly `places` decimals.
 #[inline]
-fn write(stored: i32, places: u32, out: &mut impl Write) -> io::Result<()> {
+pub fn write(stored: i32, places: u32, out: &mut impl Write) -> io::Result<()> {
     let mut text = [0; "-2.147483648".len()];
     let mut start = text.len();
     let mut prepend = |byte: u8| {

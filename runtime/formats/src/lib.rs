@@ -1,9 +1,10 @@
 //! Turns users' data into tensors and back: CSV, JSON, and the decimal boundary that their numbers
-//! cross. Never opens a file or knows an input's name, so the caller puts both in front of a
-//! reader's error, which is a sentence that gives the place and the cause.
+//! cross. A reader knows neither a path nor an input's name, so the caller puts both in front of its
+//! error, which is a sentence that gives the place and the cause.
 
 pub mod csv;
 pub mod decimal;
+mod files;
 pub mod json;
 mod number;
 #[cfg(test)]
@@ -13,6 +14,8 @@ use std::io::{Read, Seek};
 
 use mnc_graph::Tensor;
 use mnc_ops::shape::{MAX_ELEMENTS, Shown};
+
+pub use files::{open, replace_atomically, write_atomically};
 
 /// Large enough that system calls cost little beside converting the numbers.
 pub const BUFFER_BYTES: usize = 64 << 10;
@@ -30,7 +33,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    fn new(shape: &[i64], mut data: Vec<i32>, notes: Vec<String>) -> Result<Loaded, String> {
+    pub fn new(shape: &[i64], mut data: Vec<i32>, notes: Vec<String>) -> Result<Loaded, String> {
         data.shrink_to_fit();
         let tensor = Tensor::new(shape.to_vec(), data).ok_or_else(|| {
             format!("the shape {} passes the limit of {MAX_ELEMENTS} elements", Shown(shape))
@@ -46,12 +49,12 @@ impl From<Tensor> for Loaded {
 }
 
 /// Makes room for more elements, and refuses instead of aborting when there is none.
-fn reserve(data: &mut Vec<i32>, more: usize) -> Result<(), String> {
+pub fn reserve<T>(data: &mut Vec<T>, more: usize) -> Result<(), String> {
     data.try_reserve(more).map_err(|_| format!("out of memory after {} elements", data.len()))
 }
 
 /// Quotes a piece of a user's file for a message: on one line, and cut short if it is long.
-fn quoted(text: &[u8]) -> String {
+pub fn quoted(text: &[u8]) -> String {
     const MOST_BYTES: usize = 48;
     let mut shown = String::from("'");
     for character in String::from_utf8_lossy(&text[..text.len().min(MOST_BYTES)]).chars() {

@@ -1,10 +1,10 @@
 //! Finds each input's value: from `--in`, else from `--inputs`, else from its `in::` line.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self};
 use std::path::Path;
 
-use mnc_formats::{Loaded, Rewindable, csv, json};
+use mnc_formats::{Loaded, csv, json};
 use mnc_graph::{Failure, Format, Input, Plan, Scale, Source, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -154,7 +154,8 @@ fn read_file(path: &str, input: &Input, scale: Scale) -> Result<Loaded, Failure>
         return Err(Failure::Unsupported(about(input, &reason)));
     }
     let refuse = |reason: String| Failure::Refused(about(input, &reason));
-    let mut source = open(path).map_err(|error| refuse(format!("cannot read {path}: {error}")))?;
+    let mut source = mnc_formats::open(Path::new(path))
+        .map_err(|error| refuse(format!("cannot read {path}: {error}")))?;
     let loaded = match &input.format {
         Format::Csv { selector } => csv::read(&mut *source, selector, scale),
     };
@@ -163,15 +164,4 @@ fn read_file(path: &str, input: &Input, scale: Scale) -> Result<Loaded, Failure>
 
 fn about(input: &Input, text: &str) -> String {
     format!("in '{}': {text}", input.name)
-}
-
-/// A pipe cannot be read twice, so its bytes are kept in memory.
-fn open(path: &str) -> io::Result<Box<dyn Rewindable>> {
-    let mut file = File::open(path)?;
-    if file.metadata()?.is_file() {
-        return Ok(Box::new(file));
-    }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    Ok(Box::new(Cursor::new(bytes)))
 }

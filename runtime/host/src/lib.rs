@@ -4,7 +4,6 @@
 
 mod assignment;
 mod execute;
-mod files;
 mod flags;
 mod inputs;
 mod names;
@@ -18,9 +17,9 @@ use std::io::{self, Write};
 use mnc_graph::Failure;
 
 pub use execute::{Executor, execute};
-pub use files::write_atomically;
 pub use flags::{InputFlags, OutputFlags};
 pub use inputs::{Inputs, gather, load};
+pub use mnc_formats::write_atomically;
 pub use names::unknown_name;
 pub use report::report;
 pub use results::Results;

@@ -92,3 +92,14 @@ fn decoding_prints_every_place() {
     assert_eq!(printed(&[0, -5, 100], 2), "0.00 -0.05 1.00");
     assert_eq!(printed(&[-1, i32::MIN], 9), "-0.000000001 -2.147483648");
 }
+
+#[test]
+fn a_binary_float_is_its_shortest_decimal() {
+    assert_eq!(Real::from_f32(12.7).map(Real::reduced), Some((127, -1)));
+    assert_eq!(Real::from_f64(-1.005).map(Real::reduced), Some((-1005, -3)));
+    assert_eq!(Real::from_f64(1e300).map(Real::reduced), Some((1, 300)));
+    assert_eq!(Real::from_f32(-0.0).map(Real::reduced), Some((0, 0)));
+    assert!(Real::from_f32(f32::NAN).is_none() && Real::from_f64(f64::INFINITY).is_none());
+    assert_eq!(Encoder::new(unbounded(2)).encode(Real::from_f64(1.005).unwrap()), Ok(101));
+    assert_eq!(Real::new(i128::MIN, -38).rounded(), -2);
+}

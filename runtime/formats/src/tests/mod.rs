@@ -1,5 +1,6 @@
 mod csv;
 mod decimal;
+mod files;
 mod json;
 
 use mnc_graph::{Scale, Tensor};

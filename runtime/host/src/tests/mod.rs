@@ -1,5 +1,4 @@
 mod execute;
-mod files;
 mod inputs;
 mod report;
 

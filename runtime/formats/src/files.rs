@@ -1,12 +1,23 @@
-//! Writes a file so that a reader sees all of it or none.
+//! Opens a file so that it can be read twice, and writes one so that a reader sees all or none.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, Cursor, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use mnc_formats::BUFFER_BYTES;
+use crate::{BUFFER_BYTES, Rewindable};
+
+/// A pipe cannot be read twice, so its bytes are kept in memory.
+pub fn open(path: &Path) -> io::Result<Box<dyn Rewindable>> {
+    let mut file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(Box::new(file));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Box::new(Cursor::new(bytes)))
+}
 
 /// Writes a temporary file beside the destination and renames it, so a failure leaves the old
 /// content. An existing file keeps its permissions, and a symbolic link stays one. Devices, pipes
@@ -15,16 +26,29 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
+    replace_atomically(path, |file| {
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
+        write(&mut buffered)?;
+        buffered.flush()
+    })
+}
+
+/// Like [`write_atomically`], but lends the unbuffered file. Unless it is written in place, the
+/// writer can seek in it and read it back before it takes the destination's name.
+pub fn replace_atomically(
+    path: &Path,
+    write: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
     let existing = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         metadata => Some(metadata?),
     };
     if let Some(existing) = &existing {
         if let Some(stream) = standard_stream(existing) {
-            return write_buffered(&stream, write);
+            return write(&stream);
         }
         if !existing.is_file() || path.starts_with("/dev/fd") {
-            return write_buffered(&File::create(path)?, write);
+            return write(&File::create(path)?);
         }
         // Renaming asks only the folder for permission.
         if existing.permissions().readonly() {
@@ -39,18 +63,9 @@ pub fn write_atomically(
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions())?;
     }
-    write_buffered(temporary.as_file(), write)?;
+    write(temporary.as_file())?;
     temporary.persist(destination)?;
     Ok(())
-}
-
-fn write_buffered(
-    file: &File,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
-    write(&mut buffered)?;
-    buffered.flush()
 }
 
 /// Stdout or stderr, if it is this very file. Opening it anew would lose the stream's offset.
