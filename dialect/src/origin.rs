@@ -1,18 +1,20 @@
 //! Carries a value's [`Origin`] in its op's location, where passes keep it and CSE ignores it.
 
 use melior::Context;
-use melior::ir::attribute::{ArrayAttribute, BoolAttribute, StringAttribute};
+use melior::ir::attribute::{ArrayAttribute, BoolAttribute, IntegerAttribute, StringAttribute};
 use melior::ir::{Attribute, Location};
 use mnc_graph::{Origin, Place};
 
 use crate::ffi;
 
-/// The metadata is `[is_bound, binding, excerpt, operands...]`.
+/// The metadata is `[is_bound, clock, binding, excerpt, operands...]`.
 pub fn location<'c>(context: &'c Context, origin: &Origin) -> Location<'c> {
     let Place { file, line, column, excerpt } = &origin.place;
     let texts =
         [&*origin.binding, excerpt].into_iter().chain(origin.operands.iter().map(|name| &**name));
     let mut metadata: Vec<Attribute> = vec![BoolAttribute::new(context, origin.is_bound).into()];
+    metadata
+        .push(origin.clock.map_or(Attribute::unit(context), |at| ffi::integer(context, 64, at)));
     metadata.extend(texts.map(|text| Attribute::from(StringAttribute::new(context, text))));
     let place = Location::new(context, file, *line as usize, *column as usize);
     Location::fused(context, &[place], ArrayAttribute::new(context, &metadata).into())
@@ -37,10 +39,11 @@ pub fn read(location: Location) -> Origin {
     let mut items = metadata
         .into_iter()
         .flat_map(|array| (0..array.len()).flat_map(move |at| array.element(at)));
-    if let (Some(is_bound), Some(binding), Some(excerpt)) =
-        (items.next(), items.next(), items.next())
+    if let (Some(is_bound), Some(clock), Some(binding), Some(excerpt)) =
+        (items.next(), items.next(), items.next(), items.next())
     {
         origin.is_bound = BoolAttribute::try_from(is_bound).is_ok_and(|flag| flag.value());
+        origin.clock = IntegerAttribute::try_from(clock).ok().map(|number| number.value());
         origin.binding = ffi::text(binding).into();
         origin.place.excerpt = ffi::text(excerpt).into();
         origin.operands = items.map(|name| ffi::text(name).into()).collect();

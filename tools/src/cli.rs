@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use mnc_graph::{Failure, Overflow, Scale};
 use mnc_lowering::Options;
 
-use crate::commands::{build, explain, lint, run};
+use crate::commands::{build, explain, inspect, lint, run};
 use crate::hints::HintFlags;
 
 const EXAMPLES: &str = "\
@@ -36,6 +36,8 @@ enum Command {
     Lint(lint::Arguments),
     /// Show each binding's shape, proved range and kernel, and the memory plan
     Explain(explain::Arguments),
+    /// List and check a file that mnc or a worker wrote
+    Inspect(inspect::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -132,6 +134,7 @@ pub fn main() -> Result<(), Failure> {
         Command::Run(arguments) => run::run(&arguments, tool.is_none()),
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mnc", &mut script);

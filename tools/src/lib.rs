@@ -1,8 +1,10 @@
 //! The `mnc` command: arguments, the joining of the other crates, and printing. Knows no rule of
 //! the language, and builds no IR.
 
+mod bundle;
 mod cli;
 mod commands;
+mod hardware;
 mod hints;
 mod loaded;
 mod samples;

@@ -50,7 +50,7 @@ impl Verifier<'_> {
 
     /// `scope` says on what, and starts with a blank if it is not empty.
     pub fn verdict(&self, scope: &str) -> String {
-        let steps = self.program.plan.steps.iter().filter(|step| !step.is_internal);
+        let steps = self.program.plan.steps.iter().filter(|step| step.is_listed());
         let outputs = counted(steps.map(|step| step.returns.len()).sum(), "output");
         format!(
             "verify: PASS: {} and the interpreter agree exactly on {outputs}{scope}\n",

@@ -61,7 +61,7 @@ pub enum NodeKind {
     },
 }
 
-/// What messages say about a value.
+/// How a value was written, which is what messages say about it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// A parameter's name, or else the first target of the value's statement.
@@ -71,6 +71,10 @@ pub struct Origin {
     /// Each operand as written: a name, a literal or the terms that compute it, cut short if long.
     pub operands: Vec<String>,
     pub place: Place,
+    /// The number of its statement's `@clock` section.
+    pub clock: Option<i64>,
+    /// Where its statement's own `@device` sends it, as a position in [`Plan::devices`].
+    pub device: Option<usize>,
 }
 
 impl Origin {

@@ -1,15 +1,19 @@
 //! What the frontend hands to every target: flow graphs, and the plan that wires them to inputs
 //! and outputs. Plain data; never parses, computes an element or opens a file.
 
+mod device;
 mod failure;
 mod flow;
 mod hints;
 mod plan;
 mod scale;
+mod step;
 mod tensor;
 
+pub use device::{DEFAULT_PORT, Device, Location, Setting};
 pub use failure::Failure;
 pub use flow::{Flow, Node, NodeKind, Origin, Parameter, Place, Program, Return, ValueId};
-pub use plan::{Format, Input, Output, Plan, Print, Promise, Source, Step, Wire};
+pub use plan::*;
 pub use scale::{Overflow, Scale};
+pub use step::{Alert, Step, Wire};
 pub use tensor::Tensor;

@@ -5,7 +5,7 @@ use std::fmt;
 use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
-use crate::{Scale, Tensor};
+use crate::{Alert, Device, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -20,6 +20,17 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     /// The top-level `return(...)` statements in source order.
     pub prints: Vec<Print>,
+    /// The `device::` blocks in source order.
+    pub devices: Vec<Device>,
+    pub alerts: Vec<Alert>,
+}
+
+impl Plan {
+    /// A plan that does nothing.
+    pub fn new(scale: Scale) -> Self {
+        let (inputs, steps, outputs, prints, devices, alerts) = Default::default();
+        Plan { scale, inputs, steps, outputs, prints, devices, alerts }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,27 +58,6 @@ pub enum Source {
     File(String),
     /// The one return of the initializer at this position in [`Plan::steps`].
     Initializer(usize),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub name: String,
-    /// An internal step runs only for the input or the prints that need it, and is not listed
-    /// among the results.
-    pub is_internal: bool,
-    /// Where each of the flow's parameters comes from.
-    pub arguments: Vec<Wire>,
-    pub returns: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Wire {
-    /// A position in [`Plan::inputs`].
-    Input(usize),
-    Return {
-        step: usize,
-        position: usize,
-    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

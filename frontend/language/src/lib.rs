@@ -9,6 +9,7 @@
 mod check;
 mod compile;
 mod cycle;
+mod declared;
 mod diagnostic;
 mod expand;
 mod limits;

@@ -6,8 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use mnc_graph::{Scale, Tensor};
+use mnc_graph::{Device, Scale, Tensor};
 
+use crate::declared::DeclaredInput;
 use crate::syntax::{Span, Word};
 use crate::vocabulary::Operation;
 
@@ -23,6 +24,7 @@ pub struct Module {
     /// No two are equal.
     pub literals: Vec<Arc<Tensor>>,
     pub top_level: TopLevel,
+    pub devices: Vec<Device>,
 }
 
 /// The statements outside every flow.
@@ -37,18 +39,6 @@ pub enum Printed {
     Line(String),
     /// A position among the routine's returns. The span of that return's name covers the terms.
     Value(usize),
-}
-
-pub struct DeclaredInput {
-    pub name: Word,
-    pub value: Initial,
-}
-
-pub enum Initial {
-    Literal(Arc<Tensor>),
-    Constructor(Box<Routine>),
-    Csv { path: Option<String>, selector: String },
-    Unsupported(Construct),
 }
 
 /// Something valid that mnc cannot run.
@@ -77,6 +67,8 @@ pub struct Routine {
 pub struct Route {
     pub span: Span,
     pub aliases: Vec<Word>,
+    /// Whether it stands on the definition, and not on a statement.
+    pub is_whole: bool,
     /// The instructions that it places.
     pub instructions: Range<usize>,
 }
@@ -132,6 +124,8 @@ pub struct Site {
     pub binding: Arc<str>,
     /// Whether it is the statement's result.
     pub is_bound: bool,
+    /// The number of its `@clock` section.
+    pub clock: Option<i64>,
 }
 
 impl Routine {
@@ -157,6 +151,11 @@ impl Routine {
 }
 
 impl Module {
+    /// A position in `devices`.
+    pub fn device(&self, alias: &str) -> Option<usize> {
+        self.devices.iter().position(|device| device.alias == alias)
+    }
+
     /// The routines that a whole run executes.
     pub fn scheduled(&self) -> Vec<&Routine> {
         self.routines.iter().filter(|routine| !routine.is_helper).collect()

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use mnc_graph::{Failure, Plan, Print, Source, Tensor, Wire};
+use mnc_graph::{Alert, Failure, Plan, Print, Source, Tensor, Wire};
 
 use crate::{Inputs, Results};
 
@@ -30,7 +30,17 @@ pub trait Executor: Sync {
 
 struct Call<'a> {
     step: usize,
+    passes: u32,
     arguments: Vec<&'a Tensor>,
+}
+
+impl Call<'_> {
+    fn make(&self, executor: &dyn Executor, threads: usize) -> Result<Vec<Tensor>, Failure> {
+        (0..self.passes).try_fold(Vec::new(), |carried, _| {
+            let rest = self.arguments.iter().copied().skip(carried.len());
+            executor.run(self.step, &Vec::from_iter(carried.iter().chain(rest)), threads)
+        })
+    }
 }
 
 /// Runs every step that the results need, on at most `threads` threads (0: every core).
@@ -41,12 +51,17 @@ pub fn execute(
     threads: usize,
 ) -> Result<Results, Failure> {
     inputs.check_complete(plan)?;
-    let mut results = Results { steps: vec![None; plan.steps.len()], unprinted: None };
+    let mut results = Results { steps: vec![None; plan.steps.len()], ..Results::default() };
     // Every input is known, and has kept its promise, before the first flow starts.
     run_steps(plan, executor, inputs, threads, needed_initializers(plan, inputs), &mut results)?;
     check_promises(plan, inputs, &results)?;
     let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
     run_steps(plan, executor, inputs, threads, flows.collect(), &mut results)?;
+    let holds = |alert: &&Alert| {
+        let condition = results.value(plan, inputs, alert.condition);
+        condition.is_some_and(|value| value.data().iter().any(|&element| element != 0))
+    };
+    results.notes = plan.alerts.iter().filter(holds).map(|alert| alert.text.clone()).collect();
     // Printing is an aside, so a value that cannot be computed does not cost the run its results.
     match run_steps(plan, executor, inputs, threads, printing_steps(plan), &mut results) {
         Err(Failure::Refused(reason)) => results.unprinted = Some(reason),
@@ -94,7 +109,11 @@ fn run_steps(
         let ready = |&step: &usize| {
             let wires = plan.steps[step].arguments.iter();
             let arguments = wires.map(|&wire| results.value(plan, inputs, wire));
-            Some(Call { step, arguments: arguments.collect::<Option<_>>()? })
+            Some(Call {
+                step,
+                passes: plan.steps[step].passes,
+                arguments: arguments.collect::<Option<_>>()?,
+            })
         };
         let wave: Vec<_> = waiting.iter().filter_map(ready).collect();
         if wave.is_empty() {
@@ -122,7 +141,7 @@ fn run_wave(
         loop {
             let position = next.fetch_add(1, Ordering::Relaxed);
             let Some(call) = wave.get(position) else { break };
-            let run = || executor.run(call.step, &call.arguments, threads);
+            let run = || call.make(executor, threads);
             if outcomes[position].get_or_init(run).is_err() {
                 // Every earlier call has been claimed, so only later ones are abandoned.
                 next.store(wave.len(), Ordering::Relaxed);

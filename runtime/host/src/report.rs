@@ -21,7 +21,7 @@ pub fn report(
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     if flags.json {
         let outputs = run.reply_outputs()?;
-        let printed = json::write_reply(&outputs, &inputs.notes, plan.scale.places, &mut out);
+        let printed = json::write_reply(&outputs, &run.notes(), plan.scale.places, &mut out);
         return flush(printed.and_then(|()| out.write_all(b"\n")), &mut out)
             .map_err(Failure::Refused);
     }
@@ -68,8 +68,12 @@ impl<'a> Run<'a> {
     /// The scheduled flows in definition order, each with its returns.
     fn flows(&self) -> impl Iterator<Item = (&'a Step, &'a [Tensor])> {
         let steps = self.plan.steps.iter().zip(&self.results.steps);
-        let flows = steps.filter(|(step, _)| !step.is_internal);
+        let flows = steps.filter(|(step, _)| step.is_listed());
         flows.filter_map(|(step, returns)| Some((step, returns.as_deref()?)))
+    }
+
+    fn notes(&self) -> Vec<String> {
+        [&self.inputs.notes[..], &self.results.notes].concat()
     }
 
     fn produced(&self, output: &Output) -> Result<&'a Tensor, String> {
@@ -96,7 +100,7 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        self.inputs.notes.iter().try_for_each(|note| writeln!(out, "note: {note}"))
+        self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))
     }
 
     fn write(&self, output: &Output, path: &str) -> Result<(), String> {

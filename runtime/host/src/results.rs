@@ -11,6 +11,8 @@ pub struct Results {
     pub steps: Vec<Option<Vec<Tensor>>>,
     /// Why the values of the top-level `return(...)` statements could not be computed.
     pub unprinted: Option<String>,
+    /// The texts of the alerts that hold.
+    pub notes: Vec<String>,
 }
 
 /// Two targets agree if their values do, however each words a refusal.

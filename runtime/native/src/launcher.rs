@@ -7,6 +7,8 @@ use mnc_graph::{Failure, Plan, Source};
 use mnc_host::{Executor, InputFlags, Inputs, OutputFlags, Results};
 use serde::{Deserialize, Serialize};
 
+use crate::routing::{self, RoutingFlags};
+
 /// Names the table of an executable's plan and functions, which the compiler adds to its object.
 pub const PROGRAM_SYMBOL: &str = "mnc_program";
 /// Makes an executable read [`Inputs`] on stdin and write [`Exchanged`] on stdout. That lets
@@ -23,6 +25,12 @@ pub struct Embedded {
     pub notes: Vec<String>,
 }
 
+impl Embedded {
+    pub fn new(plan: Plan, notes: Vec<String>) -> Self {
+        Embedded { plan, notes }
+    }
+}
+
 #[derive(Parser)]
 #[command(version = concat!("built by mnc ", env!("CARGO_PKG_VERSION")), name = "Maned program")]
 #[command(about = "A Maned program, compiled by mnc")]
@@ -31,6 +39,8 @@ struct Flags {
     inputs: InputFlags,
     #[command(flatten)]
     outputs: OutputFlags,
+    #[command(flatten)]
+    routing: RoutingFlags,
     /// Use at most this many threads (0: every core); never changes a result
     #[arg(long, value_name = "N", default_value_t = 0)]
     threads: usize,
@@ -48,7 +58,7 @@ pub fn launch(Embedded { plan, notes }: &Embedded, executor: &dyn Executor) -> R
     flags.outputs.check(plan)?;
     let mut inputs = mnc_host::load(plan, &flags.inputs)?;
     inputs.notes.extend_from_slice(notes);
-    let results = mnc_host::execute(plan, executor, &inputs, flags.threads)?;
+    let results = routing::execute(plan, executor, &inputs, flags.threads, &flags.routing)?;
     mnc_host::report(plan, &inputs, &results, &flags.outputs, &mut io::stdout().lock())
 }
 

@@ -3,6 +3,7 @@
 
 mod executor;
 mod launcher;
+pub mod routing;
 #[cfg(feature = "standalone")]
 mod start;
 

@@ -12,7 +12,8 @@ use mnc_native::Embedded;
 use super::check_artifact::check;
 use super::destination::{Destination, write};
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
-use crate::{hints, samples, source};
+use crate::hardware::{self, HardwareFlags};
+use crate::{bundle, hints, samples, source};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,12 +29,17 @@ pub struct Arguments {
     /// Start the C functions' names with this, so that several programs link together
     #[arg(long, value_name = "P", default_value = "mnc", value_parser = parse_prefix)]
     prefix: String,
+    /// Put the files that the program reads into the executable
+    #[arg(long)]
+    bundle: bool,
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
     program: ProgramFlags,
     #[command(flatten)]
     code: CodeFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -44,6 +50,8 @@ pub enum Emit {
     Lib,
     /// An object file that holds its runtime, and a C header beside it
     Obj,
+    /// A folder with Verilog, a testbench, a Makefile and a report
+    Hw,
     /// The maned dialect, after the passes that all targets share
     Mlir,
     /// LLVM IR
@@ -59,6 +67,7 @@ impl Emit {
     pub fn extension(self) -> Option<&'static str> {
         match self {
             Emit::Exe => Some(""),
+            Emit::Hw => Some("hw"),
             Emit::Lib => Some("so"),
             Emit::Obj => Some("o"),
             Emit::Mlir | Emit::Llvm | Emit::Asm | Emit::Dot => None,
@@ -84,8 +93,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { emit, verify, .. } = *arguments;
     if verify && emit.extension().is_none() {
         return Err(Failure::Usage(
-            "--verify runs the artifact, so it needs --emit exe, lib or obj".into(),
+            "--verify runs the artifact, so it needs --emit exe, lib, obj or hw".into(),
         ));
+    }
+    if arguments.bundle && emit != Emit::Exe {
+        return Err(Failure::Usage("only an executable takes --bundle".into()));
     }
     let (overflow, mut options) = (arguments.program.overflow()?, arguments.code.options(None)?);
     options.prefix.clone_from(&arguments.prefix);
@@ -104,7 +116,22 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let bytes = match emit {
         Emit::Exe => {
             let notes = Vec::from_iter(overflow_note(overflow, program.plan.scale));
-            build.compile(Artifact::Executable(&Embedded { plan: program.plan.clone(), notes }))?
+            let mut embedded = Embedded::new(program.plan.clone(), notes);
+            if arguments.bundle {
+                bundle::pack(&mut embedded, &arguments.program.file)?;
+            }
+            build.compile(Artifact::Executable(&embedded))?
+        }
+        Emit::Hw => {
+            let folder = destination.artifact.unwrap_or_default();
+            return hardware::build(
+                &arguments.hardware,
+                &program,
+                &build,
+                &inputs,
+                &folder,
+                verify,
+            );
         }
         Emit::Lib => build.compile(Artifact::Library)?,
         Emit::Obj => build.compile(Artifact::Object)?,

@@ -33,7 +33,7 @@ impl Destination {
         };
         let (place, complaint) = match &header {
             _ if path == Path::new("-") => (&path, "only text can go to standard output"),
-            _ if path.is_dir() => (&path, "that is a folder"),
+            _ if path.is_dir() && emit != Emit::Hw => (&path, "that is a folder"),
             _ if path.exists() && identity(&path) == identity(source) => {
                 (&path, "that is the source")
             }

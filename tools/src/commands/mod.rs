@@ -5,5 +5,6 @@ mod check_artifact;
 mod destination;
 mod dot;
 pub mod explain;
+pub mod inspect;
 pub mod lint;
 pub mod run;

@@ -10,6 +10,7 @@ use mnc_lowering::Stage;
 use mnc_oracle::Interpreter;
 
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
+use crate::hardware::{self, HardwareFlags};
 use crate::verify::Verifier;
 use crate::{Loaded, hints, source};
 
@@ -32,20 +33,24 @@ pub struct Arguments {
     program: ProgramFlags,
     #[command(flatten)]
     code: CodeFlags,
+    #[command(flatten)]
+    hardware: HardwareFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Target {
     /// Compiled code, kept in a cache
     Native,
     /// The reference interpreter
     Interp,
+    /// The generated circuit, simulated
+    Hw,
 }
 
 pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let Arguments { target, verify, threads, outputs, code, .. } = arguments;
     // The interpreter against itself could not fail, so it is compared with native code.
-    let target = if *verify { Target::Native } else { *target };
+    let target = if *verify && *target == Target::Interp { Target::Native } else { *target };
     let (overflow, options) = (arguments.program.overflow()?, code.options(None)?);
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, shows_warnings)?;
@@ -55,8 +60,8 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     })?;
     let construct = match target {
         Target::Interp => hints::construct_by_interpreter,
-        Target::Native if *verify => hints::construct_verified,
-        Target::Native => hints::construct_natively,
+        _ if *verify => hints::construct_verified,
+        _ => hints::construct_natively,
     };
     hints.freeze(&mut program, &mut inputs, construct)?;
     inputs.check_complete(&program.plan)?;
@@ -69,6 +74,7 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
             let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
             mnc_host::execute(plan, &loaded.executor(&program, &options.prefix)?, &inputs, *threads)
         }
+        Target::Hw => hardware::run(&arguments.hardware, &program, &build, &inputs, *verify),
         Target::Interp => {
             if code.deny_wrap {
                 build.lower(&mnc_dialect::new_context(), Stage::Checked)?;
@@ -77,10 +83,13 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
             mnc_host::execute(plan, &Interpreter { flows, options }, &inputs, *threads)
         }
     };
-    let verifier = Verifier { program: &program, overflow, subject: "native code" };
+    let subject = if target == Target::Hw { "the simulated circuit" } else { "native code" };
+    let verifier = Verifier { program: &program, overflow, subject };
     let outcome = if *verify { verifier.check(&inputs, outcome) } else { outcome };
     if *verify && matches!(outcome, Err(Failure::Refused(_))) {
-        crate::print_aside("verify: native code and the interpreter both refuse this run\n");
+        crate::print_aside(&format!(
+            "verify: {subject} and the interpreter both refuse this run\n"
+        ));
     }
     let results = outcome?;
     mnc_host::report(plan, &inputs, &results, outputs, &mut io::stdout().lock())?;

@@ -39,7 +39,8 @@ impl Checker<'_> {
                 ("unroll", _) => continue,
                 ("device", _) => match aliases(decorator) {
                     Some(aliases) => {
-                        route = Some(Route { span: *span, aliases, instructions: 0..0 });
+                        let is_whole = subject == Subject::Flow;
+                        route = Some(Route { span: *span, aliases, is_whole, instructions: 0..0 });
                         continue;
                     }
                     None => Problem::DecoratorArguments { name, example: "@device(alias)" },

@@ -1,34 +1,66 @@
 //! `device::` blocks and the names that refer to them. No message here holds a field's value.
 
+use std::collections::HashMap;
+
+use mnc_graph::{Device, Setting};
+
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
 use crate::routine::Routine;
-use crate::syntax::{Item, ItemKind, Setting, Word};
+use crate::syntax::{self, Item, ItemKind, Word};
 
 impl<'a> Checker<'a> {
-    pub(super) fn devices(&mut self, items: &'a [Item]) {
+    pub(super) fn devices(&mut self, items: &'a [Item]) -> Vec<Device> {
+        let mut devices = Vec::new();
         for item in items {
-            let ItemKind::Device(device) = &item.value else { continue };
-            if !self.devices.insert(&device.alias.text) {
-                let alias = device.alias.text.clone();
-                self.report.add(device.alias.span, Problem::DuplicateDevice { alias });
-            }
-            for key in repeated(device.settings.iter().map(|(key, _)| key)) {
-                self.report.add(key.span, Problem::DuplicateField { key: key.text.clone() });
-            }
-            for (key, setting) in &device.settings {
-                let is_plain =
-                    matches!(setting, Setting::Text(value) if !value.text.starts_with("env:"));
-                if is_plain && matches!(key.text.as_str(), "pass" | "token") {
-                    self.report.add(key.span, Problem::PlainSecret { key: key.text.clone() });
-                }
+            if let ItemKind::Device(block) = &item.value {
+                devices.push(self.device(block));
             }
         }
+        let positions: HashMap<String, usize> =
+            devices.iter().map(|device| device.alias.clone()).zip(0..).collect();
         for item in items {
             if let ItemKind::Status(alias) = &item.value {
                 self.alias(alias);
+                if let Some(&position) = positions.get(&alias.text) {
+                    devices[position].shows_status = true;
+                }
             }
         }
+        devices
+    }
+
+    fn device(&mut self, syntax::Device { alias, settings }: &'a syntax::Device) -> Device {
+        if !self.devices.insert(&alias.text) {
+            self.report.add(alias.span, Problem::DuplicateDevice { alias: alias.text.clone() });
+        }
+        for key in repeated(settings.iter().map(|(key, _)| key)) {
+            self.report.add(key.span, Problem::DuplicateField { key: key.text.clone() });
+        }
+        let mut device = Device { alias: alias.text.clone(), ..Device::default() };
+        for (key, written) in settings {
+            let (field, is_secret) = match key.text.as_str() {
+                "host" => (&mut device.host, false),
+                "port" => (&mut device.port, false),
+                "discover" => (&mut device.discover, false),
+                "user" => (&mut device.user, false),
+                "pass" => (&mut device.pass, true),
+                "token" => (&mut device.token, true),
+                _ => continue,
+            };
+            let setting = field.insert(match written {
+                syntax::Setting::Environment(name) => Setting::Environment(name.text.clone()),
+                syntax::Setting::Text(value) if is_secret => Setting::secret(&value.text),
+                syntax::Setting::Text(value) => Setting::Text(value.text.clone()),
+            });
+            if is_secret && matches!(setting, Setting::Text(_)) {
+                self.report.add(key.span, Problem::PlainSecret { key: key.text.clone() });
+            }
+        }
+        if let Some(reason) = device.fault() {
+            self.report.add(alias.span, Problem::BadDevice { alias: alias.text.clone(), reason });
+        }
+        device
     }
 
     pub(super) fn routes(&mut self, routine: &Routine) {

@@ -16,6 +16,8 @@ pub struct Resolver<'a, 'c> {
     pub(super) routine: Routine,
     /// `None` in a flow.
     pub(super) outside: Option<Outside<'a>>,
+    /// The number of the current `@clock` section.
+    pub(super) clock: Option<i64>,
     scope: BTreeMap<&'a str, Binding>,
     /// The names that the enclosing `repeat` assigns.
     carried: BTreeMap<&'a str, Carried>,
@@ -76,7 +78,8 @@ fn model(mut routine: Routine, span: Span, returns: &[Word]) -> Routine {
     let parameters = routine.parameters.iter().enumerate();
     let operands = parameters.map(|(local, name)| Operand { local, span: name.span }).collect();
     let result = routine.new_locals(1).start;
-    let site = Site { span, binding: routine.name.text.as_str().into(), is_bound: false };
+    let site =
+        Site { span, binding: routine.name.text.as_str().into(), is_bound: false, clock: None };
     let operation = Operation::Listed(MODEL_FIT);
     routine.instructions.push(Instruction::Apply { result, operation, operands, site });
     routine.returns = returns.iter().map(|name| (name.clone(), result)).collect();
@@ -87,7 +90,7 @@ fn model(mut routine: Routine, span: Span, returns: &[Word]) -> Routine {
 impl<'a, 'c> Resolver<'a, 'c> {
     pub(super) fn new(checker: &'c mut Checker<'a>, routine: Routine) -> Self {
         let (scope, carried, doubtful) = Default::default();
-        Resolver { checker, routine, outside: None, scope, carried, doubtful }
+        Resolver { checker, routine, outside: None, clock: None, scope, carried, doubtful }
     }
 
     pub(super) fn in_flow(&self) -> bool {
@@ -104,7 +107,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     fn element(&mut self, element: &'a Element) {
         match element {
-            Element::Clock(_) => {}
+            Element::Clock(number) => self.clock = Some(number.value),
             Element::Repeat { count, statements } => self.repeat(count, statements),
             Element::Statement(decorators, statement) => {
                 let route = self.checker.decorators(decorators, Subject::Statement);

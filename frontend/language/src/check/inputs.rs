@@ -4,8 +4,9 @@ use super::Checker;
 use super::flow::Resolver;
 use super::forms::{ACTIONS, FRAME_SOURCES, FRAME_VERBS, PROJECTIONS, READERS};
 use super::objects::last_field;
+use crate::declared::{DeclaredInput, Initial};
 use crate::diagnostic::{Counted, Problem};
-use crate::routine::{Construct, DeclaredInput, Initial};
+use crate::routine::Construct;
 use crate::syntax::{
     Application, Field, Frame, Input, InputValue, Item, ItemKind, Value, Word, number,
 };

@@ -53,7 +53,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     };
     let declarations = checker.declare(items);
     let scale = checker.header(items);
-    checker.devices(items);
+    let devices = checker.devices(items);
     let inputs = checker.sources(items, &declarations);
     checker.outputs(items);
     let top_level = checker.top_level(items);
@@ -65,7 +65,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     let mut literals: Vec<_> = checker.literals.into_iter().collect();
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(tensor, _)| tensor).collect();
-    Module { scale, routines, inputs, literals, top_level }
+    Module { scale, routines, inputs, literals, top_level, devices }
 }
 
 impl<'a> Checker<'a> {

@@ -313,7 +313,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     }
 
     fn site(&self, span: Span) -> Site {
-        Site { span, binding: self.binding.clone(), is_bound: false }
+        Site { span, binding: self.binding.clone(), is_bound: false, clock: self.resolver.clock }
     }
 
     fn emit(&mut self, instruction: Instruction) {

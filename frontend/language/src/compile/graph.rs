@@ -42,12 +42,8 @@ impl<'m> GraphBuilder<'m> {
         for value in &expansion.values {
             let mut parameter = |name: &str, place| {
                 parameters.push(Parameter { name: name.to_owned(), promise: Promise::default() });
-                let origin = Origin {
-                    binding: name.to_owned(),
-                    is_bound: true,
-                    operands: Vec::new(),
-                    place,
-                };
+                let binding = name.to_owned();
+                let origin = Origin { binding, is_bound: true, place, ..Origin::default() };
                 Node { kind: NodeKind::Parameter(parameters.len() - 1), origin }
             };
             nodes.push(match *value {
@@ -97,12 +93,15 @@ impl<'m> GraphBuilder<'m> {
         let written =
             applied.written.iter().map(|operand| self.source.quote(operand.span)).collect();
         let kind = NodeKind::Apply { op, operands: applied.operands.clone() };
-        Ok(Node { kind, origin: self.origin(site, written) })
+        let own_route = applied.route.filter(|route| !route.is_whole);
+        let device = own_route.and_then(|route| self.module.device(&route.aliases[0].text));
+        Ok(Node { kind, origin: Origin { device, ..self.origin(site, written) } })
     }
 
     fn origin(&mut self, site: &Site, operands: Vec<String>) -> Origin {
         let place = self.place(site.span);
-        Origin { binding: site.binding.to_string(), is_bound: site.is_bound, operands, place }
+        let Site { is_bound, clock, .. } = *site;
+        Origin { binding: site.binding.to_string(), is_bound, operands, place, clock, device: None }
     }
 
     fn place(&mut self, span: Span) -> Place {

@@ -1,13 +1,15 @@
 //! Lays out the [`Program`] that every target takes, or names what mnc cannot run.
 
 mod graph;
+mod steps;
 
 use std::collections::HashMap;
 
-use mnc_graph::{Flow, Format, Input, Output, Plan, Print, Program, Promise, Source, Step, Wire};
+use mnc_graph::{Flow, Format, Input, Output, Plan, Print, Program, Promise, Source, Wire};
 
+use crate::declared::Initial;
 use crate::expand::{Expansion, Prints, expand_initializer};
-use crate::routine::{Construct, Initial, Module, Printed, TopLevel};
+use crate::routine::{Construct, Module, Printed, TopLevel};
 use crate::source::{SourceFile, bytes};
 use crate::syntax::{self, Item, ItemKind, Value};
 use crate::wiring::{Supply, Wiring};
@@ -45,13 +47,7 @@ impl Run<'_> {
         let mut layout = Layout {
             run: self,
             graphs: GraphBuilder::new(self.module, self.source),
-            plan: Plan {
-                scale,
-                inputs: Vec::new(),
-                steps: Vec::new(),
-                outputs: Vec::new(),
-                prints: Vec::new(),
-            },
+            plan: Plan { devices: self.module.devices.clone(), ..Plan::new(scale) },
             flows: Vec::new(),
             undeclared: HashMap::new(),
             first_flow: 0,
@@ -79,7 +75,6 @@ fn unsupported_item(item: &Item) -> Option<Construct> {
         ItemKind::Frame(_) => "frame::".to_owned(),
         ItemKind::Action(action) => format!("tensor::{}", action.name.text),
         ItemKind::Profile(_) => "profile::".to_owned(),
-        ItemKind::Status(_) => "status::".to_owned(),
         _ => return None,
     };
     Some(Construct { description: format!("'{description}'"), span: item.span })
@@ -104,25 +99,6 @@ impl<'m> Layout<'_, 'm> {
             };
             self.add_input(&declared.name.text, default, selector);
         }
-        Ok(())
-    }
-
-    fn step(&mut self, flow: usize) -> Result<(), Construct> {
-        let (routine, expansion) = (self.run.wiring.flows[flow], &self.run.expansions[flow]);
-        if let Some(route) = routine.routes.first() {
-            return Err(Construct {
-                description: "routing with '@device'".to_owned(),
-                span: route.span,
-            });
-        }
-        let mut arguments = Vec::new();
-        for name in &routine.parameters {
-            let supply = self.run.wiring.supply(&name.text, Some(flow));
-            arguments.push(self.wire(supply).unwrap_or_else(|| self.undeclared(&name.text)));
-        }
-        arguments.extend(expansion.inputs().filter_map(|input| self.wire(Supply::Declared(input))));
-        let flow = self.graphs.flow(routine, expansion, Purpose::Scheduled)?;
-        self.add_step(flow, arguments);
         Ok(())
     }
 
@@ -214,12 +190,5 @@ impl<'m> Layout<'_, 'm> {
             is_frozen: false,
             promise: Promise::default(),
         });
-    }
-
-    fn add_step(&mut self, flow: Flow, arguments: Vec<Wire>) {
-        let returns = flow.returns.iter().map(|value| value.name.clone()).collect();
-        let (name, is_internal) = (flow.name.clone(), flow.is_internal);
-        self.plan.steps.push(Step { name, is_internal, arguments, returns });
-        self.flows.push(flow);
     }
 }

@@ -205,6 +205,7 @@ problems! {
         BadWordLimit [EPARSE] "the 'max' of tokens must be a positive integer";
         BadPieceLimit [E034] "the 'max' of spm must be an integer in 2..512";
         DuplicateDevice { alias: String } [] "the device '{alias}' is already declared";
+        BadDevice { alias: String, reason: Text } [] "the device '{alias}' is unusable: {reason}";
         UnknownDevice { alias: String, nearest: Nearest } []
             "no device:: block declares '{alias}'{nearest}";
         SeveralDevices [] "a flow runs on one device", "only a calc::ml:: sweep takes several";

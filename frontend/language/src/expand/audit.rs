@@ -26,7 +26,7 @@ pub fn audit(expansion: &Expansion, scale: Scale, source: &SourceFile, report: &
         let fault = auditor.next(value);
         let Value::Apply(applied) = value else { continue };
         let Applied { operation, site, .. } = **applied;
-        let stranded = (applied.is_routed
+        let stranded = (applied.route.is_some()
             && !operation.runs_on_workers()
             && operation.name() != MODEL_FIT.name)
             .then(|| Problem::NoWorkerOp { name: operation.name() });

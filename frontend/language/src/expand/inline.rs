@@ -55,8 +55,8 @@ pub fn inline<'m>(
         wired_inputs.iter().zip(0..).filter_map(|(&input, value)| Some((input?, value))).collect();
     let mut literals = HashMap::new();
     let mut draws: HashMap<&str, usize> = HashMap::new();
-    let mut is_routed = vec![false; routine.instructions.len()];
-    routine.routes.iter().for_each(|route| is_routed[route.instructions.clone()].fill(true));
+    let mut routes = vec![None; routine.instructions.len()];
+    routine.routes.iter().for_each(|route| routes[route.instructions.clone()].fill(Some(route)));
 
     let mut callers: Vec<Frame> = Vec::new();
     let mut frame = Frame::new(routine, parameters.collect(), 1, 0..0);
@@ -96,8 +96,8 @@ pub fn inline<'m>(
                     draw = *draws.entry(&site.binding).and_modify(|count| *count += 1).or_default();
                 }
                 // An inlined op runs where the outermost statement does.
-                let is_routed = is_routed[callers.first().unwrap_or(&frame).next - 1];
-                let applied = Applied { operation, operands, written, site, draw, is_routed };
+                let route = routes[callers.first().unwrap_or(&frame).next - 1];
+                let applied = Applied { operation, operands, written, site, draw, route };
                 frame.locals[*result] = define(Value::Apply(Box::new(applied)));
             }
             Instruction::Call { results, callee, arguments } => {

@@ -6,7 +6,7 @@ mod prints;
 
 use crate::diagnostic::{Counted, Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_PORTS, MAX_VALUES};
-use crate::routine::{Module, Operand, Routine, Site};
+use crate::routine::{Module, Operand, Route, Routine, Site};
 use crate::source::SourceFile;
 use crate::syntax::Span;
 use crate::vocabulary::Operation;
@@ -34,7 +34,8 @@ pub struct Applied<'m> {
     pub site: &'m Site,
     /// For `random`, how many draws for the same target came before, dead ones included.
     pub draw: usize,
-    pub is_routed: bool,
+    /// The innermost `@device` that covers it.
+    pub route: Option<&'m Route>,
 }
 
 /// Expands each flow that is to run, and reports what is wrong with its live values. The list is

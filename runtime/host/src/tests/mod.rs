@@ -8,7 +8,7 @@ use mnc_graph::{Failure, Format, Input, Plan, Print, Scale, Source, Step, Tensor
 
 fn plan(inputs: Vec<Input>, steps: Vec<Step>) -> Plan {
     let scale = Scale { places: 2, lowest: -10_000, highest: 10_000 };
-    Plan { scale, inputs, steps, outputs: Vec::new(), prints: Vec::new() }
+    Plan { inputs, steps, ..Plan::new(scale) }
 }
 
 fn csv() -> Format {
@@ -21,12 +21,8 @@ fn input(name: &str, default: Option<Source>) -> Input {
 }
 
 fn step(name: &str, arguments: &[Wire], returns: &[&str]) -> Step {
-    Step {
-        name: name.to_owned(),
-        is_internal: name.contains("::"),
-        arguments: arguments.to_vec(),
-        returns: strings(returns),
-    }
+    let step = Step::new(name.to_owned(), arguments.to_vec(), strings(returns));
+    Step { is_internal: name.contains("::"), ..step }
 }
 
 fn strings(texts: &[&str]) -> Vec<String> {

@@ -33,7 +33,7 @@ fn report_to(
     plan.prints =
         vec![Print::Value { label: "x 1 add".to_owned(), value }, Print::Line("done".to_owned())];
     let steps = [vec![tensor(&[1], &[7])], values.to_vec(), vec![tensor(&[1], &[8])]];
-    let results = Results { steps: steps.map(Some).to_vec(), unprinted: None };
+    let results = Results { steps: steps.map(Some).to_vec(), ..Results::default() };
     let inputs = Inputs { values: vec![None], notes: strings(&["mind this"]) };
     report(&plan, &inputs, &results, flags, out)
 }

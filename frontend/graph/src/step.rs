@@ -1,0 +1,59 @@
+//! One call of a flow within a run, and the wires between such calls.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub name: String,
+    /// An internal step runs only for the input or the prints that need it, and is not listed
+    /// among the results.
+    pub is_internal: bool,
+    /// A part does some of the work of a definition whose returns a later step gives. It always
+    /// runs, and is not listed among the results.
+    pub is_part: bool,
+    /// Where each of the flow's parameters comes from.
+    pub arguments: Vec<Wire>,
+    pub returns: Vec<String>,
+    /// How often the flow runs. Each later pass takes the returns of the one before as its first
+    /// arguments.
+    pub passes: u32,
+    /// A position in [`Plan::devices`](crate::Plan::devices).
+    pub device: Option<usize>,
+}
+
+impl Step {
+    /// A scheduled flow that runs once, on the coordinator.
+    pub fn new(name: String, arguments: Vec<Wire>, returns: Vec<String>) -> Self {
+        Step {
+            name,
+            is_internal: false,
+            is_part: false,
+            arguments,
+            returns,
+            passes: 1,
+            device: None,
+        }
+    }
+
+    /// Whether its returns are among the results that a run shows.
+    pub fn is_listed(&self) -> bool {
+        !self.is_internal && !self.is_part
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wire {
+    /// A position in [`Plan::inputs`](crate::Plan::inputs).
+    Input(usize),
+    Return {
+        step: usize,
+        position: usize,
+    },
+}
+
+/// A note that a run gives if any element of `condition` is not 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    pub condition: Wire,
+    pub text: String,
+}

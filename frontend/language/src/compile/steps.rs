@@ -1,0 +1,34 @@
+//! Gives each definition that runs its steps in the plan.
+
+use mnc_graph::{Flow, Step, Wire};
+
+use super::Layout;
+use super::graph::Purpose;
+use crate::routine::Construct;
+use crate::wiring::Supply;
+
+impl Layout<'_, '_> {
+    /// Adds the step that gives the returns of `wiring.flows[flow]`.
+    pub(super) fn step(&mut self, flow: usize) -> Result<(), Construct> {
+        let (routine, expansion) = (self.run.wiring.flows[flow], &self.run.expansions[flow]);
+        let mut arguments = Vec::new();
+        for name in &routine.parameters {
+            let supply = self.run.wiring.supply(&name.text, Some(flow));
+            arguments.push(self.wire(supply).unwrap_or_else(|| self.undeclared(&name.text)));
+        }
+        arguments.extend(expansion.inputs().filter_map(|input| self.wire(Supply::Declared(input))));
+        let flow = self.graphs.flow(routine, expansion, Purpose::Scheduled)?;
+        let whole = routine.routes.iter().find(|route| route.is_whole);
+        let device = whole.and_then(|route| self.run.module.device(&route.aliases[0].text));
+        self.add_step(flow, arguments).device = device;
+        Ok(())
+    }
+
+    pub(super) fn add_step(&mut self, flow: Flow, arguments: Vec<Wire>) -> &mut Step {
+        let returns = flow.returns.iter().map(|value| value.name.clone()).collect();
+        let step = Step::new(flow.name.clone(), arguments, returns);
+        let step = Step { is_internal: flow.is_internal, ..step };
+        self.flows.push(flow);
+        self.plan.steps.push_mut(step)
+    }
+}

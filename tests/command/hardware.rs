@@ -1,0 +1,1 @@
+//! Generated circuits, simulated and checked with the open tools.

@@ -1,0 +1,1 @@
+//! Models that are trained, saved and used.
