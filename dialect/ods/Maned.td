@@ -206,3 +206,34 @@ def Maned_RandomOp : Maned_LanguageOp<"random", ["rows", "columns"], [],
     "SplitMix64 modulo 100; sites differ in their stream, so they are never merged"> {
   let arguments = (ins Maned_Tensor:$rows, Maned_Tensor:$columns, I64Attr:$stream);
 }
+
+//===----------------------------------------------------------------------===//
+// Services: whole algorithms, whose result's shape may depend on data
+//===----------------------------------------------------------------------===//
+
+def Maned_PackRowsOp : Maned_UnaryOp<"pack_rows",
+    "A matrix in blocks of 64 with a decimal exponent each, rounded half to even", ["bits"]>;
+def Maned_PackedMatmulOp : Maned_LanguageOp<"packed_matmul", ["lhs", "weights"], [],
+    "Product with packed weights, rounded half to even once a block; refuses a plain matrix">;
+def Maned_ProfileVectorOp : Maned_UnaryOp<"profile_vector", "33 exact properties of a matrix">;
+def Maned_MlPredictOp : Maned_LanguageOp<"ml_predict", ["model", "rows"], [],
+    "A model's answers for the rows; refuses a bad descriptor, another scale or another width">;
+
+// A fit gives a model descriptor, which is never saturated.
+def Maned_KmeansOp : Maned_LanguageOp<"kmeans", ["rows"], ["k", "iters", "standardize"],
+    "Lloyd's centroids from evenly spread rows; ties go to the lowest, and means truncate">;
+def Maned_KnnOp : Maned_LanguageOp<"knn", ["rows", "labels"], ["k", "standardize"],
+    "Keeps the rows and labels; refuses k outside 1..rows">;
+def Maned_NaiveBayesOp : Maned_LanguageOp<"naive_bayes", ["rows", "labels"], ["standardize"],
+    "Each class's count, and its mean and variance of each feature">;
+def Maned_DecisionTreeOp : Maned_LanguageOp<"decision_tree", ["rows", "labels"],
+    ["max_depth", "min_samples"], "CART by Gini purity; the first of equal splits wins">;
+def Maned_IsolationForestOp : Maned_LanguageOp<"isolation_forest", ["rows"], [],
+    "Trees of random cuts, drawn by SplitMix64 from the seed"> {
+  let arguments = (ins Maned_Tensor:$rows, Maned_Parameter:$trees, Maned_Parameter:$max_depth,
+                       OptionalAttr<I64Attr>:$seed);
+}
+def Maned_PcaOp : Maned_LanguageOp<"pca", ["rows"], ["components", "standardize"],
+    "Leading eigenvectors of the exact covariance, by Jacobi rotations in fixed point">;
+def Maned_PcaPartOp : Maned_LanguageOp<"pca_part", ["model", "rows"], ["components", "index"],
+    "A pca model's loadings, variances, explained percentages or total variance, by index">;

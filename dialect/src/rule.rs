@@ -37,6 +37,9 @@ fn assumed_rank(op: &Op, position: usize, known: &[Option<&[i64]>]) -> Option<us
         (_, OpKind::Reshape | OpKind::Diag) => Some(1),
         (_, OpKind::Concat) => Some(other?.len()),
         (Family::Constructor, _) => Some(0),
+        (_, OpKind::MlPredict | OpKind::PcaPart) => Some(1 + position),
+        (_, OpKind::PackedMatmul) => Some(1),
+        (Family::Service, _) => Some(2),
         _ => None,
     }
 }

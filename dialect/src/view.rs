@@ -292,7 +292,8 @@ impl<'c> FlowView<'c> {
 /// The op of the language that an operation stands for.
 pub(crate) fn language_op(operation: OperationRef) -> Option<Op> {
     let name = operation.name();
-    let kind = OpKind::named(name.as_string_ref().as_str().ok()?.strip_prefix("maned.")?)?;
+    let mnemonic = name.as_string_ref().as_str().ok()?.strip_prefix("maned.")?;
+    let kind = *OpKind::ALL.iter().find(|kind| kind.name() == mnemonic)?;
     let given = kind.keys().iter().filter_map(|&key| Some((key, integer(operation, key.name())?)));
     Some(given.fold(kind.into(), |op: Op, (key, value)| op.with(key, value)))
 }

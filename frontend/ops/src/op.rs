@@ -27,6 +27,16 @@ pub enum Key {
     Dim3,
     /// The FNV-1a hash of a `random` site. The frontend sets it; a program cannot.
     Stream,
+    Bits,
+    K,
+    Iters,
+    /// 0 or 1.
+    Standardize,
+    MaxDepth,
+    MinSamples,
+    Trees,
+    Seed,
+    Components,
 }
 
 impl Key {
@@ -47,6 +57,15 @@ impl Key {
             Key::Dim2 => "dim2",
             Key::Dim3 => "dim3",
             Key::Stream => "stream",
+            Key::Bits => "bits",
+            Key::K => "k",
+            Key::Iters => "iters",
+            Key::Standardize => "standardize",
+            Key::MaxDepth => "max_depth",
+            Key::MinSamples => "min_samples",
+            Key::Trees => "trees",
+            Key::Seed => "seed",
+            Key::Components => "components",
         }
     }
 }
@@ -69,7 +88,7 @@ impl From<OpKind> for Op {
 
 impl Op {
     /// Sets a parameter. A key that the op does not take is ignored, as the language asks.
-    /// Every value but that of `Key::Stream` lies within int32.
+    /// Every value but those of `Key::Stream` and `Key::Seed` lies within int32.
     #[must_use]
     pub fn with(mut self, key: Key, value: i64) -> Self {
         if let Some(position) = self.position(key) {
@@ -85,7 +104,7 @@ impl Op {
         (self.given >> position & 1 == 1).then_some(self.values[position])
     }
 
-    /// The parameter, or its default. One that has no default reads as 0, which no op accepts.
+    /// The parameter, or its default. One that has no default reads as 0.
     pub fn get(&self, key: Key) -> i64 {
         self.given(key).unwrap_or_else(|| match (key, self.kind) {
             (Key::Axis, OpKind::Concat | OpKind::Split | OpKind::Slice) => 0,
@@ -94,6 +113,13 @@ impl Op {
             (Key::Hi, _) => i32::MAX.into(),
             (Key::Stride, OpKind::Conv2d) | (Key::Rows | Key::Cols, _) => 1,
             (Key::Stride, _) => self.get(Key::KernelSize),
+            (Key::Bits, _) | (Key::MaxDepth, OpKind::DecisionTree) => 8,
+            (Key::MaxDepth, _) => 10,
+            (Key::K, _) => 3,
+            (Key::Iters, _) => 20,
+            (Key::MinSamples | Key::Components, _) => 2,
+            (Key::Trees, _) => 50,
+            (Key::Seed, _) => 42,
             _ => 0,
         })
     }

@@ -22,6 +22,9 @@ pub enum Cause<'a> {
     Shape(ShapeError, &'a [&'a [i64]]),
     /// An element lies outside the domain of `sqrt`, `isqrt`, `exp` or `batchnorm`'s variance.
     Domain { element: i64, value: i32 },
+    /// The operand at this position is not the model or packed value that the op needs. The
+    /// fault reads on from the operand's name.
+    Operand { position: usize, fault: &'a dyn fmt::Display },
     /// `--trap-overflow` met a result element with this exact value.
     Overflow { element: i64, exact: &'a dyn fmt::Display },
     /// There was no memory for this many elements.
@@ -59,6 +62,7 @@ impl fmt::Display for Refusal<'_> {
                 };
                 write!(f, ": element {element} of '{name}' is {value}, which {fault}")?;
             }
+            Cause::Operand { position, fault } => write!(f, ": '{}' {fault}", operands[position])?,
             Cause::Overflow { element, exact } => {
                 write!(f, ": overflow trap: element {element} is {exact}, outside int32")?;
             }

@@ -16,6 +16,8 @@ pub enum Family {
     Spatial,
     Layout,
     Constructor,
+    /// A whole algorithm that the runtime computes. Its result's shape may depend on data.
+    Service,
 }
 
 struct Row {
@@ -100,7 +102,26 @@ ops! {
     Band        ["band"]                   Constructor   4 [] None;
     Tridiag     ["tridiag"]                Constructor   4 [] None;
     Random      ["random"]                 Constructor   2 [Stream] None;
+
+    PackRows        ["pack_rows"]          Service       1 [Bits] None;
+    PackedMatmul    ["packed_matmul"]      Service       2 [] None;
+    ProfileVector   ["profile_vector"]     Service       1 [] None;
+    MlPredict       ["ml_predict"]         Service       2 [] None;
+    Kmeans          ["kmeans"]             Service       1 [K, Iters, Standardize] None;
+    Knn             ["knn"]                Service       2 [K, Standardize] None;
+    NaiveBayes      ["naive_bayes"]        Service       2 [Standardize] None;
+    DecisionTree    ["decision_tree"]      Service       2 [MaxDepth, MinSamples] None;
+    IsolationForest ["isolation_forest"]   Service       1 [Trees, MaxDepth, Seed] None;
+    Pca             ["pca"]                Service       1 [Components, Standardize] None;
+    PcaPart         ["pca_part"]           Service       2 [Components, Index] None;
 }
+
+/// In the order of their algorithms' ids.
+const FITS: [OpKind; 6] = {
+    use OpKind::*;
+    [Kmeans, Knn, NaiveBayes, DecisionTree, IsolationForest, Pca]
+};
+const FIRST_FIT_ID: i64 = 4;
 
 impl OpKind {
     /// Finds the op by any of its spellings.
@@ -108,13 +129,30 @@ impl OpKind {
         OpKind::ALL.iter().copied().find(|kind| kind.spellings().contains(&name))
     }
 
-    /// The first spelling, which is also the op's name in the `maned` dialect.
+    /// The op that fits the algorithm with this id, if one op does.
+    pub fn fit(algorithm: i64) -> Option<OpKind> {
+        FITS.get(usize::try_from(algorithm.checked_sub(FIRST_FIT_ID)?).ok()?).copied()
+    }
+
+    /// The id of the algorithm whose model the op gives.
+    pub fn fitted_algorithm(self) -> Option<i64> {
+        FITS.iter().position(|&fit| fit == self).map(|position| FIRST_FIT_ID + position as i64)
+    }
+
+    /// Whether the result is a model or a packed value, whose slots are not numbers at the
+    /// program's scale and so are never saturated.
+    pub fn gives_descriptor(self) -> bool {
+        self == OpKind::PackRows || FITS.contains(&self)
+    }
+
+    /// The op's name in messages and in the `maned` dialect.
     pub fn name(self) -> &'static str {
         self.row().names[0]
     }
 
+    /// How a program writes it. The ops behind `calc::ml::` definitions have no word.
     pub fn spellings(self) -> &'static [&'static str] {
-        self.row().names
+        if self == OpKind::PcaPart || FITS.contains(&self) { &[] } else { self.row().names }
     }
 
     pub fn family(self) -> Family {

@@ -20,6 +20,7 @@ pub const MAX_EXTENTS: usize = 8;
 /// | `layernorm`, `batchnorm` | rows, last axis |
 /// | Spatial | channels, height, width, the same of the result, kernel height and width |
 /// | Constructors | rows, columns; `range` is one row |
+/// | Services | none |
 pub fn extents(op: &Op, operands: &[&[i64]], result: &[i64]) -> [i64; MAX_EXTENTS] {
     let shape = operands[0];
     let along = |axis: usize| [count(&shape[..axis]), shape[axis], count(&shape[axis + 1..])];
@@ -43,6 +44,7 @@ pub fn extents(op: &Op, operands: &[&[i64]], result: &[i64]) -> [i64; MAX_EXTENT
             &[op.get(Key::KernelSize); 2],
         ]),
         (Family::Constructor, _) => padded(&[&with_ones::<2>(result)]),
+        (Family::Service, _) => padded(&[]),
     }
 }
 

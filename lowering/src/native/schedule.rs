@@ -116,6 +116,9 @@ impl Scheduler<'_, '_> {
             step.checks.push(launches::check(flow, last, last, self.promised[last]));
         }
         let Some(op) = node.op() else { return Ok(step) };
+        if op.kind.family() == Family::Service {
+            return Err(Failure::Unsupported(format!("{} is not supported yet", op.kind.name())));
+        }
         let mut group = Group::default();
         if first < last && !(first..=last).rev().all(|id| group.admit(forms, id)) {
             let place = node.origin().place.excerpt;

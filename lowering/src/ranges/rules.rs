@@ -114,6 +114,7 @@ impl Ranges {
                 Interval::new(0, first.high.clamp(1, MAX_CONSTRUCTOR_DIMENSION.into()) - 1)
             }
             OpKind::Random => Interval::new(0, 99),
+            _ => Interval::around_zero(1 << 64),
         }
     }
 

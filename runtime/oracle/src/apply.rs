@@ -15,6 +15,9 @@ pub fn apply(
 ) -> Result<Tensor, Failure> {
     let refuse =
         |cause: Cause| Failure::Refused(Refusal { kind: op.kind, site, cause }.to_string());
+    if op.kind.family() == Family::Service {
+        return Err(Failure::Unsupported(format!("{} is not supported yet", op.kind.name())));
+    }
     let shapes: Vec<_> = operands.iter().map(|operand| operand.shape()).collect();
     let sizes = [0, 1].map(|position| {
         let size = operands[..op.kind.size_operands()].get(position)?;
@@ -51,6 +54,7 @@ fn compute(
         Family::Spatial => spatial::compute(op, operands, &mut result),
         Family::Layout => layout::compute(op, operands, &mut result),
         Family::Constructor => constructor::compute(op, operands, &mut result),
+        Family::Service => unreachable!("refused above"),
     }?;
     Ok(result.into_tensor())
 }

@@ -3,9 +3,13 @@
 //! One rule serves the interpreter, the runtime and the compiler. Only the compiler passes
 //! [`UNKNOWN`] dimensions; a check that involves one passes here and is made again at run time.
 
+mod service;
+
 use core::fmt;
 
 use crate::{Family, Key, Op, OpKind};
+
+pub use service::{MAX_PCA_FEATURES, MAX_TREES, PROFILE_SLOTS, PcaPart};
 
 /// A dimension that only a run can tell.
 pub const UNKNOWN: i64 = -1;
@@ -99,7 +103,8 @@ pub fn rank_bound(operands: &[&[i64]]) -> usize {
 /// Gives the result's shape, written into `buffer`.
 ///
 /// `sizes` holds the first element of each of the op's [size operands](OpKind::size_operands),
-/// where it is known.
+/// where it is known. For a [`Family::Service`] it holds the result's lengths that depend on
+/// data, each at its axis.
 pub fn infer<'a>(
     op: &Op,
     operands: &[&[i64]],
@@ -115,6 +120,7 @@ pub fn infer<'a>(
         Family::Spatial => spatial(op, operands, &mut result),
         Family::Layout => layout(op, operands, &mut result),
         Family::Constructor => constructor(op, operands, sizes, &mut result),
+        Family::Service => service::rule(op, operands, sizes, &mut result),
     }?;
     let shape = &result.buffer[..result.rank];
     if within_limit(shape) { Ok(shape) } else { Err(ShapeError::TooLarge) }
