@@ -19,7 +19,7 @@ mod planes;
 mod prepacked;
 mod product;
 mod scratch;
-mod simd;
+pub mod simd;
 mod source;
 mod strategy;
 mod target;

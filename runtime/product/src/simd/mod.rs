@@ -4,7 +4,6 @@ mod array;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-#[cfg(any(test, target_arch = "x86_64"))]
 pub use array::Array;
 #[cfg(target_arch = "x86_64")]
 pub use x86::kernels_for;
@@ -119,6 +118,23 @@ pub trait Simd: Copy + Sync {
             Some(rest) if !rest.is_empty() => self.load_short(rest),
             _ => self.splat(0),
         }
+    }
+}
+
+/// Work that another crate writes once for every instruction set.
+pub trait Job {
+    fn run<S: Simd>(self, simd: S);
+}
+
+/// Runs `job` on `isa`, or on the portable set if this CPU lacks it.
+#[inline]
+pub fn run_on(isa: crate::Isa, job: impl Job) {
+    #[cfg(target_arch = "x86_64")]
+    x86::run_on(isa, job);
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let _ = isa;
+        job.run(PORTABLE);
     }
 }
 

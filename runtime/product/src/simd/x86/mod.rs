@@ -56,7 +56,7 @@ pub use sse2::Sse2;
 /// The kernels for `isa`, if it is a vector extension that this CPU has.
 #[inline]
 pub fn kernels_for(isa: Isa) -> Option<&'static dyn Kernels> {
-    // These tokens are made nowhere else.
+    // These tokens are made only here and in `run_on`.
     match isa {
         _ if !isa.is_available() => None,
         Isa::Portable => None,
@@ -64,6 +64,18 @@ pub fn kernels_for(isa: Isa) -> Option<&'static dyn Kernels> {
         Isa::AvxVnni => Some(&avx2::Avx2::<true>),
         Isa::Avx512 => Some(&avx512::Avx512::<false>),
         Isa::Avx512Vnni => Some(&avx512::Avx512::<true>),
+    }
+}
+
+#[inline]
+pub fn run_on(isa: Isa, job: impl super::Job) {
+    match isa {
+        _ if !isa.is_available() => job.run(Sse2),
+        Isa::Portable => job.run(Sse2),
+        Isa::Avx2 => job.run(avx2::Avx2::<false>),
+        Isa::AvxVnni => job.run(avx2::Avx2::<true>),
+        Isa::Avx512 => job.run(avx512::Avx512::<false>),
+        Isa::Avx512Vnni => job.run(avx512::Avx512::<true>),
     }
 }
 
