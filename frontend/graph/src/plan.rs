@@ -1,10 +1,13 @@
 //! What a run does around its flows. A compiled executable carries one of these.
 
+mod data;
+
 use std::fmt;
 
 use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
+pub use self::data::*;
 use crate::{Alert, Device, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,143 @@
+//! The formats, frames and `tensor::` actions that a plan names.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Wire;
+
+/// The codecs that images are written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    Png,
+    Bmp,
+    Jpeg,
+}
+
+impl ImageKind {
+    pub const RULE: &str = "an image is written as .png, .bmp, .jpg or .jpeg";
+
+    pub fn of(path: &str) -> Option<ImageKind> {
+        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "png" => Some(ImageKind::Png),
+            "bmp" => Some(ImageKind::Bmp),
+            "jpg" | "jpeg" => Some(ImageKind::Jpeg),
+            _ => None,
+        }
+    }
+}
+
+/// A `frame::` line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub name: String,
+    pub rows: Rows,
+    /// They work on a stack of frames, as ops do on values, and leave one.
+    pub verbs: Vec<Verb>,
+    /// Whether it holds or derives from this run's profiles, and so is built after the flows.
+    pub is_late: bool,
+}
+
+/// What a frame's verbs start from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Rows {
+    /// With no path, the run supplies the documents.
+    Jsonl(Option<String>),
+    /// The files that match a glob.
+    Images(String),
+    /// The descriptors in the files that match a glob.
+    SavedProfiles(String),
+    Profiles,
+    /// Earlier positions in [`Plan::frames`](crate::Plan::frames).
+    Frames(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Verb {
+    Filter { column: String, comparison: String, operand: Operand },
+    Columns(Vec<String>),
+    Group { key: String, aggregate: String, column: String },
+    Merge { key: String },
+    OneHot { column: String },
+}
+
+/// What a filter compares with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Operand {
+    Stored(i64),
+    /// The digits as written.
+    Real(String),
+    Boolean(bool),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Projection {
+    Values,
+    Present,
+    Shape,
+    Missing,
+    Columns(Vec<String>),
+}
+
+/// The value of one key of `synth`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Requirement {
+    Integer(i64),
+    Boolean(bool),
+    List(Vec<i64>),
+}
+
+/// A `profile::` line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profiled {
+    pub name: String,
+    pub value: Wire,
+}
+
+/// A `tensor::` line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    /// `places` are added to those that the data needs.
+    Ingestion {
+        source: String,
+        target: String,
+        places: u32,
+        container: Container,
+    },
+    Quantize {
+        recipe: String,
+        target: String,
+        verifies: bool,
+    },
+    /// With no `bits`, each tensor gets the narrowest width that loses nothing.
+    Pack {
+        source: String,
+        target: String,
+        bits: Option<u8>,
+        transposes: bool,
+        packs_all: bool,
+    },
+    Profile {
+        source: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Container {
+    Safetensors,
+    Dqt,
+}
+
+impl Action {
+    /// Whether the path is this action's target, or lies in it.
+    pub fn writes(&self, path: &str) -> bool {
+        let plain = |path| Path::new(path).strip_prefix(".").unwrap_or(Path::new(path));
+        match self {
+            Action::Ingestion { target, .. }
+            | Action::Quantize { target, .. }
+            | Action::Pack { target, .. } => plain(path).starts_with(plain(target)),
+            Action::Profile { .. } => false,
+        }
+    }
+}
