@@ -27,6 +27,7 @@ mod target;
 mod tests;
 
 pub use isa::Isa;
+pub use parallel::{Locked, Team};
 pub use product::{Epilogue, Layout, Operand, Patches, Product, Side, Workers};
 pub use strategy::Strategy;
 

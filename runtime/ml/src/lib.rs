@@ -1,0 +1,31 @@
+//! Models: their descriptor and its file, the fits that are no flows, and prediction for all.
+//! Holds none of the fits that the frontend expands into flows. Never allocates or starts a
+//! thread, and gives the same bits for every instruction set and number of threads.
+
+#![cfg_attr(not(test), no_std)]
+
+mod bayes;
+mod boosted;
+mod descriptor;
+mod distance;
+pub mod file;
+mod forest;
+mod hmm;
+mod kmeans;
+mod knn;
+mod linear;
+mod machine;
+mod pca;
+mod predict;
+mod rows;
+mod sigmoid;
+mod statistics;
+mod training;
+mod tree;
+mod walk;
+
+pub use descriptor::*;
+pub use machine::{MOST_BLOCKS, Machine, Memory, OutOfMemory};
+pub use predict::{Narrow, only, predict};
+pub use rows::Rows;
+pub use training::{Fitted, Training};

@@ -1,0 +1,64 @@
+//! The memory, threads and instruction set that a caller lends for one fit or prediction.
+
+use bytemuck::Pod;
+use mnc_product::{Isa, Team, Workers};
+
+/// The most blocks that one fit or prediction takes from its [`Memory`].
+pub const MOST_BLOCKS: usize = 20;
+/// The least work worth a thread, in cycles.
+const THREAD_WORK: usize = 1 << 16;
+const LINE_WORDS: usize = 16;
+
+pub trait Memory {
+    /// A block of any content that starts on a cache line, and overlaps no earlier one.
+    #[allow(clippy::mut_from_ref)]
+    fn take(&self, bytes: usize) -> Option<&mut [u8]>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OutOfMemory {
+    pub elements: usize,
+}
+
+/// None of it changes a result.
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub isa: Isa,
+    pub workers: &'a dyn Workers,
+    pub memory: &'a dyn Memory,
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn zeros<T: Pod>(self, elements: usize) -> Result<&'a mut [T], OutOfMemory> {
+        let block = elements.checked_mul(size_of::<T>()).and_then(|bytes| self.memory.take(bytes));
+        let block = block.ok_or(OutOfMemory { elements })?;
+        block.fill(0);
+        Ok(bytemuck::cast_slice_mut(block))
+    }
+
+    /// As many threads as about `work` cycles deserve, each with `room` words to itself.
+    pub(crate) fn crew(self, work: usize, room: usize) -> Result<Crew<'a>, OutOfMemory> {
+        let team = Team { workers: self.workers, size: self.workers.threads() };
+        let (team, room) = (team.at_most(work / THREAD_WORK), room.next_multiple_of(LINE_WORDS));
+        let rooms = if room == 0 { &mut [] } else { self.zeros(team.size * room)? };
+        Ok(Crew { team, rooms, room })
+    }
+}
+
+pub(crate) struct Crew<'a> {
+    team: Team<'a>,
+    rooms: &'a mut [i32],
+    room: usize,
+}
+
+impl Crew<'_> {
+    /// Runs every job, on fewer threads if together they are only about `work` cycles.
+    pub fn share<Job>(
+        &mut self,
+        work: usize,
+        jobs: impl Iterator<Item = Job> + Send,
+        run: impl Fn(Job, &mut [i32]) + Sync,
+    ) {
+        self.team.at_most(work / THREAD_WORK).share(jobs, self.rooms, self.room, run);
+    }
+}
