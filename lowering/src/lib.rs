@@ -6,7 +6,7 @@ mod options;
 mod passes;
 mod pipeline;
 pub mod ranges;
-mod tables;
+pub mod tables;
 
 pub use options::{Budget, Options, Target, Variant};
 pub use pipeline::{PASSES, Pass, Stage, lower};

@@ -27,7 +27,8 @@ const WORD: usize = size_of::<u64>();
 /// The exported name of a flow's function.
 pub fn flow_symbol(prefix: &str, flow: &str) -> String {
     let (kind, name) = flow.split_once("::").unwrap_or(("flow", flow));
-    format!("{prefix}_{kind}_{name}")
+    // The parts of a step have a `#` in their names, which starts a comment in a linker's script.
+    format!("{prefix}_{kind}_{name}").replace('#', ".")
 }
 
 /// The exported names of the functions that make a context, free it and read its error.
