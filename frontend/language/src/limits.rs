@@ -8,6 +8,8 @@ pub const MAX_PORTS: usize = 16;
 pub const MAX_COUNT: u32 = 256;
 /// The passes of a `repeat` times the statements in its body.
 pub const MAX_REPEATED_STATEMENTS: usize = 4096;
+/// The values in the list of a `calc::ml::` sweep.
+pub const MAX_CONFIGURATIONS: usize = 256;
 
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 pub const MAX_NAME_BYTES: usize = 1024;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mnc_graph::{Device, Scale, Tensor};
+use mnc_learn::Fit;
 
 use crate::declared::DeclaredInput;
 use crate::syntax::{Span, Word};
@@ -62,6 +63,8 @@ pub struct Routine {
     pub routes: Vec<Route>,
     pub is_helper: bool,
     pub is_model: bool,
+    /// Present for a `calc::ml::` definition that expands into several flows.
+    pub fit: Option<Fit>,
 }
 
 pub struct Route {
@@ -141,6 +144,7 @@ impl Routine {
             routes: Vec::new(),
             is_helper: false,
             is_model: false,
+            fit: None,
         }
     }
 

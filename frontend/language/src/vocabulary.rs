@@ -8,12 +8,6 @@ use mnc_ops::{Family, Key, Op, OpKind};
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
 
 #[rustfmt::skip]
-pub const ALGORITHMS: [&str; 11] = [
-    "linear_regression", "logistic_regression", "svm", "kmeans", "knn", "naive_bayes",
-    "decision_tree", "isolation_forest", "pca", "xgboost", "hmm",
-];
-
-#[rustfmt::skip]
 pub const COMBINATORS: &[&str] = &[
     "identity", "kestrel", "kite", "compose", "mockingbird", "bluebird", "bluebird_prime",
     "cardinal", "starling", "thrush", "warbler", "owl", "blackbird", "psi", "phoenix", "vireo",
@@ -106,18 +100,14 @@ const fn registry_only(name: &'static str, arity: usize, keys: &'static [&str]) 
     ListedOp { name, arity, keys: Some(keys), status: Status::RegistryOnly }
 }
 
-/// Stands for the body of a `calc::ml::` definition, whatever its number of inputs.
+/// Stands for the body of a `calc::ml::` definition that expands into several flows.
 pub const MODEL_FIT: &ListedOp = &unsupported("calc::ml::", 0, None);
 
 /// Stands for a term that the top level may hold but that gives no tensor, such as a string.
 pub const NO_TENSOR: &ListedOp = &unsupported("no tensor", 0, None);
 
 const LISTED: &[ListedOp] = &[
-    unsupported("packed_matmul", 2, Some(&[])),
-    unsupported("pack_rows", 1, Some(&["bits"])),
-    unsupported("profile_vector", 1, Some(&[])),
     unsupported("ml_fit", 2, None),
-    unsupported("ml_predict", 2, Some(&[])),
     unsupported("synth", 0, None),
     registry_only("gelu", 1, &[]),
     registry_only("silu", 1, &[]),
@@ -191,6 +181,6 @@ impl Operation {
     }
 
     pub fn runs_on_workers(&self) -> bool {
-        self.kind().map_or(self.name() == "packed_matmul", |kind| kind.opcode().is_some())
+        self.kind().is_some_and(|kind| kind.opcode().is_some())
     }
 }

@@ -7,9 +7,9 @@ use super::top_level::Outside;
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
 use crate::limits::MAX_REPEATED_STATEMENTS;
-use crate::routine::{Assignment, Instruction, Local, Operand, Route, Routine, Site};
+use crate::routine::{Assignment, Instruction, Local, Route, Routine};
 use crate::syntax::{Body, Element, Span, Spanned, Statement, Word};
-use crate::vocabulary::{MODEL_FIT, Operation, is_reserved, term_names};
+use crate::vocabulary::{is_reserved, term_names};
 
 pub struct Resolver<'a, 'c> {
     pub(super) checker: &'c mut Checker<'a>,
@@ -64,27 +64,13 @@ impl<'a> Checker<'a> {
             Body::Model { algorithm, hyperparameters } => {
                 self.repeated_keys(hyperparameters);
                 definition.returns.iter().for_each(|name| self.value_name(name, "a return"));
-                model(routine, algorithm.span, &definition.returns)
+                self.model(routine, algorithm, hyperparameters, &definition.returns, route.as_ref())
             }
         };
         let instructions = 0..routine.instructions.len();
         routine.routes.splice(..0, route.map(|route| Route { instructions, ..route }));
         routine
     }
-}
-
-/// One opaque op from all the parameters to all the returns, which is enough to call and wire it.
-fn model(mut routine: Routine, span: Span, returns: &[Word]) -> Routine {
-    let parameters = routine.parameters.iter().enumerate();
-    let operands = parameters.map(|(local, name)| Operand { local, span: name.span }).collect();
-    let result = routine.new_locals(1).start;
-    let site =
-        Site { span, binding: routine.name.text.as_str().into(), is_bound: false, clock: None };
-    let operation = Operation::Listed(MODEL_FIT);
-    routine.instructions.push(Instruction::Apply { result, operation, operands, site });
-    routine.returns = returns.iter().map(|name| (name.clone(), result)).collect();
-    routine.is_model = true;
-    routine
 }
 
 impl<'a, 'c> Resolver<'a, 'c> {

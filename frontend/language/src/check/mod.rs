@@ -7,15 +7,17 @@ mod flow;
 mod forms;
 mod header;
 mod inputs;
+mod model;
 mod objects;
 mod outputs;
+mod settings;
 mod stack;
 mod top_level;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use mnc_graph::Tensor;
+use mnc_graph::{Scale, Tensor};
 
 use crate::diagnostic::{Problem, Report};
 use crate::routine::Module;
@@ -36,6 +38,8 @@ struct Checker<'a> {
     /// The names in items that did not parse. Any of them may have been declared there.
     doubtful: HashSet<&'a str>,
     literals: HashMap<Arc<Tensor>, usize>,
+    /// `None` if the header has errors.
+    scale: Option<Scale>,
 }
 
 /// The module is sound only if no error is reported.
@@ -50,9 +54,12 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
         devices: BTreeSet::new(),
         doubtful: HashSet::new(),
         literals: HashMap::new(),
+        scale: None,
     };
     let declarations = checker.declare(items);
+    let errors = checker.report.errors();
     let scale = checker.header(items);
+    checker.scale = (checker.report.errors() == errors).then_some(scale);
     let devices = checker.devices(items);
     let inputs = checker.sources(items, &declarations);
     checker.outputs(items);

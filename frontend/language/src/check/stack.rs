@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Checker;
 use super::flow::Resolver;
+use super::model::expands;
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
 use crate::syntax::{Field, Span, Term, TermKind, Word};
@@ -189,6 +190,17 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     }
 
     fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
+        if let Some((fields, _)) = self.object
+            && operation.name() == "ml_fit"
+            && let Some(op) = self.resolver.checker.bare_fit(fields, span)
+        {
+            self.object = None;
+            let mut operands = self.pop(operation.arity(), name, span);
+            let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
+            operands.truncate(op.kind.arity());
+            let operation = Operation::Executable(op);
+            return self.emit(Instruction::Apply { result, operation, operands, site });
+        }
         if let Some((fields, _)) = self.object.take() {
             match self.resolver.checker.configure(operation, fields) {
                 Ok(configured) => operation = configured,
@@ -217,11 +229,15 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     }
 
     fn call(&mut self, callee: usize, name: &str, span: Span, is_last: bool) {
+        let definition = self.resolver.checker.definitions[callee];
+        if expands(definition) {
+            self.resolver.report(span, Problem::CalledFit { name: name.to_owned() });
+            return self.guess(span);
+        }
         self.resolver.routine.calls.push((callee, span));
         if let Some((_, object)) = self.object.take() {
             self.resolver.report(object, Problem::CallWithObject { name: name.to_owned() });
         }
-        let definition = self.resolver.checker.definitions[callee];
         let (parameters, returns) = (definition.parameters.len(), definition.returns.len());
         if returns != 1 && !(is_last && returns == self.targets.len()) {
             if !self.resolver.in_flow() && self.targets.is_empty() {

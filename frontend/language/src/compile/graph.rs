@@ -8,7 +8,7 @@ use mnc_ops::{Key, OpKind};
 use crate::expand::{Applied, Expansion, Value};
 use crate::routine::{Construct, Module, Routine, Site};
 use crate::source::SourceFile;
-use crate::syntax::Span;
+use crate::syntax::{Span, Word};
 use crate::vocabulary::Operation;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +67,22 @@ impl<'m> GraphBuilder<'m> {
         let (scale, place) = (self.module.scale, self.place(routine.name.span));
         let is_internal = purpose != Purpose::Scheduled;
         Ok(Flow { name, is_internal, scale, place, parameters, nodes, returns })
+    }
+
+    /// The routine's names and place, with no body.
+    pub fn outline(&mut self, routine: &Routine) -> Flow {
+        let parameter =
+            |name: &Word| Parameter { name: name.text.clone(), promise: Promise::default() };
+        let result = |(name, _): &(Word, _)| Return { name: name.text.clone(), value: 0 };
+        Flow {
+            name: routine.name.text.clone(),
+            is_internal: false,
+            scale: self.module.scale,
+            place: self.place(routine.name.span),
+            parameters: routine.parameters.iter().map(parameter).collect(),
+            nodes: Vec::new(),
+            returns: routine.returns.iter().map(result).collect(),
+        }
     }
 
     fn apply(

@@ -55,6 +55,7 @@ impl Run<'_> {
         layout.inputs()?;
         layout.first_flow = layout.flows.len();
         (0..self.expansions.len()).try_for_each(|flow| layout.step(flow))?;
+        layout.fits();
         layout.prints()?;
         for item in items {
             if let ItemKind::Output(output) = &item.value {

@@ -17,11 +17,27 @@ impl Layout<'_, '_> {
             arguments.push(self.wire(supply).unwrap_or_else(|| self.undeclared(&name.text)));
         }
         arguments.extend(expansion.inputs().filter_map(|input| self.wire(Supply::Declared(input))));
+        if routine.fit.is_some() {
+            let outline = self.graphs.outline(routine);
+            self.add_step(outline, arguments);
+            return Ok(());
+        }
         let flow = self.graphs.flow(routine, expansion, Purpose::Scheduled)?;
         let whole = routine.routes.iter().find(|route| route.is_whole);
         let device = whole.and_then(|route| self.run.module.device(&route.aliases[0].text));
         self.add_step(flow, arguments).device = device;
         Ok(())
+    }
+
+    /// Appends the parts of each fit, once every definition has its own step.
+    pub(super) fn fits(&mut self) {
+        for (routine, step) in self.run.wiring.flows.iter().zip(self.first_flow..) {
+            let Some(fit) = &routine.fit else { continue };
+            let aliases = routine.routes.iter().flat_map(|route| &route.aliases);
+            let devices: Vec<_> =
+                aliases.filter_map(|alias| self.run.module.device(&alias.text)).collect();
+            fit.expand(&mut self.plan, &mut self.flows, step, &devices);
+        }
     }
 
     pub(super) fn add_step(&mut self, flow: Flow, arguments: Vec<Wire>) -> &mut Step {

@@ -220,6 +220,39 @@ problems! {
         ModelWithoutReturn [E022]
             "this calc::ml:: definition returns nothing",
             "end it with: return model;";
+        ModelInputs { algorithm: Text, inputs: Counted, found: usize, names: String } []
+            "{algorithm} takes {inputs}, not {found}", "write ({names})";
+        ModelReturns { found: Counted, configurations: Counted, names: String } []
+            "{found} cannot name the results of {configurations}",
+            "give each equally many names; they stand in order for: {names}";
+        UnknownHyperparameter { key: String, algorithm: Text, nearest: Nearest, known: String } []
+            "{algorithm} has no key '{key}'{nearest}", "its keys are {known}";
+        MissingHyperparameter { key: Text, algorithm: Text } []
+            "{algorithm} needs the key '{key}'",
+            "the fit is laid out before any data is read";
+        HyperparameterValue { key: Text, expected: String } [] "'{key}' must be {expected}";
+        FixedHyperparameter { key: Text, algorithm: Text, knobs: String } []
+            "'{key}' cannot be a list", "{algorithm} sweeps {knobs}";
+        TwoSweeps { first: Text } []
+            "'{first}' is already a list, and only one key can be",
+            "write a definition for each value of the other";
+        SweepTooLong { values: usize } [ELIMIT]
+            "this sweep has {values} values, and the limit is {MAX_CONFIGURATIONS}";
+        FitResolution { algorithm: Text, least: u32, most: u32 } []
+            "{algorithm} needs a quantres from {least} to {most}",
+            "the square of its scale has to fit int32";
+        FitRange { algorithm: Text, cause: String, remedies: String } []
+            "{algorithm} could overflow int32 with {cause}", "it would pass with {remedies}";
+        RoutedFit { algorithm: Text } []
+            "{algorithm} is fitted on the coordinator, and takes no '@device'",
+            "linear_regression, logistic_regression, svm, xgboost and hmm can be routed";
+        CalledFit { name: String } []
+            "'{name}' expands into several flows, and cannot be called",
+            "take the names that it returns as parameters";
+        RepeatedResult { name: String } [] "'{name}' names two results";
+        FitWithoutAlgorithm []
+            "'ml_fit' needs one of the algorithms that are a single op",
+            "as in X y {{algorithm: knn, k: 3}} ml_fit; or write a calc::ml:: definition";
 
         // What remains once calls are inlined and dead values dropped.
         ExpansionTooLong { name: String } [ELIMIT]

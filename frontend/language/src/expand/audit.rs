@@ -76,6 +76,7 @@ fn refusal(operation: &Operation) -> Option<Problem> {
         Operation::Executable(_) => None,
         Operation::Listed(op) => match op.name {
             "inverse" => Some(Problem::NeededInverse),
+            "ml_fit" => Some(Problem::FitWithoutAlgorithm),
             "synth" => Some(Problem::SynthInFlow),
             name => {
                 (op.status == Status::RegistryOnly).then_some(Problem::NeededRegistryOp { name })
@@ -101,7 +102,7 @@ fn tag(operation: &Operation, operands: &[Tag]) -> Tag {
 fn decodes(operation: &Operation) -> bool {
     use OpKind::*;
     match operation.kind() {
-        Some(kind) => matches!(kind, Sigmoid | Tanh | Softmax | Exp | Sqrt | Isqrt | Layernorm),
-        None => [MODEL_FIT.name, "ml_fit", "ml_predict"].contains(&operation.name()),
+        Some(Sigmoid | Tanh | Softmax | Exp | Sqrt | Isqrt | Layernorm | MlPredict) => true,
+        kind => kind.and_then(OpKind::fitted_algorithm).is_some(),
     }
 }

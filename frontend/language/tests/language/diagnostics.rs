@@ -288,9 +288,9 @@ fn no_message_shows_a_secret() {
         let messages = check(&beside_flow(items)).render(false);
         assert!(messages.contains("***") && !messages.contains("hunter"), "{items}\n{messages}");
     }
-    let program = crate::compile(
-        "device::w { pass = \"hunter2\" }; calc::lambda_flow f(a) { a relu y = } return y",
-    );
+    let program = crate::compile(&beside_flow(
+        "device::w { host = \"local\"; user = u; pass = \"hunter2\" }",
+    ));
     assert!(!format!("{program:?}").contains("hunter"));
 }
 

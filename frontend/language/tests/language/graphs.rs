@@ -241,13 +241,6 @@ fn what_cannot_run_is_named_with_its_line() {
         (beside_flow("frame::t = jsonl(); in::a = t cols(\"v\");"), "'frame::' on line 2"),
         (beside_flow("profile::y;"), "'profile::' on line 2"),
         ("tensor::pack(\"a\", \"b\", bits=auto);".to_owned(), "'tensor::pack' on line 2"),
-        ("device::w { host = 127.0.0.1 }\nstatus::w;".to_owned(), "'status::' on line 3"),
-        ("calc::ml::knn fit(X, y) { k: [1, 3] } return m, n;".to_owned(), "'calc::ml::' on line 2"),
-        (flow("a {bits: 8} pack_rows y ="), "'pack_rows' on line 3"),
-        (
-            "device::w { host = \"local\" }\n".to_owned() + &flow("@device(w) a y ="),
-            "routing with '@device' on line 4",
-        ),
     ] {
         let script = check(&items);
         assert_eq!(script.render(false), "");

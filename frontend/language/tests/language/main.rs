@@ -3,6 +3,7 @@
 mod diagnostics;
 mod graphs;
 mod limits;
+mod models;
 mod mutation;
 mod prints;
 mod recovery;

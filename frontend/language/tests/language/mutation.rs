@@ -28,7 +28,7 @@ out::z = csv("z.csv");
 "#;
 
 const OTHER_ITEMS: &str = r#"mnd::quantmax=9; mnd::quantmin=0; mnd::decimal_places=0;
-device::rack-1 { host = "local"; port = 4780; pass = "é"; token = env("T") }
+device::rack-1 { host = "local"; port = 4780; pass = "é"; user = env("U") }
 status::rack-1; tensor::pack("a", "b", bits=auto);
 frame::t = jsonl(); frame::u = t t merge("id") filter("v", "gt", 1.5);
 in::X = u.values; in::y = t cols("v"); in::ids = tokens("d.txt") {max: 9};

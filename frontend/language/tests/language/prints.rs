@@ -66,7 +66,7 @@ fn what_cannot_be_computed_draws_a_warning_and_spares_the_other_prints() {
         ("return(r)", "only a helper returns 'r'"),
         ("return(a a mul exp)", "square of the program's scale"),
         ("return(a {lo: 2, hi: 1} clip)", "clip' gives no tensor"),
-        ("return(a pack_rows)", "'pack_rows' is not supported yet"),
+        ("return(a a ml_fit)", "'ml_fit' needs one of the algorithms"),
     ] {
         let script = check(&format!("{FLOWS}{statements}; return(k)"));
         assert_eq!(codes(&script), ["WPARSE"], "{}", script.render(false));

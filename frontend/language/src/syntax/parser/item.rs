@@ -1,6 +1,7 @@
 //! The items of a program.
 
 use chumsky::prelude::*;
+use mnc_learn::Algorithm;
 
 use super::atom::*;
 use super::body::repeat_head;
@@ -14,7 +15,7 @@ use crate::syntax::lexer::{Ahead, Bracket, Token};
 use crate::syntax::{
     Application, Broken, Device, Frame, Input, InputValue, Item, ItemKind, Output, Setting, Span,
 };
-use crate::vocabulary::{ALGORITHMS, DIRECTIVE_KEYS};
+use crate::vocabulary::DIRECTIVE_KEYS;
 
 pub fn program<'s>() -> Rule<'s, Vec<Item>> {
     let item = item().recover_with(via_parser(skip_item().map(ItemKind::Broken)));
@@ -84,9 +85,9 @@ fn refusal(item: Ahead) -> Option<(Span, Problem)> {
         ("calc", "lambda_symphony") => Problem::Symphony,
         ("calc", "lambda_calculator") => Problem::Calculator,
         ("calc", "ml") => match item.skip(2).namespace().and(item.name(4)) {
-            Some(name) if ALGORITHMS.contains(&name) => return None,
+            Some(name) if Algorithm::named(name).is_some() => return None,
             Some(name) if item.token(5) != Some(Token::Open(Bracket::Round)) => {
-                let nearest = Nearest::among(name, ALGORITHMS);
+                let nearest = Nearest::among(name, Algorithm::ALL.map(Algorithm::name));
                 return Some((
                     item.lexemes[4].1,
                     Problem::UnknownAlgorithm { name: name.to_owned(), nearest },

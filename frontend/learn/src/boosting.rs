@@ -1,0 +1,256 @@
+//! Second-order gradient boosting on the logistic loss, one perfect tree a round.
+//!
+//! A worker cannot index, so every choice is a product with a mask. A level's nodes are the rows of
+//! its matrices: first the left children of the level above, then the right ones.
+
+use mnc_ops::OpKind;
+
+use crate::builder::{ANY, Builder, Port};
+use crate::chain::Parts;
+use crate::outcome::{Header, Outcome};
+use crate::supervised::{examples, mean_square, stray_labels};
+use crate::value::Value;
+use crate::{Algorithm, Settings};
+
+/// Two squares of at most this add up within int32.
+const LARGEST_SUM: i32 = 32767;
+
+/// What all configurations share. The candidate splits run by feature, then by threshold. The
+/// first of them, and those that pad their count to `side` squared, send every example left.
+struct Boosting {
+    features: i32,
+    depth: i32,
+    side: i32,
+    labels: Port,
+    start: Port,
+    /// The features over a row of ones, with a column for each example.
+    points: Port,
+    /// A row for each candidate, whose product with a point is positive if that goes right.
+    planes: Port,
+    /// For each candidate and example, 1 if it goes left.
+    lefts: Port,
+    split_features: Port,
+    thresholds: Port,
+    /// A row that falls from the count of candidates to 1, and so breaks ties.
+    precedence: Port,
+    /// A column of `side` ones.
+    block: Port,
+    is_too_spread: Port,
+}
+
+pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
+    let boosting = parts.set_up(|flow, inputs| Boosting::new(flow, inputs, &configurations[0]));
+    let tree_slots = (3 << boosting.depth) - 2;
+    for (position, settings) in configurations.iter().enumerate() {
+        let mut chain = parts.chain(position);
+        let rounds = settings.number("rounds");
+        let state = chain.start(|flow| {
+            let (table, column) = ([rounds, tree_slots], [rounds, 1]);
+            let trees = flow.give("trees", flow.full(table, 0), table);
+            let turns = flow.give("turns", flow.matrix(column, |round, _| round), column);
+            [boosting.start, trees, turns]
+        });
+        let [logits, trees, _] = chain.repeat(state, rounds, |_, [logits, trees, turns]| {
+            let (tree, step) = boosting.grow(logits, settings);
+            [logits + step, trees + turns.is_zero().dot(tree), turns - turns.ones()]
+        });
+        chain.pack(|flow| {
+            let payload = [
+                (flow.vector(&[rounds, boosting.depth]), 2),
+                (flow.take(trees), rounds * tree_slots),
+            ];
+            boosting.outcome(flow.take(logits), &payload, settings)
+        });
+    }
+}
+
+/// The constants that work on a level's nodes. Each level's come from those of the level above,
+/// since a job has too few tensors to carry them all.
+#[derive(Clone, Copy)]
+struct Level<'b> {
+    ones: Value<'b>,
+    identity: Value<'b>,
+    /// Repeats each row `side` times.
+    repeater: Value<'b>,
+}
+
+/// The sums of the negated gradient and of the hessian, for each node and candidate.
+#[derive(Clone, Copy)]
+struct Sums<'b> {
+    pull: Value<'b>,
+    hessian: Value<'b>,
+}
+
+impl Boosting {
+    fn new(flow: &Builder, inputs: &[Value], settings: &Settings) -> Self {
+        let (features, bins) = (settings.number("features"), settings.number("bins"));
+        let (data, labels) = examples(inputs, features);
+        let side = (features * bins).isqrt() + 1;
+        let count = side * side;
+        let column = |of_split: &dyn Fn(i32) -> i32, otherwise| {
+            let is_split = |candidate| (1..=features * bins).contains(&candidate);
+            flow.matrix([count, 1], |at, _| if is_split(at) { of_split(at - 1) } else { otherwise })
+        };
+        let (feature, step) = (column(&|at| at / bins, -1), column(&|at| at % bins + 1, 0));
+        let numbers = flow.matrix([1, features], |_, feature| feature);
+        let picks = feature.dot(numbers.ones()).equals(feature.ones().dot(numbers));
+
+        let least = data.reduced(OpKind::Min, 1);
+        let range = picks.dot(data.reduced(OpKind::Max, 1) - least);
+        // The range times the step may not fit, so it is divided in two pieces.
+        let whole = range / (bins + 1);
+        let rest = range - whole * (bins + 1);
+        let thresholds = picks.dot(least) + whole * step + rest * step / (bins + 1);
+        let planes = picks.beside(thresholds * -1);
+        let points = data.over(labels.ones());
+        let recorded = thresholds + step.is_zero() * i32::MAX;
+        let precedence = flow.matrix([1, count], |_, candidate| count - candidate);
+        Boosting {
+            features,
+            depth: settings.number("depth"),
+            side,
+            labels: flow.give("labels", labels, [1, ANY]),
+            start: flow.give("logits", labels.zeros(), [1, ANY]),
+            points: flow.give("points", points, [features + 1, ANY]),
+            planes: flow.give("planes", planes, [count, features + 1]),
+            lefts: flow.give("lefts", goes_left(planes, points), [count, ANY]),
+            split_features: flow.give("features", feature.relu(), [count, 1]),
+            thresholds: flow.give("thresholds", recorded, [count, 1]),
+            precedence: flow.give("precedence", precedence, [1, count]),
+            block: flow.give("block", flow.full([side, 1], 1), [side, 1]),
+            is_too_spread: flow.give("is_too_spread", range.below(0), [count, 1]),
+        }
+    }
+
+    /// Gives the tree as a row of the model, and what it adds to each logit.
+    fn grow<'b>(&self, logits: Value<'b>, settings: &Settings) -> (Value<'b>, Value<'b>) {
+        let (flow, unit) = (logits.builder, logits.builder.unit());
+        let odds = logits.sigmoid();
+        let pull = flow.take(self.labels) - odds;
+        let each = Sums { pull, hessian: odds * (flow.scalar(unit) - odds) / unit };
+        // No sum of pulls passes that of their sizes. This is 1 until such a sum could not be squared.
+        let shrinking = (pull.relu() + (pull.relu() - pull)).sum() / LARGEST_SUM;
+        let shrinking = shrinking + shrinking.ones();
+
+        let block = flow.take(self.block);
+        let one = block.transposed().dot(block).ones();
+        let mut level = Level { ones: one, identity: one, repeater: block };
+        let mut members = logits.ones();
+        let mut sums = self.left_sums(level, members, each);
+        let mut choices = Vec::new();
+        for _ in 0..self.depth {
+            let choice = self.first_best(level, self.gains(sums, shrinking, settings));
+            choices.push(choice);
+            let planes = choice.dot(flow.take(self.planes));
+            let left = members * goes_left(planes, flow.take(self.points));
+            members = left.over(members - left);
+            let Sums { pull, hessian } = self.left_sums(level, left, each);
+            sums = Sums {
+                pull: pull.over(sums.pull - pull),
+                hessian: hessian.over(sums.hessian - hessian),
+            };
+            level = level.doubled();
+        }
+
+        let [pull, hessian] = [each.pull, each.hessian].map(|row| row.dot(members.transposed()));
+        let (pull, weight) = Sums { pull, hessian }.shrunk(shrinking, settings);
+        let leaves = pull * settings.number("eta") / weight;
+        let choices = choices[1..].iter().fold(choices[0], |above, &level| above.over(level));
+        let [features, thresholds] =
+            [self.split_features, self.thresholds].map(|table| choices.dot(flow.take(table)));
+        (features.over(thresholds).transposed().beside(leaves), leaves.dot(members))
+    }
+
+    /// Sums over the members that each candidate sends left. This is the round's one large product.
+    fn left_sums<'b>(&self, level: Level<'b>, members: Value<'b>, each: Sums<'b>) -> Sums<'b> {
+        let [pull, hessian] = [each.pull, each.hessian].map(|row| members * level.ones.dot(row));
+        let both = pull.over(hessian).dot(members.builder.take(self.lefts).transposed());
+        let [pull, hessian] = halves(level.identity).map(|half| half.dot(both));
+        Sums { pull, hessian }
+    }
+
+    /// The first candidate's gain is the node's own, and an illegal split's is 0.
+    fn gains<'b>(&self, left: Sums<'b>, shrinking: Value<'b>, settings: &Settings) -> Value<'b> {
+        let precedence = shrinking.builder.take(self.precedence);
+        let first = precedence.equals(precedence.max().times(precedence.ones()));
+        let rest = |sums: Value<'b>| sums.dot(first.transposed()).dot(first.ones()) - sums;
+        let right = Sums { pull: rest(left.pull), hessian: rest(left.hessian) };
+        let score = |sums: Sums<'b>| {
+            let (pull, weight) = sums.shrunk(shrinking, settings);
+            pull * pull / weight
+        };
+        let least = settings.number("min_child_hess");
+        let is_legal = left.hessian.at_least(least).and(right.hessian.at_least(least));
+        let is_first = left.pull.dot(first.transposed()).ones().dot(first);
+        (score(left) + score(right)) * is_legal.or(is_first)
+    }
+
+    /// Marks the first of each row's largest elements with 1.
+    fn first_best<'b>(&self, level: Level<'b>, gains: Value<'b>) -> Value<'b> {
+        let precedence = gains.builder.take(self.precedence);
+        // Pooling takes squares, so each row is made as tall as one. Twice covers `side` squared.
+        let narrowed = |rows| level.repeater.dot(rows).pooled(self.side);
+        let is_best =
+            |rows: Value<'b>| rows.equals(narrowed(narrowed(rows)).dot(precedence.ones()));
+        is_best(is_best(gains) * level.ones.dot(precedence))
+    }
+
+    fn outcome<'b>(
+        &self,
+        logits: Value<'b>,
+        payload: &[(Value<'b>, i32)],
+        settings: &Settings,
+    ) -> Outcome<'b> {
+        let (flow, labels) = (logits.builder, logits.builder.take(self.labels));
+        let [loss, loss_before] =
+            [logits, logits.zeros()].map(|logits| mean_square(logits.sigmoid() - labels));
+        let eta = settings.number("eta");
+        let wrapped = "wrapped around int32; lower quantres, or scale the data down";
+        let is_too_many = labels.ones().sum().above(i32::MAX / flow.unit());
+        let faults = vec![
+            (flow.take(self.is_too_spread).max().or(is_too_many), wrapped.to_owned()),
+            stray_labels(labels, 0),
+            (
+                loss.above(loss_before),
+                format!("diverged: its loss ended above its start; lower eta (now {eta})"),
+            ),
+            (
+                loss.equals(loss_before),
+                format!(
+                    "stalled: its loss did not move; lower min_child_hess or l2, or raise eta \
+                     (now {eta}) or quantres"
+                ),
+            ),
+        ];
+        let header =
+            Header { algorithm: Algorithm::Xgboost, features: self.features, outputs: 1, flags: 0 };
+        Outcome { model: header.model(flow, payload), loss, loss_before, faults }
+    }
+}
+
+impl Level<'_> {
+    fn doubled(self) -> Self {
+        let [identity, repeater] = [self.identity, self.repeater].map(|block| {
+            let [upper, lower] = halves(block);
+            upper.over(lower)
+        });
+        Level { ones: self.ones.over(self.ones), identity, repeater }
+    }
+}
+
+impl<'b> Sums<'b> {
+    /// The pull and the regularised hessian, both divided alike.
+    fn shrunk(self, shrinking: Value<'b>, settings: &Settings) -> (Value<'b>, Value<'b>) {
+        let divisor = shrinking.times(self.pull.ones());
+        (self.pull / divisor, (self.hessian + settings.number("l2")) / divisor)
+    }
+}
+
+/// The upper and the lower half of the matrix that has the block twice on its diagonal.
+fn halves(block: Value) -> [Value; 2] {
+    [block.beside(block.zeros()), block.zeros().beside(block)]
+}
+
+fn goes_left<'b>(planes: Value<'b>, points: Value<'b>) -> Value<'b> {
+    planes.dot(points).relu().is_zero()
+}

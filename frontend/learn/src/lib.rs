@@ -1,0 +1,26 @@
+//! What `calc::ml::` takes, and the fits that expand into ordinary flows. Never parses, words a
+//! diagnostic or computes an element; the fits that are one op belong to the runtime.
+//!
+//! ```text
+//!             ┌─ fit#c0#r0 ─ fit#c0#pack ─┐
+//! fit#setup ──┤                           ├── fit
+//!             └─ fit#c1#r0 ─ fit#c1#pack ─┘
+//! ```
+//!
+//! Only the rounds may leave the coordinator, so they keep to the ops of an ABI v1 worker and to
+//! 16 tensors, literals included. Rows of data run along the last axis, where loops are longest.
+
+mod algorithm;
+mod boosting;
+mod builder;
+mod chain;
+mod descent;
+mod markov;
+mod outcome;
+mod range;
+mod supervised;
+mod value;
+
+pub use algorithm::{Algorithm, Rule, Settings};
+pub use chain::Fit;
+pub use range::Excess;
