@@ -1,0 +1,23 @@
+//! Frames: tables of stored integers with a presence mask, built from JSON documents or images and
+//! reshaped by verbs. Holds no image or Parquet codec and knows no frame's name, so the caller puts
+//! that in front of an error, which is a sentence that gives the place and the cause.
+
+mod column;
+mod frame;
+mod images;
+mod limits;
+mod read;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod verbs;
+mod write;
+
+pub use column::{Column, Kind};
+pub use frame::Frame;
+pub use images::{matching_paths, read_images};
+pub use read::{Builder, Loaded, read_jsonl};
+
+fn quoted(text: &str) -> String {
+    mnc_formats::quoted(text.as_bytes())
+}

@@ -1,0 +1,117 @@
+//! Files the leaves of documents under their paths.
+
+use std::ops::Range;
+
+use mnc_graph::Scale;
+
+use super::draft::Draft;
+use super::scanner::as_text;
+use crate::limits::{self, MOST_BYTES_OF_ALL_NAMES};
+use crate::strings::Strings;
+use crate::{Frame, Kind, quoted};
+
+const SPARSE_HINT: &str = "each distinct key and array position is a column";
+
+pub enum Cell {
+    Absent,
+    /// A `double` is already scaled. Nothing is clamped yet.
+    Number(Kind, i64),
+    /// A part of [`Table::row_text`].
+    Text(Range<usize>),
+}
+
+#[derive(Default)]
+struct Slot {
+    draft: Draft,
+    /// The column that came after this one last time. Most documents repeat their order of keys.
+    successor: usize,
+    /// Where in [`Table::row`] this column's cell is, if it is there at all.
+    place: usize,
+}
+
+#[derive(Default)]
+pub struct Table {
+    unit: i64,
+    rows: usize,
+    names: Strings,
+    slots: Vec<Slot>,
+    latest: usize,
+    /// The current document's cells, each after its column. They wait for its end, so that a value
+    /// that a later one replaces leaves no trace in a type or a dictionary.
+    row: Vec<(usize, Cell)>,
+    pub row_text: Vec<u8>,
+}
+
+impl Table {
+    pub fn new(unit: i64) -> Self {
+        Table { unit, ..Table::default() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline]
+    pub fn set(&mut self, path: &[u8], cell: Cell) -> Result<(), String> {
+        self.latest = match self.slots.get(self.latest).map(|slot| slot.successor) {
+            Some(guess) if self.names.get(guess).as_bytes() == path => guess,
+            _ => self.look_up(path)?,
+        };
+        let slot = &mut self.slots[self.latest];
+        match self.row.get_mut(slot.place) {
+            Some((column, earlier)) if *column == self.latest => *earlier = cell,
+            _ => {
+                slot.place = self.row.len();
+                self.row.push((self.latest, cell));
+            }
+        }
+        Ok(())
+    }
+
+    fn look_up(&mut self, path: &[u8]) -> Result<usize, String> {
+        let column = match self.names.position(path) {
+            Some(column) => column,
+            None => {
+                self.check_size(self.slots.len() + 1)?;
+                if self.names.total_bytes() + path.len() > MOST_BYTES_OF_ALL_NAMES {
+                    return Err(format!(
+                        "the columns' names pass the limit of {MOST_BYTES_OF_ALL_NAMES} bytes; \
+                         {SPARSE_HINT}"
+                    ));
+                }
+                let name = as_text(path)?;
+                self.slots.push(Slot::default());
+                self.names.push(name)
+            }
+        };
+        self.slots[self.latest].successor = column;
+        Ok(column)
+    }
+
+    fn check_size(&self, columns: usize) -> Result<(), String> {
+        limits::check_size(self.rows + 1, columns).map_err(|excess| format!("{excess}; {SPARSE_HINT}"))
+    }
+
+    pub fn end_row(&mut self) -> Result<(), String> {
+        self.check_size(self.slots.len())?;
+        for (column, cell) in self.row.drain(..) {
+            let draft = &mut self.slots[column].draft;
+            let added = match cell {
+                Cell::Absent => continue,
+                Cell::Number(kind, value) => draft.add_number(self.rows, kind, value, self.unit),
+                Cell::Text(range) => draft.add_text(self.rows, &self.row_text[range]),
+            };
+            added.map_err(|cause| format!("column {}: {cause}", quoted(self.names.get(column))))?;
+        }
+        self.row_text.clear();
+        self.rows += 1;
+        Ok(())
+    }
+
+    pub fn into_frame(self, scale: Scale) -> Result<Frame, String> {
+        let named = self.slots.into_iter().zip(self.names.iter());
+        let columns = named.map(|(slot, name)| slot.draft.into_column(name, self.rows, scale));
+        let columns = columns.collect::<Result<_, _>>()?;
+        Ok(Frame { rows: self.rows, columns, places: scale.places })
+    }
+}

@@ -1,0 +1,79 @@
+//! `merge`: the inner join of two frames on one column.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::{Column, Frame, Kind, limits, quoted};
+
+/// The rows of the second frame that have one key, as the head of a linked list.
+#[derive(Clone, Copy, Default)]
+struct Matches {
+    first: u32,
+    count: u32,
+}
+
+impl Frame {
+    pub(super) fn merge(&self, other: &Frame, key: &str) -> Result<Frame, String> {
+        let left = self.column(key).map_err(|cause| format!("the first frame has {cause}"))?;
+        let right = other.column(key).map_err(|cause| format!("the second frame has {cause}"))?;
+        let added = Vec::from_iter(other.columns.iter().filter(|column| column.name != key));
+        let names: HashSet<_> = self.columns.iter().map(Column::name).collect();
+        if let Some(shared) = added.iter().find(|column| names.contains(column.name())) {
+            let shared = quoted(&shared.name);
+            return Err(format!("both frames have the column {shared}; drop one with cols"));
+        }
+
+        let translate = translation(right, left, self.places)?;
+        let (mut by_key, mut next) = (HashMap::<i32, Matches>::new(), vec![0; other.rows]);
+        for row in (0..other.rows).rev() {
+            if let Some(key) = right.cell(row).and_then(&translate) {
+                let matches = by_key.entry(key).or_default();
+                next[row] = matches.first;
+                *matches = Matches { first: row as u32, count: matches.count + 1 };
+            }
+        }
+
+        let matched = left.cells().filter_map(|(row, key)| Some((row, *by_key.get(&key)?)));
+        let matched = Vec::from_iter(matched);
+        let rows = matched.iter().map(|(_, matches)| matches.count as usize).sum();
+        limits::check_size(rows, self.columns.len() + added.len()).map_err(|excess| {
+            format!("{excess}; a value of {} that repeats in both frames gives every pair", quoted(key))
+        })?;
+        let (mut left_rows, mut right_rows) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        for (left_row, Matches { first: mut right_row, count }) in matched {
+            for _ in 0..count {
+                left_rows.push(left_row);
+                right_rows.push(right_row);
+                right_row = next[right_row as usize];
+            }
+        }
+
+        let lefts = self.columns.iter().map(|column| column.at_rows(&left_rows));
+        let rights = added.iter().map(|column| column.at_rows(&right_rows));
+        let columns = lefts.chain(rights).map(|column| Column { clamped: 0, ..column }).collect();
+        Ok(Frame { rows, columns, ..*self })
+    }
+}
+
+type Translation = Box<dyn Fn(i32) -> Option<i32>>;
+
+/// Maps a stored value of one column to the one that means the same in another, if there is one.
+fn translation(from: &Column, to: &Column, places: u32) -> Result<Translation, String> {
+    let unit = 10_i32.pow(places);
+    Ok(match (from.kind, to.kind) {
+        (Kind::Absent, _) | (_, Kind::Absent) => Box::new(|_| None),
+        (Kind::String, Kind::String) => {
+            let codes = Vec::from_iter(from.texts().map(|text| to.code(text)));
+            Box::new(move |code| codes[code as usize - 1])
+        }
+        (Kind::String, _) | (_, Kind::String) => {
+            let (key, first, second) = (quoted(&to.name), to.kind.name(), from.kind.name());
+            return Err(format!(
+                "the key {key} has type {first} in the first frame and {second} in the second"
+            ));
+        }
+        (Kind::Double, Kind::Double) => Box::new(Some),
+        (Kind::Double, _) => Box::new(move |scaled| (scaled % unit == 0).then_some(scaled / unit)),
+        (_, Kind::Double) => Box::new(move |whole| whole.checked_mul(unit)),
+        _ => Box::new(Some),
+    })
+}

@@ -1,0 +1,145 @@
+//! A frame's schema, and its decoded cells as records, JSON Lines or CSV.
+
+use std::io::{self, BufWriter, Write};
+
+use mnc_formats::BUFFER_BYTES;
+use mnc_formats::decimal::{self, Real};
+
+use crate::{Column, Frame, Kind};
+
+impl Frame {
+    pub fn write_schema(&self, out: &mut dyn Write) -> io::Result<()> {
+        let out = &mut BufWriter::with_capacity(BUFFER_BYTES, out);
+        write!(out, r#"{{"rows":{},"cols":{}"#, self.rows, self.columns.len())?;
+        write_clamped(self.clamped(), out)?;
+        out.write_all(br#","columns":["#)?;
+        for (position, column) in self.columns.iter().enumerate() {
+            out.write_all(if position > 0 { br#",{"name":"# } else { br#"{"name":"# })?;
+            serde_json::to_writer(&mut *out, &column.name)?;
+            write!(out, r#","type":"{}","missing":{}"#, column.kind.name(), column.missing())?;
+            write_clamped(column.clamped, out)?;
+            if column.kind == Kind::String {
+                write!(out, r#","distinct":{},"dictionary":["""#, column.distinct())?;
+                for text in column.texts() {
+                    out.write_all(b",")?;
+                    serde_json::to_writer(&mut *out, text)?;
+                }
+                out.write_all(b"]")?;
+            }
+            out.write_all(b"}")?;
+        }
+        out.write_all(b"]}")?;
+        out.flush()
+    }
+
+    /// Writes one array of objects, with `null` for an absent cell.
+    pub fn write_records(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (keys, out) = (self.keys(), &mut BufWriter::with_capacity(BUFFER_BYTES, out));
+        out.write_all(b"[")?;
+        for row in 0..self.rows {
+            if row > 0 {
+                out.write_all(b",")?;
+            }
+            let members = keys.iter().zip(&self.columns);
+            self.write_object(members, row, out)?;
+        }
+        out.write_all(b"]")?;
+        out.flush()
+    }
+
+    /// Writes one object a line, and leaves absent cells out.
+    pub fn write_jsonl(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (keys, out) = (self.keys(), &mut BufWriter::with_capacity(BUFFER_BYTES, out));
+        for row in 0..self.rows {
+            let members = keys.iter().zip(&self.columns).filter(|(_, column)| column.present[row]);
+            self.write_object(members, row, out)?;
+            out.write_all(b"\n")?;
+        }
+        out.flush()
+    }
+
+    /// Gives a note if text had to be kept from running as a spreadsheet's formula.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<Option<String>> {
+        if self.columns.is_empty() {
+            return Ok(None);
+        }
+        let mut out = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_writer(out);
+        let mut guarded = 0_u64;
+        let mut write_text = |text: &str, out: &mut csv::Writer<_>| {
+            if !is_formula(text) {
+                return out.write_field(text);
+            }
+            guarded += 1;
+            out.write_field(format!("'{text}"))
+        };
+        for column in &self.columns {
+            write_text(&column.name, &mut out)?;
+        }
+        out.write_record(None::<&[u8]>)?;
+        let mut number = Vec::new();
+        for row in 0..self.rows {
+            for column in &self.columns {
+                match column.cell(row) {
+                    None => out.write_field("")?,
+                    Some(code) if column.kind == Kind::String => {
+                        write_text(column.text(code), &mut out)?;
+                    }
+                    cell => {
+                        number.clear();
+                        self.write_value(column, cell, &mut number)?;
+                        out.write_field(&number)?;
+                    }
+                }
+            }
+            out.write_record(None::<&[u8]>)?;
+        }
+        out.flush()?;
+        Ok((guarded > 0).then(|| {
+            format!("{guarded} text cell(s) got a leading ' so that no spreadsheet runs them")
+        }))
+    }
+
+    /// Each column's name as JSON, with its colon.
+    fn keys(&self) -> Vec<String> {
+        let key = |column: &Column| format!("{}:", serde_json::Value::from(column.name()));
+        self.columns.iter().map(key).collect()
+    }
+
+    fn write_object<'a>(
+        &self,
+        members: impl Iterator<Item = (&'a String, &'a Column)>,
+        row: usize,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        out.write_all(b"{")?;
+        for (position, (key, column)) in members.enumerate() {
+            if position > 0 {
+                out.write_all(b",")?;
+            }
+            out.write_all(key.as_bytes())?;
+            self.write_value(column, column.cell(row), out)?;
+        }
+        out.write_all(b"}")
+    }
+
+    fn write_value(&self, column: &Column, cell: Option<i32>, out: &mut impl Write) -> io::Result<()> {
+        match (column.kind, cell) {
+            (Kind::Absent, _) | (_, None) => out.write_all(b"null"),
+            (Kind::Bool, Some(0)) => out.write_all(b"false"),
+            (Kind::Bool, Some(_)) => out.write_all(b"true"),
+            (Kind::Int, Some(stored)) => decimal::write(stored, 0, out),
+            (Kind::Double, Some(stored)) => decimal::write(stored, self.places, out),
+            (Kind::String, Some(code)) => Ok(serde_json::to_writer(out, column.text(code))?),
+        }
+    }
+}
+
+fn write_clamped(count: u64, out: &mut impl Write) -> io::Result<()> {
+    if count > 0 { write!(out, r#","clamped":{count}"#) } else { Ok(()) }
+}
+
+/// A lone sign and a signed number are harmless, and common in real text.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches(['\t', '\r', '\n']);
+    text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && Real::parse(text.as_bytes()).is_none()
+}
