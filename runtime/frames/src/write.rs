@@ -122,7 +122,12 @@ impl Frame {
         out.write_all(b"}")
     }
 
-    fn write_value(&self, column: &Column, cell: Option<i32>, out: &mut impl Write) -> io::Result<()> {
+    fn write_value(
+        &self,
+        column: &Column,
+        cell: Option<i32>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         match (column.kind, cell) {
             (Kind::Absent, _) | (_, None) => out.write_all(b"null"),
             (Kind::Bool, Some(0)) => out.write_all(b"false"),
@@ -141,5 +146,7 @@ fn write_clamped(count: u64, out: &mut impl Write) -> io::Result<()> {
 /// A lone sign and a signed number are harmless, and common in real text.
 fn is_formula(text: &str) -> bool {
     let text = text.trim_start_matches(['\t', '\r', '\n']);
-    text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && Real::parse(text.as_bytes()).is_none()
+    text.len() > 1
+        && text.starts_with(['=', '+', '-', '@'])
+        && Real::parse(text.as_bytes()).is_none()
 }

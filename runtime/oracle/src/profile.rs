@@ -14,12 +14,12 @@ pub fn profile_vector(matrix: &Tensor) -> [i128; 33] {
     let at = |i: usize, j: usize| i128::from(matrix.data()[i * width + j]);
     let places = || (0..height * width).map(|element| (element / width, element % width));
     let non_zero = || places().filter(|&(i, j)| at(i, j) != 0);
-    let rows = || -> Rows {
-        (0..height).map(|i| (0..width).map(|j| at(i, j).into()).collect()).collect()
-    };
+    let rows =
+        || -> Rows { (0..height).map(|i| (0..width).map(|j| at(i, j).into()).collect()).collect() };
 
     let is_square = height == width;
-    let everywhere = |holds: &dyn Fn(usize, usize) -> bool| is_square && places().all(|(i, j)| holds(i, j));
+    let everywhere =
+        |holds: &dyn Fn(usize, usize) -> bool| is_square && places().all(|(i, j)| holds(i, j));
     let identity = |i: usize, j: usize| i128::from(i == j);
     let of_columns = |i, j| (0..height).map(|k| at(k, i) * at(k, j)).sum::<i128>();
     let of_rows = |i, j| (0..width).map(|k| at(i, k) * at(j, k)).sum::<i128>();

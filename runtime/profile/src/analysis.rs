@@ -27,7 +27,9 @@ pub fn planes(value: &Tensor) -> Result<Vec<Matrix<'_>>, String> {
     let shape = Shown(value.shape());
     let (rows, cols) = match *value.shape() {
         [depth, _, _] if depth > MOST_PLANES => {
-            return Err(format!("the shape {shape} passes a profile's limit of {MOST_PLANES} planes"));
+            return Err(format!(
+                "the shape {shape} passes a profile's limit of {MOST_PLANES} planes"
+            ));
         }
         [rows, cols] | [_, rows, cols] => (rows as usize, cols as usize),
         _ => return Err(format!("a profile needs rank 2 or 3, got shape {shape}; reshape it")),
@@ -63,7 +65,9 @@ impl<'a> Analysis<'a> {
         let properties = &self.properties;
         match properties.determinant {
             Some(exact) => Product::of([exact as f64]),
-            None if properties.is_singular() || !properties.structure.is_square() => Product::of([0.0]),
+            None if properties.is_singular() || !properties.structure.is_square() => {
+                Product::of([0.0])
+            }
             None => determinant::approximate(self.matrix),
         }
     }

@@ -31,7 +31,9 @@ pub fn field(value: &Tensor, path: &[String]) -> Result<Tensor, String> {
             Value::Integer(integer) => i32::try_from(integer).ok(),
             _ => None,
         };
-        stored.ok_or_else(|| format!("{name} is {}, which does not fit int32", first.shown(Style::Report)))
+        stored.ok_or_else(|| {
+            format!("{name} is {}, which does not fit int32", first.shown(Style::Report))
+        })
     };
     let Value::List(items) = &first else { return narrow(&first).map(Tensor::scalar) };
     let data = items.iter().map(narrow).collect::<Result<_, _>>()?;
@@ -54,7 +56,10 @@ impl Field {
                 field if field.group.0 == group => Ok(field),
                 field => Err(format!("{name} is in the group {}, not {group}", field.group.0)),
             },
-            _ => Err(format!("'{}' is not a field of a profile, or a group and a field", path.join("."))),
+            _ => Err(format!(
+                "'{}' is not a field of a profile, or a group and a field",
+                path.join(".")
+            )),
         }
     }
 
@@ -65,7 +70,9 @@ impl Field {
                 let is_excluded = matches!(other, "condition_number" | "computed");
                 match (other == name, as_integers(&value).is_some() && !is_excluded) {
                     (true, true) => return Ok(Field { group, name: other }),
-                    (true, false) => return Err(format!("{name} is not an integer field of a profile")),
+                    (true, false) => {
+                        return Err(format!("{name} is not an integer field of a profile"));
+                    }
                     (false, is_known) => known.extend(is_known.then_some(other)),
                 }
             }
@@ -80,7 +87,9 @@ impl Field {
     pub fn read(self, analysis: &Analysis) -> Result<Value, String> {
         let (name, Matrix { rows, cols, .. }) = (self.name, analysis.matrix);
         let absent = || match (rows == cols, analysis.is_computed()) {
-            (true, true) => format!("{name} is unknown: the spectrum is undetermined, and may be complex"),
+            (true, true) => {
+                format!("{name} is unknown: the spectrum is undetermined, and may be complex")
+            }
             (false, _) if rows.max(cols) <= TIER_2_SIDE || name == "order" => {
                 format!("a {rows} x {cols} matrix is not square, so it has no {name}")
             }

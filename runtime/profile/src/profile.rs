@@ -39,15 +39,21 @@ impl Profile {
 
     /// One descriptor, or for a value of rank 3 an array with one for each plane.
     pub fn json(&self) -> String {
-        let planes = self.runs.iter().flat_map(|run| run.planes.clone().map(move |plane| (run, plane)));
+        let joined = self.descriptors().join(",");
+        if self.is_stack { format!("[{joined}]") } else { joined }
+    }
+
+    /// A JSON object for each plane.
+    pub fn descriptors(&self) -> Vec<String> {
+        let planes =
+            self.runs.iter().flat_map(|run| run.planes.clone().map(move |plane| (run, plane)));
         let descriptors = planes.map(|(run, plane)| {
             let groups = run.named(self.title(plane..plane + 1));
             let mut members = fields! { ok: true };
             members.extend(groups.map(|(name, fields)| (name, Value::Object(fields))));
             Value::Object(members).shown(Style::Json).to_string()
         });
-        let joined = Vec::from_iter(descriptors).join(",");
-        if self.is_stack { format!("[{joined}]") } else { joined }
+        descriptors.collect()
     }
 
     /// Ends with a line feed.

@@ -47,7 +47,8 @@ fn make_orthogonal(first: &mut [f64], second: &mut [f64]) -> bool {
 /// The lanes are spelled out, so the sum vectorises and still has one order on every machine.
 fn dot(left: &[f64], right: &[f64]) -> f64 {
     const LANES: usize = 8;
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let ((left, left_rest), (right, right_rest)) =
+        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in left.iter().zip(right) {
         sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);

@@ -84,7 +84,9 @@ impl Value {
                 Some(integer) => integer.fmt(f),
                 None if !real.is_finite() && is_json => f.write_str("null"),
                 None if !real.is_finite() => real.fmt(f),
-                None => f.write_str(&general(real, if is_json { JSON_DIGITS } else { REPORT_DIGITS })),
+                None => {
+                    f.write_str(&general(real, if is_json { JSON_DIGITS } else { REPORT_DIGITS }))
+                }
             },
             Value::Text(text) if is_json => serde_json::Value::from(text.as_str()).fmt(f),
             Value::Text(text) => text.fmt(f),
@@ -123,7 +125,8 @@ fn as_integer(real: f64) -> Option<i64> {
 /// A finite real as C's `%.{digits}g` prints it.
 pub fn general(real: f64, digits: usize) -> String {
     let trimmed = |text: &str| {
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
+            .to_owned()
     };
     let scientific = format!("{real:.*e}", digits - 1);
     let (fraction, exponent) = scientific.split_once('e').expect("the format has an exponent");

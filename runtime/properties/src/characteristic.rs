@@ -26,13 +26,17 @@ impl<'a> Coefficients<'a> {
         for (known, field) in fields().take(count).enumerate() {
             let radices = &mut radices[..known];
             radices.iter_mut().zip(primes).for_each(|(radix, prime)| *radix = field.element(prime));
-            let weight = radices.iter().fold(field.one(), |product, &radix| field.multiply(product, radix));
+            let weight =
+                radices.iter().fold(field.one(), |product, &radix| field.multiply(product, radix));
             let inverse = field.inverse(weight);
-            for (digits, &residue) in digits.chunks_exact_mut(count).zip(modulo(field, matrix, scratch)) {
+            for (digits, &residue) in
+                digits.chunks_exact_mut(count).zip(modulo(field, matrix, scratch))
+            {
                 let so_far = digits.iter().zip(&*radices).rev().fold(0, |sum, (&digit, &radix)| {
                     field.add(field.element(digit), field.multiply(sum, radix))
                 });
-                digits[known] = field.integer(field.multiply(field.subtract(residue, so_far), inverse));
+                digits[known] =
+                    field.integer(field.multiply(field.subtract(residue, so_far), inverse));
             }
             primes[known] = field.prime() as i64;
         }

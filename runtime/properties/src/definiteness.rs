@@ -43,7 +43,10 @@ fn has_positive_pivots(matrix: Matrix, sign: f64, shift: f64, scratch: &mut [u64
         let (top, later) = row_and_later(cells, side, step);
         for (row, index) in later.zip(step + 1..) {
             let factor = top[index] / top[step];
-            row[index..].iter_mut().zip(&top[index..]).for_each(|(cell, above)| *cell -= factor * above);
+            row[index..]
+                .iter_mut()
+                .zip(&top[index..])
+                .for_each(|(cell, above)| *cell -= factor * above);
         }
         top[step] > 0.0
     })

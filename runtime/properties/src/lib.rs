@@ -29,7 +29,12 @@ pub fn scratch_words(rows: usize, cols: usize) -> usize {
 }
 
 /// The exact slots, before they are narrowed to int32. The content of `scratch` does not matter.
-pub fn profile_vector(data: &[i32], rows: usize, cols: usize, scratch: &mut [u64]) -> [i128; SLOTS] {
+pub fn profile_vector(
+    data: &[i32],
+    rows: usize,
+    cols: usize,
+    scratch: &mut [u64],
+) -> [i128; SLOTS] {
     Properties::of(Matrix { data, rows, cols }, scratch).slots()
 }
 
@@ -70,7 +75,8 @@ impl Properties {
             found.is_negative_semidefinite = is_semidefinite(-1);
         }
         if structure.is_square() {
-            let may_be_nilpotent = found.is_singular() && structure.trace == 0 && !structure.is_zero();
+            let may_be_nilpotent =
+                found.is_singular() && structure.trace == 0 && !structure.is_zero();
             found.is_nilpotent = may_be_nilpotent && characteristic::is_a_power(matrix, scratch);
             found.is_idempotent = products::square_is(matrix, |row, col| matrix.at(row, col));
             found.is_involutory = products::square_is(matrix, |row, col| (row == col).into());

@@ -36,7 +36,11 @@ pub fn dot(left: &[i32], right: &[i32]) -> i128 {
 }
 
 /// One row to read and the rows after it to change, in a matrix of `cols` columns.
-pub fn row_and_later<T>(cells: &mut [T], cols: usize, row: usize) -> (&[T], impl Iterator<Item = &mut [T]>) {
+pub fn row_and_later<T>(
+    cells: &mut [T],
+    cols: usize,
+    row: usize,
+) -> (&[T], impl Iterator<Item = &mut [T]>) {
     let (row, later) = cells[row * cols..].split_at_mut(cols);
     (row, later.chunks_exact_mut(cols))
 }

@@ -88,7 +88,10 @@ impl Field {
     /// Fills the start of `cells` with the integers' elements, and gives that part.
     pub fn elements<'a>(self, integers: &[i32], cells: &'a mut [u64]) -> &'a mut [u64] {
         let cells = &mut cells[..integers.len()];
-        cells.iter_mut().zip(integers).for_each(|(cell, &value)| *cell = self.element(value.into()));
+        cells
+            .iter_mut()
+            .zip(integers)
+            .for_each(|(cell, &value)| *cell = self.element(value.into()));
         cells
     }
 }

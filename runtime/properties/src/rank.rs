@@ -6,9 +6,10 @@ use crate::modular::{Field, PRIME_BITS, fields};
 /// A prime lowers the rank only by dividing every larger minor. Once the primes' product passes the
 /// bound on those minors, they are zero. So a matrix of full rank nearly always takes one prime.
 pub(crate) fn exact(matrix: Matrix, scratch: &mut [u64]) -> usize {
-    let (count, total, largest) = matrix
-        .row_half_bits()
-        .fold((0, 0, 0), |(count, total, largest), bits| (count + 1, total + bits, bits.max(largest)));
+    let (count, total, largest) =
+        matrix.row_half_bits().fold((0, 0, 0), |(count, total, largest), bits| {
+            (count + 1, total + bits, bits.max(largest))
+        });
     let mut rank = 0;
     for (field, used) in fields().zip(0..) {
         let minor_half_bits = total.min((rank as u32 + 1) * largest);

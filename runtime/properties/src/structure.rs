@@ -26,7 +26,9 @@ impl Structure {
         let mut found = Structure { rows: matrix.rows, cols: matrix.cols, ..Structure::default() };
         for (index, row) in matrix.each_row().enumerate() {
             let is_set = |value: &i32| *value != 0;
-            if let Some((first, last)) = row.iter().position(is_set).zip(row.iter().rposition(is_set)) {
+            if let Some((first, last)) =
+                row.iter().position(is_set).zip(row.iter().rposition(is_set))
+            {
                 found.lower = found.lower.max(index.saturating_sub(first));
                 found.upper = found.upper.max(last.saturating_sub(index));
                 found.non_zeros += row.iter().filter(|value| is_set(value)).count();
@@ -37,11 +39,13 @@ impl Structure {
         }
         let mirrors = |sign: i64| {
             (0..matrix.rows).all(|row| {
-                let mirror = |col| i64::from(matrix.at(row, col)) == sign * i64::from(matrix.at(col, row));
+                let mirror =
+                    |col| i64::from(matrix.at(row, col)) == sign * i64::from(matrix.at(col, row));
                 (row.saturating_sub(found.lower)..=row).all(mirror)
             })
         };
-        let is_filled_with = |value| found.is_diagonal() && matrix.diagonal().all(|other| other == value);
+        let is_filled_with =
+            |value| found.is_diagonal() && matrix.diagonal().all(|other| other == value);
         Structure {
             trace: matrix.diagonal().map(i64::from).sum(),
             is_scalar: is_filled_with(matrix.diagonal().next().unwrap_or(0)),
@@ -102,5 +106,7 @@ impl Structure {
 /// The only orthogonal matrices of integers are permutations with signs.
 fn has_a_unit_in_every_line(matrix: Matrix) -> bool {
     let (is_unit, side) = (|row, col| matches!(matrix.at(row, col), 1 | -1), matrix.rows);
-    (0..side).all(|line| (0..side).any(|col| is_unit(line, col)) && (0..side).any(|row| is_unit(row, line)))
+    (0..side).all(|line| {
+        (0..side).any(|col| is_unit(line, col)) && (0..side).any(|row| is_unit(row, line))
+    })
 }

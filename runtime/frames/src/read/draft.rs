@@ -24,7 +24,13 @@ pub struct Draft {
 
 impl Draft {
     #[inline]
-    pub fn add_number(&mut self, row: usize, kind: Kind, value: i64, unit: i64) -> Result<(), String> {
+    pub fn add_number(
+        &mut self,
+        row: usize,
+        kind: Kind,
+        value: i64,
+        unit: i64,
+    ) -> Result<(), String> {
         if kind == self.kind {
             return self.add(row, value);
         }
@@ -94,7 +100,9 @@ impl Draft {
             stored[row as usize] = encoded.map_err(|fault| {
                 let place = format!("document {row}: the value of column {}", quoted(name));
                 match self.kind {
-                    Kind::Int => format!("{place} does not fit int32; narrow the range to clamp it"),
+                    Kind::Int => {
+                        format!("{place} does not fit int32; narrow the range to clamp it")
+                    }
                     _ => format!("{place} {fault}"),
                 }
             })?;

@@ -48,12 +48,12 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn peek(&mut self) -> Result<Option<u8>, String> {
         loop {
-            match self.unread().first() {
-                Some(&byte) if byte > b' ' => return Ok(Some(byte)),
+            match self.unread().first().copied() {
+                Some(byte) if byte > b' ' => return Ok(Some(byte)),
                 Some(b' ' | b'\t') => {}
                 Some(b'\n') => self.line_feeds += 1,
                 Some(b'\r') => self.returns += 1,
-                Some(&control) => return Ok(Some(control)),
+                Some(control) => return Ok(Some(control)),
                 None if self.read_more()? => continue,
                 None => return Ok(None),
             }
@@ -163,7 +163,9 @@ impl<'a> Scanner<'a> {
         match found {
             None => "the text ends inside a string".into(),
             Some(b'\n' | b'\r') => "the line ends inside a string".into(),
-            Some(control) => format!("a string holds the byte {control:#04x}, which needs an escape"),
+            Some(control) => {
+                format!("a string holds the byte {control:#04x}, which needs an escape")
+            }
         }
     }
 
@@ -200,7 +202,9 @@ impl<'a> Scanner<'a> {
             (self.start, self.end) = (0, self.end - self.start);
         }
         if self.end >= MOST_TOKEN_BYTES {
-            return Err(format!("a string or number reaches the limit of {MOST_TOKEN_BYTES} bytes"));
+            return Err(format!(
+                "a string or number reaches the limit of {MOST_TOKEN_BYTES} bytes"
+            ));
         }
         if self.end == self.buffer.len() {
             self.buffer.resize(2 * self.end, 0);
@@ -239,9 +243,11 @@ fn number(text: &[u8]) -> Option<Word> {
         (_, [_, ..]) if !rest.is_ascii() => return None,
         (_, []) => {
             // Summing below zero reaches the least int64 too.
-            let append = |sum: i64, digit: &u8| sum.checked_mul(10)?.checked_sub((digit - b'0').into());
+            let append =
+                |sum: i64, digit: &u8| sum.checked_mul(10)?.checked_sub((digit - b'0').into());
             let negated = whole.iter().try_fold(0, append);
-            let integer = if text[0] == b'-' { negated } else { negated.and_then(i64::checked_neg) };
+            let integer =
+                if text[0] == b'-' { negated } else { negated.and_then(i64::checked_neg) };
             if let Some(integer) = integer {
                 return Some(Word::Integer(integer));
             }

@@ -89,7 +89,8 @@ impl Table {
     }
 
     fn check_size(&self, columns: usize) -> Result<(), String> {
-        limits::check_size(self.rows + 1, columns).map_err(|excess| format!("{excess}; {SPARSE_HINT}"))
+        limits::check_size(self.rows + 1, columns)
+            .map_err(|excess| format!("{excess}; {SPARSE_HINT}"))
     }
 
     pub fn end_row(&mut self) -> Result<(), String> {

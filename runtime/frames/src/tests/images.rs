@@ -26,7 +26,7 @@ fn each_image_is_a_row() {
 
 #[test]
 fn ragged_and_oversized_sets_are_refused() {
-    assert_refused(images(&[&[1, 2], &[2, 1]]), "'1' has shape [2,1], but '0' has [1,2]");
+    assert_refused(images(&[&[1, 2], &[2, 1]]), "'1' has shape [2x1], but '0' has [1x2]");
     assert_refused(images(&[&[512_i64, 512][..]; 1024]), "pass the limit of 268435456 cells");
 }
 

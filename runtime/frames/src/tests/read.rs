@@ -130,7 +130,10 @@ fn a_refusal_names_the_document_the_line_and_the_cause() {
         ("{'a':1}", "a key in double quotes"),
         ("{\"a\":\"x\n{}", "the line ends inside a string"),
         (r#"{"a":"\ud83d"}"#, "invalid escape"),
-        ("{\"a\":1}\n{\"a\":\"1\"}", "document 1 (line 2): column 'a': a string follows the numbers"),
+        (
+            "{\"a\":1}\n{\"a\":\"1\"}",
+            "document 1 (line 2): column 'a': a string follows the numbers",
+        ),
         ("{\"a\":\"1\"}\n{\"a\":true}", "a boolean follows the strings"),
     ] {
         assert_refused(read(text), words);
@@ -184,7 +187,7 @@ fn input_past_a_limit_is_refused() {
     assert_refused(read(nested(65)), "deeper than 64 levels");
 
     let sparse = String::from_iter((0..20_000).map(|key| format!(r#"{{"{key}":1}}"#)));
-    assert_refused(read(sparse), "16385 rows of 16384 columns pass the limit of 268435456 cells");
+    assert_refused(read(sparse), "16385 rows of 16385 columns pass the limit of 268435456 cells");
     let array = |key: &str, count| format!(r#"{{"{key}":[{}0]}}"#, "0,".repeat(count));
     assert_refused(read(array("a", 1 << 20)), "1048577 columns pass the limit");
     assert_refused(read(array(&"k".repeat(4000), 20_000)), "names pass the limit");

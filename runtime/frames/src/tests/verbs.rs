@@ -61,7 +61,10 @@ fn filter_refuses_what_it_cannot_compare() {
     assert_refused(filter("k", "lt", Operand::Text("a".into())), "only eq and ne");
     assert_refused(filter("n", "eq", Operand::Text("5".into())), "'5' is a string");
     assert_refused(filter("n", "==", Operand::Stored(1)), "use one of eq, ne, lt, le, gt, ge");
-    assert_refused(filter("N", "eq", Operand::Stored(1)), "no column 'N'; the columns are 'k', 'n'");
+    assert_refused(
+        filter("N", "eq", Operand::Stored(1)),
+        "no column 'N'; the columns are 'k', 'n'",
+    );
 }
 
 #[test]

@@ -27,11 +27,15 @@ impl Frame {
         let column = self.column(name)?;
         let passing = choose("comparison", comparison, &COMPARISONS)?;
         if column.kind == Kind::String && !matches!(comparison, "eq" | "ne") {
-            return Err(format!("column {} holds strings, which take only eq and ne", quoted(name)));
+            return Err(format!(
+                "column {} holds strings, which take only eq and ne",
+                quoted(name)
+            ));
         }
         let halves = in_halves(operand, column, self.places)?;
         let passes = |value: i32| passing.contains(&(2 * i128::from(value)).cmp(&halves));
-        let rows = Vec::from_iter(column.cells().filter(|&(_, value)| passes(value)).map(|(row, _)| row));
+        let rows =
+            Vec::from_iter(column.cells().filter(|&(_, value)| passes(value)).map(|(row, _)| row));
         let columns = self.columns.iter().map(|column| column.at_rows(&rows)).collect();
         Ok(Frame { rows: rows.len(), columns, ..*self })
     }

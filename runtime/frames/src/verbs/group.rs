@@ -56,7 +56,10 @@ impl Frame {
         let kind = match (aggregate, column.kind) {
             (Aggregate::Count, _) | (Aggregate::Sum | Aggregate::Mean, Kind::Bool) => Kind::Int,
             (_, Kind::String) => {
-                return Err(format!("column {} holds strings, which take only count", quoted(name)));
+                return Err(format!(
+                    "column {} holds strings, which take only count",
+                    quoted(name)
+                ));
             }
             (_, kind) => kind,
         };

@@ -36,7 +36,10 @@ impl Frame {
         let matched = Vec::from_iter(matched);
         let rows = matched.iter().map(|(_, matches)| matches.count as usize).sum();
         limits::check_size(rows, self.columns.len() + added.len()).map_err(|excess| {
-            format!("{excess}; a value of {} that repeats in both frames gives every pair", quoted(key))
+            format!(
+                "{excess}; a value of {} that repeats in both frames gives every pair",
+                quoted(key)
+            )
         })?;
         let (mut left_rows, mut right_rows) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
         for (left_row, Matches { first: mut right_row, count }) in matched {

@@ -23,7 +23,10 @@ impl Frame {
         let names = Vec::from_iter(source.texts().map(|text| format!("{name}.{text}")));
         let taken: HashSet<_> = self.columns.iter().map(Column::name).collect();
         if let Some(clash) = names.iter().find(|name| taken.contains(name.as_str())) {
-            return Err(format!("the frame already has a column {}; drop it with cols", quoted(clash)));
+            return Err(format!(
+                "the frame already has a column {}; drop it with cols",
+                quoted(clash)
+            ));
         }
         let indicators = names.into_iter().zip(1..).map(|(name, code)| {
             let values = source.values.iter().map(|&value| i32::from(value == code)).collect();

@@ -84,7 +84,9 @@ pub fn spectral(analysis: &Analysis) -> Fields {
         Method::Certified => ("exact", "exact (integer spectrum certified)"),
         Method::Jacobi => ("approximate", "real (Jacobi, symmetric)"),
         Method::Qr => ("approximate", "approximate (QR iteration)"),
-        Method::Complex => ("undetermined", "undetermined (QR did not converge; spectrum may be complex)"),
+        Method::Complex => {
+            ("undetermined", "undetermined (QR did not converge; spectrum may be complex)")
+        }
         Method::Inconsistent => (
             "undetermined",
             "undetermined (spectrum inconsistent with trace/determinant; may be complex)",

@@ -35,7 +35,11 @@ pub fn recommended_solvers(analysis: &Analysis) -> Fields {
     let structure = &analysis.properties.structure;
     let linear = if structure.is_triangular() && !structure.is_diagonal() {
         vec![
-            if structure.is_lower_triangular() { "forward_substitution" } else { "back_substitution" },
+            if structure.is_lower_triangular() {
+                "forward_substitution"
+            } else {
+                "back_substitution"
+            },
             if structure.is_sparse() { "sparse_lu" } else { "lu" },
         ]
     } else if analysis.properties.is_positive_definite() {
@@ -78,7 +82,8 @@ pub fn dynamic_interpretation(analysis: &Analysis) -> Fields {
     let spectrum = analysis.spectrum();
     let mut coupled = Vec::from_iter(spectrum.blocks().filter(|&(_, size)| size > 1));
     coupled.dedup();
-    let describe = |(value, size)| format!("lambda {}: jordan_coupled_mode (size {size})", general(value, 6));
+    let describe =
+        |(value, size)| format!("lambda {}: jordan_coupled_mode (size {size})", general(value, 6));
     let independent = spectrum.is_diagonalizable().then(|| "all modes independent".into());
     fields! {
         _confidence: "rule",

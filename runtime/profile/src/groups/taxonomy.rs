@@ -47,7 +47,8 @@ pub fn taxonomy(analysis: &Analysis) -> Fields {
         (spectrum.is_defective(), "not_diagonalizable"),
         (structure.is_identity, "involutory"),
     ]);
-    let may_be_definite = properties.is_positive_definite() || is_symmetric && !analysis.is_computed();
+    let may_be_definite =
+        properties.is_positive_definite() || is_symmetric && !analysis.is_computed();
     let forbids = tags(&[
         (!is_symmetric, "symmetric"),
         (!is_diagonal, "diagonal"),

@@ -60,11 +60,16 @@ pub fn of_real(matrix: Matrix, value: f64, multiplicity: usize) -> Vec<usize> {
 }
 
 /// How many blocks have at least size 1, 2, and so on: the steps by which the powers' ranks fall.
-fn block_counts(side: usize, multiplicity: usize, mut rank_of: impl FnMut(usize) -> usize) -> Vec<usize> {
+fn block_counts(
+    side: usize,
+    multiplicity: usize,
+    mut rank_of: impl FnMut(usize) -> usize,
+) -> Vec<usize> {
     let (mut counts, mut nullity) = (Vec::new(), 0);
     while nullity < multiplicity {
         let most = counts.last().copied().unwrap_or(side).min(multiplicity - nullity);
-        let fall = if most == 1 { 1 } else { (side - nullity).saturating_sub(rank_of(counts.len() + 1)) };
+        let fall =
+            if most == 1 { 1 } else { (side - nullity).saturating_sub(rank_of(counts.len() + 1)) };
         let count = fall.clamp(1, most);
         counts.push(count);
         nullity += count;

@@ -158,8 +158,10 @@ fn without_known(mut values: Vec<Complex64>, roots: &Roots) -> Vec<(Complex64, u
     }
     let mut clusters = Vec::from_iter(values.into_iter().map(|value| (value, 1)));
     while clusters.len() > roots.distinct_others {
-        let pairs = (0..clusters.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-        let gap = |&(first, second): &(usize, usize)| (clusters[first].0 - clusters[second].0).norm_sqr();
+        let pairs =
+            (0..clusters.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
+        let gap =
+            |&(first, second): &(usize, usize)| (clusters[first].0 - clusters[second].0).norm_sqr();
         let Some((first, second)) = pairs.min_by(|a, b| gap(a).total_cmp(&gap(b))) else { break };
         let ((a, m), (b, n)) = (clusters[first], clusters.swap_remove(second));
         clusters[first] = ((a * m as f64 + b * n as f64) / (m + n) as f64, m + n);

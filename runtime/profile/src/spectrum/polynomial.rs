@@ -42,7 +42,8 @@ impl Polynomial {
                 _ => {
                     // For about half of the roots r, r + offset is a square.
                     offset += 1;
-                    let half = product.gcd(product.linear_to(offset, field.prime() / 2).minus_power(0));
+                    let half =
+                        product.gcd(product.linear_to(offset, field.prime() / 2).minus_power(0));
                     pending.extend([product.divide(&half).0, half]);
                 }
             }
@@ -54,11 +55,14 @@ impl Polynomial {
     fn linear_to(&self, offset: i64, exponent: u64) -> Polynomial {
         let field = self.field;
         let linear = Polynomial::new(field, vec![field.element(offset), field.one()]);
-        (0..=exponent.ilog2()).rev().fold(Polynomial::new(field, vec![field.one()]), |power, bit| {
-            let square = power.times(&power);
-            let next = if exponent >> bit & 1 == 1 { square.times(&linear) } else { square };
-            next.divide(self).1
-        })
+        (0..=exponent.ilog2()).rev().fold(
+            Polynomial::new(field, vec![field.one()]),
+            |power, bit| {
+                let square = power.times(&power);
+                let next = if exponent >> bit & 1 == 1 { square.times(&linear) } else { square };
+                next.divide(self).1
+            },
+        )
     }
 
     fn minus_power(mut self, power: usize) -> Polynomial {

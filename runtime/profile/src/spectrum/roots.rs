@@ -33,7 +33,8 @@ impl Roots {
             let polynomial = Polynomial::new(field, terms);
             let count = polynomial.distinct_root_count();
             if count > distinct {
-                candidates = polynomial.roots().into_iter().map(|root| field.integer(root)).collect();
+                candidates =
+                    polynomial.roots().into_iter().map(|root| field.integer(root)).collect();
                 distinct = count;
             }
             if distinct == matrix.rows {

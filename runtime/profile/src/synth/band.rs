@@ -16,9 +16,11 @@ pub struct Band {
 
 impl Band {
     pub fn of(request: &Request) -> Band {
-        let (mut lower, mut upper) = (demanded(request, Side::LOWER), demanded(request, Side::UPPER));
+        let (mut lower, mut upper) =
+            (demanded(request, Side::LOWER), demanded(request, Side::UPPER));
         if request.wants("is_bidiagonal") {
-            let is_lower = lower == Some(1) || upper == Some(0) || request.forbids("is_upper_bidiagonal");
+            let is_lower =
+                lower == Some(1) || upper == Some(0) || request.forbids("is_upper_bidiagonal");
             (lower, upper) = (Some(is_lower.into()), Some((!is_lower).into()));
         }
         if request.wants_symmetric() {
@@ -34,7 +36,8 @@ impl Band {
             true => usize::from(request.rows > 2 + lower.or(upper).unwrap_or(1)),
             false => usize::MAX,
         };
-        let mut band = Band { lower: lower.unwrap_or(free), upper: upper.unwrap_or(free), is_demanded };
+        let mut band =
+            Band { lower: lower.unwrap_or(free), upper: upper.unwrap_or(free), is_demanded };
         let needs_more = request.wants_defective()
             || request.off_diagonal_value.is_some_and(|value| value != 0)
             || request.forbids("is_diagonal")
@@ -52,7 +55,11 @@ impl Band {
             let width = band.lower.max(band.upper);
             (band.lower, band.upper) = (width, width);
         }
-        Band { lower: band.lower.min(request.rows - 1), upper: band.upper.min(request.cols - 1), ..band }
+        Band {
+            lower: band.lower.min(request.rows - 1),
+            upper: band.upper.min(request.cols - 1),
+            ..band
+        }
     }
 
     pub fn holds(self, row: usize, col: usize) -> bool {

@@ -13,12 +13,15 @@ pub fn matrix(request: &Request, band: Band) -> Vec<i32> {
         with_eigenvalues(request, band, eigenvalues, off)
     } else if request.wants_any(&["is_orthogonal", "is_involutory"]) && !band.is_triangular() {
         exchange(request, band)
-    } else if request.wants_any(&["is_identity", "is_orthogonal", "is_idempotent", "is_involutory"]) {
+    } else if request.wants_any(&["is_identity", "is_orthogonal", "is_idempotent", "is_involutory"])
+    {
         two_valued(request, band, off)
+    } else if request.wants_defective() && !band.is_triangular() {
+        two_links(request, band)
     } else {
         let (full, rank) = (banded(request, band, off), rank.unwrap_or(usize::MAX));
         // What is left is a block of full rank, or that many independent lines of a triangle.
-        let is_kept = move |row, col| match (band.lower, band.upper) {
+        let is_kept = move |row: usize, col| match (band.lower, band.upper) {
             (0, _) => row < rank,
             (_, 0) => col < rank,
             _ => row.max(col) < rank || rank >= rows.min(cols),
@@ -41,7 +44,9 @@ fn with_eigenvalues<'a>(request: &Request, band: Band, values: &'a [i32], off: i
         let are_equal = value(row) == value(col);
         let is_set = if is_defective && !band.is_demanded {
             let is_on_side = if row > col { band.lower > 0 } else { band.upper > 0 };
-            is_on_side && are_equal && (first + 1..second).all(|between| value(between) != value(row))
+            is_on_side
+                && are_equal
+                && (first + 1..second).all(|between| value(between) != value(row))
         } else {
             band.holds(row, col) && (may_link || !are_equal)
         };
@@ -53,9 +58,29 @@ fn with_eigenvalues<'a>(request: &Request, band: Band, values: &'a [i32], off: i
 fn exchange(request: &Request, band: Band) -> Element<'static> {
     let is_rotation = request.forbids("is_symmetric") || request.forbids("is_involutory");
     Box::new(move |row, col| match (row, col) {
-        (0, _) if col == band.upper => if is_rotation { -1 } else { 1 },
+        (0, _) if col == band.upper => {
+            if is_rotation {
+                -1
+            } else {
+                1
+            }
+        }
         (_, 0) if row == band.upper => 1,
         _ => i32::from(row == col && row != 0 && row != band.upper),
+    })
+}
+
+/// One value on the diagonal, and a 1 on each edge of the band. Where those two mirror each other,
+/// the diagonal makes up for them, so that there is still only one eigenvalue.
+fn two_links(request: &Request, band: Band) -> Element<'static> {
+    let value = request.diagonal_value.unwrap_or(if request.wants("is_nilpotent") { 0 } else { 2 });
+    let last = request.rows - 1;
+    let mirrored = i32::from(band.lower == last && band.upper == last);
+    Box::new(move |row, col| match (row, col) {
+        (0, 0) => value.saturating_add(mirrored),
+        _ if row == col => value.saturating_sub(mirrored * i32::from(row == last)),
+        (0, _) if col == band.upper => 1 - 2 * mirrored,
+        _ => i32::from(row == last && col == last - band.lower),
     })
 }
 
@@ -63,7 +88,9 @@ fn exchange(request: &Request, band: Band) -> Element<'static> {
 /// With 0 as the other value the matrix is idempotent, and with -1 it is involutory.
 fn two_valued(request: &Request, band: Band, off: i32) -> Element<'static> {
     let is_identity = band.lower.max(band.upper) == 0
-        && !["is_identity", "is_scalar_matrix", "is_positive_definite"].iter().any(|key| request.forbids(key));
+        && !["is_identity", "is_scalar_matrix", "is_positive_definite"]
+            .iter()
+            .any(|key| request.forbids(key));
     let other = if request.wants("is_idempotent") { 0 } else { -1 };
     let by_rank = request.count("rank").filter(|_| other == 0);
     let ones = by_rank.unwrap_or(if is_identity { request.rows } else { request.rows / 2 });
@@ -85,7 +112,11 @@ fn banded(request: &Request, band: Band, off: i32) -> Element<'static> {
         None if band.is_triangular() => None,
         None => Some(off.saturating_abs().saturating_mul(neighbours).max(2)),
     };
-    let sign = if request.forbids("is_positive_definite") && request.diagonal_value.is_none() { -1 } else { 1 };
+    let sign = if request.forbids("is_positive_definite") && request.diagonal_value.is_none() {
+        -1
+    } else {
+        1
+    };
     let is_lopsided = request.forbids("is_symmetric") && !band.is_triangular();
     Box::new(move |row, col| match (row, col) {
         _ if row == col => sign * constant.unwrap_or(row as i32 + 1),

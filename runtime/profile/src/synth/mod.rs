@@ -4,7 +4,7 @@ mod band;
 mod fill;
 mod request;
 
-use mnc_graph::{Setting, Tensor};
+use mnc_graph::{Requirement, Tensor};
 use mnc_properties::TIER_2_SIDE;
 use mnc_properties::matrix::Matrix;
 
@@ -12,7 +12,7 @@ use self::request::Request;
 use crate::analysis::Analysis;
 use crate::value::{Style, Value};
 
-pub fn synth(settings: &[(String, Setting)]) -> Result<Tensor, String> {
+pub fn synth(settings: &[(String, Requirement)]) -> Result<Tensor, String> {
     let request = Request::parse(settings)?;
     let (rows, cols) = (request.rows, request.cols);
     let data = fill::matrix(&request, band::Band::of(&request));
@@ -27,7 +27,11 @@ pub fn synth(settings: &[(String, Setting)]) -> Result<Tensor, String> {
             Ok(found) => format!("the matrix built has {}", found.shown(Style::Report)),
             Err(cause) => cause,
         };
-        return Err(format!("synth cannot meet {}: {}; {cause}", field.name, wanted.shown(Style::Report)));
+        return Err(format!(
+            "synth cannot meet {}: {}; {cause}",
+            field.name,
+            wanted.shown(Style::Report)
+        ));
     }
     let shape = request.depth.into_iter().chain([rows, cols]).map(|length| length as i64).collect();
     let planes = data.repeat(request.depth.unwrap_or(1));

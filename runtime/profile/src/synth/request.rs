@@ -1,6 +1,6 @@
 //! The keys of a `synth`, checked for their names and types.
 
-use mnc_graph::Setting;
+use mnc_graph::Requirement;
 
 use crate::path::{Field, sample};
 use crate::value::Value;
@@ -22,7 +22,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn parse(settings: &[(String, Setting)]) -> Result<Request, String> {
+    pub fn parse(settings: &[(String, Requirement)]) -> Result<Request, String> {
         let mut request = Request::default();
         for (key, setting) in settings {
             request.add(key, setting).map_err(|cause| format!("synth: {cause}"))?;
@@ -39,21 +39,26 @@ impl Request {
         }
     }
 
-    fn add(&mut self, key: &str, setting: &Setting) -> Result<(), String> {
+    fn add(&mut self, key: &str, setting: &Requirement) -> Result<(), String> {
         let element = |value: i64| {
             i32::try_from(value).map_err(|_| format!("{value} in {key} does not fit int32"))
         };
         match (key, setting) {
-            ("depth", &Setting::Integer(depth)) => self.depth = Some(depth.try_into().unwrap_or(0)),
-            ("diagonal_value", &Setting::Integer(value)) => self.diagonal_value = Some(element(value)?),
-            ("off_diagonal_value", &Setting::Integer(value)) => {
+            ("depth", &Requirement::Integer(depth)) => {
+                self.depth = Some(depth.try_into().unwrap_or(0))
+            }
+            ("diagonal_value", &Requirement::Integer(value)) => {
+                self.diagonal_value = Some(element(value)?)
+            }
+            ("off_diagonal_value", &Requirement::Integer(value)) => {
                 self.off_diagonal_value = Some(element(value)?);
             }
             ("depth" | "diagonal_value" | "off_diagonal_value", _) => {
                 return Err(format!("{key} takes an integer"));
             }
-            ("eigenvalues", Setting::List(values)) => {
-                self.eigenvalues = Some(values.iter().copied().map(element).collect::<Result<_, _>>()?);
+            ("eigenvalues", Requirement::List(values)) => {
+                self.eigenvalues =
+                    Some(values.iter().copied().map(element).collect::<Result<_, _>>()?);
                 let mut ascending = values.clone();
                 ascending.sort_unstable();
                 self.checks.push((Field::named(key)?, Value::list(ascending)));
@@ -96,15 +101,16 @@ impl Request {
     }
 }
 
-fn check(key: &str, setting: &Setting) -> Result<(Field, Value), String> {
-    let field = Field::named(key).or_else(|unknown| Field::named(&format!("is_{key}")).or(Err(unknown)))?;
+fn check(key: &str, setting: &Requirement) -> Result<(Field, Value), String> {
+    let field =
+        Field::named(key).or_else(|unknown| Field::named(&format!("is_{key}")).or(Err(unknown)))?;
     let wanted = match (field.read(&sample()?)?, setting) {
-        (Value::Bool(_), &Setting::Boolean(truth)) => truth.into(),
-        (Value::Bool(_), &Setting::Integer(bit @ (0 | 1))) => (bit == 1).into(),
+        (Value::Bool(_), &Requirement::Boolean(truth)) => truth.into(),
+        (Value::Bool(_), &Requirement::Integer(bit @ (0 | 1))) => (bit == 1).into(),
         (Value::Bool(_), _) => return Err(format!("{key} takes true or false")),
-        (Value::List(_), Setting::List(values)) => Value::list(values.iter().copied()),
+        (Value::List(_), Requirement::List(values)) => Value::list(values.iter().copied()),
         (Value::List(_), _) => return Err(format!("{key} takes a list")),
-        (_, &Setting::Integer(integer)) => integer.into(),
+        (_, &Requirement::Integer(integer)) => integer.into(),
         _ => return Err(format!("{key} takes an integer")),
     };
     Ok((field, wanted))
