@@ -98,7 +98,7 @@ fn a_key_that_does_not_hold_is_named_with_the_value_found() {
         synth("order=3 identity trace=5"),
         "cannot meet trace: 5; the matrix built has 3",
     );
-    assert_refused(synth("order=3 symmetric defective"), "cannot meet is_defective: true");
+    assert_refused(synth("order=3 symmetric defective"), "cannot meet is_symmetric: true");
     assert_refused(synth("order=2 eigenvalues=1,2,3"), "cannot meet eigenvalues: [1, 2, 3]");
     assert_refused(synth("order=257 positive_definite"), "above 256 x 256");
     assert_refused(synth("order=3 is_symetric"), "did you mean 'is_symmetric'?");
