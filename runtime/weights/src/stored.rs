@@ -12,6 +12,8 @@ const BAND_BYTES: usize = if cfg!(test) { 1 << 10 } else { 64 << 20 };
 /// But no fewer columns than this, so that a read is worth its system call.
 const BAND_COLUMNS: usize = 16;
 
+pub const ALREADY_PACKED: &str = "it is already packed; start from the original file";
+
 /// What the elements stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
@@ -164,9 +166,7 @@ impl Stored {
             Meaning::Scaled(places) => self.for_each_integer(source, |index, stored| {
                 each(index, Some(Decimal::scaled(stored as i64, places.into())))
             }),
-            Meaning::Packed { .. } => {
-                Err("it is already packed; start from the file that it was packed from".to_owned())?
-            }
+            Meaning::Packed { .. } => Err(ALREADY_PACKED.to_owned().into()),
         }
     }
 

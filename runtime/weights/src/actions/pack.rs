@@ -14,7 +14,7 @@ use super::survey::{Extent, copy, for_each_block, write_scaled};
 use super::{Fault, buffered, replace};
 use crate::element::Element;
 use crate::safetensors::header::{Header, companion_of, dtype_of, width_of};
-use crate::stored::{Arrangement, Meaning, Stored};
+use crate::stored::{ALREADY_PACKED, Arrangement, Meaning, Stored};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PackOptions {
@@ -99,6 +99,9 @@ fn treat(
         |dtype, meaning| Stored { element: Element::Plain(dtype), meaning, ..tensor.clone() };
     if !tensor.holds_reals() {
         return Ok(tensor.clone());
+    }
+    if let Meaning::Packed { .. } = tensor.meaning {
+        return Err(ALREADY_PACKED.to_owned());
     }
     if tensor.shape.len() < 2 && !pack_all {
         let mut extent = Extent::default();
