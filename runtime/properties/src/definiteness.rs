@@ -7,22 +7,19 @@ use crate::matrix::{Matrix, row_and_later};
 /// n <= 256, with a factor of 8 to spare: the bound is about n (n + 1) 2^-53.
 const MARGIN: f64 = 1.0 / (1_u64 << 34) as f64;
 
-/// Whether `sign` times the matrix is positive semidefinite. Binary64 settles it when the least
-/// eigenvalue is further from zero than rounding can reach, and exact coefficients otherwise.
-pub fn is_semidefinite(matrix: Matrix, sign: i64, scratch: &mut [u64]) -> bool {
+/// Whether `sign` times the matrix is positive semidefinite. Binary64 settles it when no eigenvalue
+/// but zero is within rounding's reach of zero, and exact coefficients do otherwise.
+pub fn is_semidefinite(matrix: Matrix, sign: i64, rank: usize, scratch: &mut [u64]) -> bool {
     let diagonal = || matrix.diagonal().map(|value| sign * i64::from(value));
     if diagonal().any(|value| value < 0) {
         return false;
     }
-    let trace: i64 = diagonal().sum();
-    if trace == 0 {
-        return matrix.data.iter().all(|&value| value == 0);
-    }
-    let margin = trace as f64 * MARGIN;
-    if has_positive_pivots(matrix, sign as f64, -margin, scratch) {
+    let margin = diagonal().sum::<i64>() as f64 * MARGIN;
+    // A definite block as large as the rank accounts for every eigenvalue that is not zero.
+    if positive_pivots(matrix, sign as f64, -margin, scratch) == rank {
         return true;
     }
-    if !has_positive_pivots(matrix, sign as f64, margin, scratch) {
+    if positive_pivots(matrix, sign as f64, margin, scratch) < matrix.rows {
         return false;
     }
     // All roots are real, so by Descartes' rule none is negative exactly when the signs alternate.
@@ -33,21 +30,22 @@ pub fn is_semidefinite(matrix: Matrix, sign: i64, scratch: &mut [u64]) -> bool {
     })
 }
 
-/// Whether Cholesky's elimination of `sign * matrix + shift * I` runs to its end.
-fn has_positive_pivots(matrix: Matrix, sign: f64, shift: f64, scratch: &mut [u64]) -> bool {
-    let side = matrix.rows;
+/// The steps that Cholesky's elimination of `sign * matrix + shift * I` takes, if it passes over
+/// each line whose pivot is not positive.
+fn positive_pivots(matrix: Matrix, sign: f64, shift: f64, scratch: &mut [u64]) -> usize {
+    let (side, mut count) = (matrix.rows, 0);
     let cells: &mut [f64] = bytemuck::cast_slice_mut(&mut scratch[..side * side]);
     cells.iter_mut().zip(matrix.data).for_each(|(cell, &value)| *cell = sign * f64::from(value));
     cells.iter_mut().step_by(side + 1).for_each(|cell| *cell += shift);
-    (0..side).all(|step| {
+    for step in 0..side {
         let (top, later) = row_and_later(cells, side, step);
-        for (row, index) in later.zip(step + 1..) {
-            let factor = top[index] / top[step];
-            row[index..]
-                .iter_mut()
-                .zip(&top[index..])
-                .for_each(|(cell, above)| *cell -= factor * above);
+        if top[step] > 0.0 {
+            count += 1;
+            for (row, index) in later.zip(step + 1..) {
+                let (factor, pairs) = (top[index] / top[step], row.iter_mut().zip(top));
+                pairs.skip(index).for_each(|(cell, above)| *cell -= factor * above);
+            }
         }
-        top[step] > 0.0
-    })
+    }
+    count
 }

@@ -65,12 +65,14 @@ impl Properties {
         if matrix.rows.max(matrix.cols) > TIER_2_SIDE {
             return found;
         }
-        found.rank = Some(match found.determinant {
+        let rank = match found.determinant {
             Some(0) | None => rank::exact(matrix, scratch),
             Some(_) => matrix.rows,
-        });
+        };
+        found.rank = Some(rank);
         if structure.is_symmetric {
-            let mut is_semidefinite = |sign| definiteness::is_semidefinite(matrix, sign, scratch);
+            let mut is_semidefinite =
+                |sign| definiteness::is_semidefinite(matrix, sign, rank, scratch);
             found.is_positive_semidefinite = is_semidefinite(1);
             found.is_negative_semidefinite = is_semidefinite(-1);
         }

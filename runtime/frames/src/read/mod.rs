@@ -9,17 +9,18 @@ mod table;
 
 use std::io::Read;
 
+use mnc_formats::decimal::Real;
 use mnc_graph::Scale;
 
 use self::scanner::{Scanner, Word};
 use self::table::{Cell, Table};
 use crate::limits::{MOST_LEVELS, MOST_NAME_BYTES};
-use crate::{Frame, Kind};
+use crate::{Column, Frame, Kind, quoted};
 
 #[derive(Debug)]
 pub struct Loaded {
     pub frame: Frame,
-    /// What was clamped, or read as absent.
+    /// What was clamped, read as absent, or may not be the type that was meant.
     pub notes: Vec<String>,
 }
 
@@ -58,6 +59,15 @@ impl Builder {
         let mut notes = Vec::new();
         if self.non_finite > 0 {
             notes.push(format!("{} NaN or infinite value(s) read as absent", self.non_finite));
+        }
+        let mut mistakable = frame.columns.iter().filter(|column| holds_quoted_numbers(column));
+        if let Some(first) = mistakable.next() {
+            notes.push(format!(
+                "{} column(s), from {} on, hold numbers in quotes: they are strings, \
+                 stored as dictionary codes",
+                1 + mistakable.count(),
+                quoted(&first.name)
+            ));
         }
         if let clamped @ 1.. = frame.clamped() {
             notes.push(format!(
@@ -157,7 +167,11 @@ impl Builder {
     }
 }
 
-/// `write!` here would double the time of an array of numbers.
+fn holds_quoted_numbers(column: &Column) -> bool {
+    column.kind == Kind::String && column.texts().all(|text| Real::parse(text.as_bytes()).is_some())
+}
+
+/// Runs once for each element of an array, which is too often for `write!`.
 fn append_index(path: &mut Vec<u8>, index: usize) {
     if index >= 10 {
         append_index(path, index / 10);

@@ -98,6 +98,9 @@ impl<'a> Scanner<'a> {
         }
         item(self)?;
         while self.take(b',')? {
+            if self.peek()? == Some(closing) {
+                return Err(format!("JSON allows no comma before '{}'", char::from(closing)));
+            }
             item(self)?;
         }
         if self.take(closing)? {
@@ -154,6 +157,9 @@ impl<'a> Scanner<'a> {
         let line = self.unread().split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
         match &line[..line.len().min(SHOWN_BYTES)] {
             [] => format!("expected {wanted}, but the text ends"),
+            found @ [b'/' | b'#' | b'`', ..] => {
+                format!("JSON has no comments or code fences; remove {}", quoted(found))
+            }
             found => format!("expected {wanted}, found {}", quoted(found)),
         }
     }

@@ -121,12 +121,21 @@ fn pythons_non_finite_numbers_are_absent() {
 }
 
 #[test]
+fn numbers_in_quotes_are_strings_with_a_note() {
+    let loaded = read(r#"{"a":"1","b":"2.5"} {"a":"x","b":"7"}"#).unwrap();
+    assert_eq!(kinds(&loaded.frame), ["string", "string"]);
+    assert!(loaded.notes[0].starts_with("1 column(s), from 'b' on,"), "{:?}", loaded.notes);
+}
+
+#[test]
 fn a_refusal_names_the_document_the_line_and_the_cause() {
     for (text, words) in [
         ("{}\r\n\r\n7\r\n", "document 1 (line 3): expected a JSON object, found '7'"),
         ("{}\r{\"a\":", "document 1 (line 2): expected a JSON value, but the text ends"),
         ("[{},{}", "expected ',' or ']', but the text ends"),
         ("[{}]\n{}", "nothing after the array"),
+        ("[{},]", "no comma before ']'"),
+        ("// exported\n{}", "no comments or code fences"),
         ("{'a':1}", "a key in double quotes"),
         ("{\"a\":\"x\n{}", "the line ends inside a string"),
         (r#"{"a":"\ud83d"}"#, "invalid escape"),

@@ -91,14 +91,13 @@ impl Spectrum {
 }
 
 fn find(analysis: &Analysis) -> Result<Spectrum, Method> {
-    if !analysis.is_computed() {
-        return Err(Method::NotComputed);
-    }
+    let rank = analysis.properties.rank.filter(|_| analysis.is_computed());
+    let rank = rank.ok_or(Method::NotComputed)?;
     let (matrix, structure) = (analysis.matrix, &analysis.properties.structure);
     let (roots, method) = if structure.is_triangular() {
         (Roots::of_triangular(matrix), Method::Triangular)
     } else {
-        match Roots::of(matrix) {
+        match Roots::of(matrix, matrix.rows - rank) {
             roots if roots.distinct_others == 0 => (roots, Method::Certified),
             roots if structure.is_symmetric => (roots, Method::Jacobi),
             roots => (roots, Method::Qr),

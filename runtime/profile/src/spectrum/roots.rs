@@ -24,12 +24,13 @@ impl Roots {
         Roots { integers, distinct_others: 0 }
     }
 
-    pub fn of(matrix: Matrix) -> Roots {
+    pub fn of(matrix: Matrix, nullity: usize) -> Roots {
         let scratch = &mut vec![0; scratch_words(matrix.rows, matrix.cols)];
-        let (mut candidates, mut distinct) = (Vec::new(), 0);
+        let (mut candidates, mut distinct, mut zeros) = (Vec::new(), 0, 0);
         // A prime can make two roots equal, but never part them, so a second one checks a repeat.
         for field in fields().take(2) {
             let terms = characteristic::modulo(field, matrix, scratch).to_vec();
+            zeros = terms.iter().take_while(|&&term| term == 0).count();
             let polynomial = Polynomial::new(field, terms);
             let count = polynomial.distinct_root_count();
             if count > distinct {
@@ -44,8 +45,10 @@ impl Roots {
         // The prime is far above the bound, so every integer root is among these, and little else.
         let bound = radius_bound(matrix);
         candidates.retain(|root| root.abs() <= bound);
-        if candidates.is_empty() {
-            return Roots { integers: Vec::new(), distinct_others: distinct };
+        // Zero is a root at least as often as the nullity, and at most as often as modulo a prime.
+        if zeros == nullity && candidates.iter().all(|&root| root == 0) {
+            let integers = Vec::from_iter((nullity > 0).then_some((0, nullity)));
+            return Roots { distinct_others: distinct - integers.len(), integers };
         }
 
         let coefficients = Coefficients::of(matrix, scratch);

@@ -44,6 +44,21 @@ fn tier_2_is_left_out_above_its_limit() {
 }
 
 #[test]
+fn a_negated_matrix_is_definite_the_other_way() {
+    // The first has an eigenvalue too near zero for binary64 to place.
+    let nearly_singular = [433_494_437, 701_408_733, 701_408_733, 1_134_903_170];
+    for (data, expected) in [
+        (nearly_singular, [true, true, false]),
+        ([1, 2, 2, 4], [false, true, false]),
+        ([701_408_733, 1_134_903_170, 1_134_903_170, 1_836_311_903], [false, false, true]),
+    ] {
+        let found = descriptor(&square(&data.map(|value| -value)))["positivity"].take();
+        let keys = ["is_negative_definite", "is_negative_semidefinite", "is_indefinite"];
+        assert_eq!(keys.map(|key| found[key] == true), expected, "{data:?}");
+    }
+}
+
+#[test]
 fn conditioning_is_graded() {
     for (data, number, status) in [
         (&[999, 0, 0, -1][..], json!(999), "well_conditioned"),
