@@ -73,8 +73,8 @@ fn random_products_follow_the_formula() {
     for round in 0..240 {
         let width = [Width::Bits8, Width::Bits16, Width::ALL[round % 4]][round % 3];
         let [rows, depth, columns] = match round % 20 {
-            0 => [260 + below(9), 1 + below(70), 1 + below(3)],
-            1 => [1 + below(3), 1 + below(140), 64 + below(9)],
+            0 => [286 + below(9), 1 + below(70), 1 + below(3)],
+            1 => [4 + below(3), 1 + below(140), 64 + below(9)],
             _ => [below(15), below(200), below(20)],
         };
         let reach = [2, 5, 18][below(3)];
@@ -102,7 +102,9 @@ fn the_greatest_sums_of_every_limb_count_are_exact() {
         let weight = slots(layout, || exponents.next().unwrap(), || mantissas.next().unwrap());
         for power in (0..31).map(|shift| i32::MIN >> shift) {
             for value in [power, power + 1, !power, power.wrapping_neg(), power.wrapping_sub(1)] {
-                check(&[1, BLOCK as i64], &[value; BLOCK], &weight);
+                for rows in [1, 4] {
+                    check(&[rows as i64, BLOCK as i64], &vec![value; rows * BLOCK], &weight);
+                }
             }
         }
     }

@@ -6,6 +6,7 @@
 //! before the rounding.
 
 mod operands;
+mod thin;
 mod tile;
 
 use core::ops::{Range, RangeInclusive};
@@ -20,7 +21,7 @@ use operands::{Pairing, WORDS};
 use tile::Factors;
 
 /// Enough rows to repay transposing the weight, and few enough that their sums stay in cache.
-const BAND_ROWS: usize = 252;
+const BAND_ROWS: usize = 288;
 const TILE_ROWS: usize = 6;
 const MAX_COLUMNS: usize = 64;
 const MAX_LIMBS: usize = 4;
@@ -80,7 +81,9 @@ pub struct Fill<'a> {
 
 impl Job for Fill<'_> {
     fn run<S: Simd>(self, simd: S) {
-        if const { S::LANES == 16 } {
+        if self.rows.len() * self.plan.limbs <= thin::MOST_LINES {
+            self.multiply_thin(simd.base());
+        } else if const { S::LANES == 16 } {
             self.choose_float::<S, 4, 64>(simd);
         } else if const { S::LANES == 8 } {
             self.choose_float::<S, 2, 16>(simd);
@@ -91,6 +94,16 @@ impl Job for Fill<'_> {
 }
 
 impl Fill<'_> {
+    fn multiply_thin<S: Simd>(self, simd: S) {
+        simd.enable(
+            #[inline(always)]
+            move || match self.of.weight.layout.width {
+                Width::Bits8 => thin::multiply::<i8>(self),
+                _ => thin::multiply::<i16>(self),
+            },
+        );
+    }
+
     fn choose_float<S: Simd, const VECTORS: usize, const COLUMNS: usize>(self, simd: S) {
         if self.plan.greatest_sum < f32::BOUND {
             simd.enable(
