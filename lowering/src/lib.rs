@@ -6,6 +6,7 @@ mod options;
 mod passes;
 mod pipeline;
 pub mod ranges;
+mod services;
 pub mod tables;
 
 pub use options::{Budget, Options, Target, Variant};

@@ -22,9 +22,11 @@ pub enum Cause<'a> {
     Shape(ShapeError, &'a [&'a [i64]]),
     /// An element lies outside the domain of `sqrt`, `isqrt`, `exp` or `batchnorm`'s variance.
     Domain { element: i64, value: i32 },
-    /// The operand at this position is not the model or packed value that the op needs. The
-    /// fault reads on from the operand's name.
+    /// The operand at this position is no model, or does not suit the model. The fault
+    /// reads on from the operand's name.
     Operand { position: usize, fault: &'a dyn fmt::Display },
+    /// The operands are not the packed values that the op needs, as this sentence says.
+    Packing(&'a dyn fmt::Display),
     /// `--trap-overflow` met a result element with this exact value.
     Overflow { element: i64, exact: &'a dyn fmt::Display },
     /// There was no memory for this many elements.
@@ -63,6 +65,7 @@ impl fmt::Display for Refusal<'_> {
                 write!(f, ": element {element} of '{name}' is {value}, which {fault}")?;
             }
             Cause::Operand { position, fault } => write!(f, ": '{}' {fault}", operands[position])?,
+            Cause::Packing(fault) => write!(f, ": {fault}")?,
             Cause::Overflow { element, exact } => {
                 write!(f, ": overflow trap: element {element} is {exact}, outside int32")?;
             }

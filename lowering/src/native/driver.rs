@@ -7,7 +7,9 @@ use melior::ir::Location;
 use melior::ir::operation::OperationLike;
 use mnc_dialect::{FlowView, Mode};
 use mnc_graph::{Failure, ValueId};
-use mnc_runtime::abi::{self, Frame, Level, MatmulCall, Service, ShapeEntry, Slot, Tensor};
+use mnc_runtime::abi::{
+    self, Frame, Level, MatmulCall, Narrowing, OpCall, Service, ShapeEntry, Slot, Tensor,
+};
 
 use super::description::describe;
 use super::emit::{Builder, Function, Library, Ty, Val};
@@ -130,7 +132,8 @@ struct Driver<'s, 'a, 'b, 'k> {
     context: Val<'b>,
     inputs: Val<'b>,
     arguments: Val<'b>,
-    matmul_call: Val<'b>,
+    /// Room for the arguments of any service.
+    call: Val<'b>,
 }
 
 impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
@@ -152,7 +155,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
             context: parameters[0],
             inputs: parameters[1],
             arguments: b.local(Ty::I64, header::LENGTH + lengths.max().unwrap_or(0)),
-            matmul_call: b.local(Ty::I64, size_of::<MatmulCall>() / WORD),
+            call: b.local(Ty::I64, size_of::<MatmulCall>().max(size_of::<OpCall>()) / WORD),
         }
     }
 
@@ -191,6 +194,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
                     epilogue.as_deref(),
                 );
             }
+            Work::Service { service, operands } => self.delegate(*service, step.last, operands),
         }
     }
 
@@ -257,7 +261,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
     }
 
     fn multiply(&mut self, tuned: &Tuned, result: ValueId, epilogue: Option<&Launch>) {
-        let (b, call) = (self.b, self.matmul_call);
+        let (b, call) = (self.b, self.call);
         let null = || b.constant(Ty::POINTER, 0);
         let epilogue = epilogue.map_or_else(null, |launch| b.address_of(&self.prepare(launch)));
         call.at_byte(offset_of!(MatmulCall, value)).write(b.index(tuned.product as i64));
@@ -283,6 +287,35 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
             factor.at_byte(offset_of!(abi::Factor, high)).write(b.index(range.high.into()));
         }
         self.require(Service::Matmul, &[call]);
+    }
+
+    fn delegate(&mut self, service: Service, value: ValueId, operands: &[ValueId]) {
+        let (b, call) = (self.b, self.call);
+        for (position, &operand) in operands.iter().enumerate() {
+            call.at_byte(offset_of!(OpCall, operands) + position * WORD)
+                .write(self.elements(operand));
+        }
+        let (result, slot) = match self.memory.values[value] {
+            Storage::Slot(slot) => (b.constant(Ty::POINTER, 0), slot),
+            planned => (self.address(planned), 0),
+        };
+        call.at_byte(offset_of!(OpCall, result)).write(result);
+        let (narrowing, low, high) = match self.flow.mode {
+            Mode::Wrap => (Narrowing::Wrap, 0, 0),
+            Mode::Trap => (Narrowing::Trap, 0, 0),
+            Mode::Saturate(low, high) => (Narrowing::Saturate, low, high),
+        };
+        for (offset, word) in [
+            (offset_of!(OpCall, value), value as i64),
+            (offset_of!(OpCall, slot), slot as i64),
+            (offset_of!(OpCall, places), self.flow.unit.ilog10().into()),
+            (offset_of!(OpCall, narrowing), narrowing as i64),
+            (offset_of!(OpCall, low), low.into()),
+            (offset_of!(OpCall, high), high.into()),
+        ] {
+            call.at_byte(offset).write(b.index(word));
+        }
+        self.require(service, &[call]);
     }
 
     fn hand_over(&mut self, outputs: Val<'b>) {

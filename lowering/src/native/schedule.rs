@@ -6,13 +6,14 @@
 use mnc_dialect::{FlowView, Kind};
 use mnc_graph::{Failure, ValueId};
 use mnc_ops::{Family, OpKind};
+use mnc_runtime::abi::Service;
 use mnc_runtime::product::factor_positions;
 
 use super::forms::{Forms, Group, ProductForm};
 use super::launch::Launch;
 use super::{launches, map_program};
-use crate::Options;
 use crate::ranges::{Range, Ranges, Trust};
+use crate::{Options, services};
 
 /// One op, or a fused group.
 pub struct Step {
@@ -35,6 +36,11 @@ pub enum Work {
         factors: [Factor; 2],
         epilogue: Option<Box<Launch>>,
     },
+    /// The runtime computes the whole op.
+    Service {
+        service: Service,
+        operands: Vec<ValueId>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +62,7 @@ impl Step {
             Work::Tuned { epilogue, .. } => {
                 epilogue.as_deref().map(std::slice::from_ref).unwrap_or_default()
             }
-            Work::None | Work::Alias(_) => &[],
+            Work::None | Work::Alias(_) | Work::Service { .. } => &[],
         })
     }
 
@@ -69,6 +75,7 @@ impl Step {
             Work::Tuned { factors, .. } => {
                 buffers.extend([factors[0].value, factors[1].value, self.last])
             }
+            Work::Service { operands, .. } => buffers.extend(operands.iter().chain([&self.last])),
             Work::None | Work::Launches(_) => {}
         }
         buffers
@@ -116,8 +123,10 @@ impl Scheduler<'_, '_> {
             step.checks.push(launches::check(flow, last, last, self.promised[last]));
         }
         let Some(op) = node.op() else { return Ok(step) };
-        if op.kind.family() == Family::Service {
-            return Err(Failure::Unsupported(format!("{} is not supported yet", op.kind.name())));
+        // It finds its own shape, and may refuse its data, so it runs even if nothing reads it.
+        if let Some(service) = services::of(flow, last) {
+            step.work = Work::Service { service, operands: node.operands.clone() };
+            return Ok(step);
         }
         let mut group = Group::default();
         if first < last && !(first..=last).rev().all(|id| group.admit(forms, id)) {

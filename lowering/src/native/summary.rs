@@ -97,6 +97,7 @@ fn describe(flow: &FlowView, step: &Step, options: &Options) -> String {
         }],
         Work::Alias(_) => vec!["the same elements, no copy".into()],
         Work::Launches(_) => Vec::new(),
+        Work::Service { service, .. } => vec![format!("runtime kernel {}", service.symbol())],
         &Work::Tuned { product, factors, .. } => {
             let (tuned, isa) = (Tuned { flow, product, factors }, options.target.isa);
             let name = if flow.nodes[product].is(OpKind::Conv2d) {

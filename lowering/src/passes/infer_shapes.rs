@@ -5,10 +5,10 @@ use melior::ir::Module;
 use mnc_dialect::{FlowView, rule};
 use mnc_graph::{Failure, ValueId};
 use mnc_ops::shape::UNRANKED;
-use mnc_ops::{Cause, Refusal};
+use mnc_ops::{Cause, Family, Refusal};
 
-use crate::Options;
 use crate::ranges::{Ranges, Trust};
+use crate::{Options, services};
 
 pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Result<(), Failure> {
     for mut flow in FlowView::all(context, module).into_iter().filter(|flow| !flow.has_fused_ops())
@@ -33,10 +33,22 @@ fn infer(flow: &FlowView, id: ValueId, ranges: &Ranges) -> Result<Option<Vec<i64
     let node = &flow.nodes[id];
     let Some(op) = node.op() else { return Ok(None) };
     let known: Vec<_> = node.operands.iter().map(|&id| flow.nodes[id].shape.as_deref()).collect();
-    let sizes = [0, 1].map(|position| ranges[*node.operands.get(position)?].constant());
-    rule::infer(op, &known, sizes).map_err(|error| {
-        let shapes: Vec<_> = known.iter().map(|shape| shape.unwrap_or(UNRANKED)).collect();
-        let (origin, cause) = (node.origin(), Cause::Shape(error, &shapes));
-        Failure::Refused(Refusal { kind: op.kind, site: origin.site(), cause }.to_string())
-    })
+    let refuse = |cause: Cause| {
+        Failure::Refused(Refusal { kind: op.kind, site: node.origin().site(), cause }.to_string())
+    };
+    let apply = |sizes| {
+        rule::infer(op, &known, sizes).map_err(|error| {
+            let shapes: Vec<_> = known.iter().map(|shape| shape.unwrap_or(UNRANKED)).collect();
+            refuse(Cause::Shape(error, &shapes))
+        })
+    };
+    if op.kind.family() != Family::Service {
+        return apply([0, 1].map(|position| ranges[*node.operands.get(position)?].constant()));
+    }
+    apply([None; 2])?;
+    apply(
+        services::sizes(flow, id, op).map_err(|fault| {
+            refuse(Cause::Operand { position: fault.position(), fault: &fault })
+        })?,
+    )
 }

@@ -2,6 +2,7 @@
 
 mod interval;
 mod rules;
+mod services;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -100,6 +101,7 @@ impl Ranges {
             Kind::Apply(op) => {
                 let exact = self.exact(flow, id, &op);
                 let range = match flow.mode {
+                    _ if op.kind.gives_descriptor() => Range::ANY,
                     Mode::Wrap => exact.wrapped(),
                     Mode::Trap => exact.clamped(Range::ANY),
                     Mode::Saturate(low, high) => exact.clamped(Range { low, high }),

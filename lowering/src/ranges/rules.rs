@@ -9,8 +9,11 @@ use mnc_ops::shape::{
 };
 use mnc_ops::{Key, Op, OpKind};
 
-use super::{Interval, Ranges};
+use super::{Interval, Range, Ranges};
 use crate::tables::Table;
+
+/// Stands for no bound. It is far outside int32, and well inside i128.
+pub(super) const FAR: i128 = 1 << 64;
 
 impl Ranges {
     pub(super) fn exact(&mut self, flow: &FlowView, id: ValueId, op: &Op) -> Interval {
@@ -70,11 +73,7 @@ impl Ranges {
             OpKind::Determinant | OpKind::Adjugate => {
                 let side = flow.operand(id, 0).length(0).unwrap_or(MAX_DETERMINANT_SIDE);
                 let side = side.min(MAX_DETERMINANT_SIDE) - i64::from(op.kind == OpKind::Adjugate);
-                // Leibniz's sum has side! terms. The cap is far outside int32, and inside i128.
-                let grown = |bound: i128, factor: i64| {
-                    (bound * first.magnitude().max(1) * i128::from(factor)).min(1 << 64)
-                };
-                Interval::around_zero((1..=side).fold(1, grown))
+                determinant(side, first)
             }
             OpKind::Sum => match shape.map(shape::count) {
                 Some(0..) => first * terms(reduced_length(op, shape)),
@@ -114,7 +113,16 @@ impl Ranges {
                 Interval::new(0, first.high.clamp(1, MAX_CONSTRUCTOR_DIMENSION.into()) - 1)
             }
             OpKind::Random => Interval::new(0, 99),
-            _ => Interval::around_zero(1 << 64),
+            OpKind::PackRows
+            | OpKind::Kmeans
+            | OpKind::Knn
+            | OpKind::NaiveBayes
+            | OpKind::DecisionTree
+            | OpKind::IsolationForest
+            | OpKind::Pca => Range::ANY.into(),
+            OpKind::PackedMatmul | OpKind::ProfileVector | OpKind::MlPredict | OpKind::PcaPart => {
+                self.service(flow, id, op)
+            }
         }
     }
 
@@ -134,6 +142,14 @@ impl Ranges {
         let bounds = lines.iter().map(|sums| times(sums.low) + times(sums.high));
         Some(bounds.reduce(Interval::union).unwrap_or(Interval::ZERO))
     }
+}
+
+/// Leibniz's sum has `side!` terms.
+pub(super) fn determinant(side: i64, elements: Interval) -> Interval {
+    let grown = |bound: i128, factor: i64| {
+        (bound * elements.magnitude().max(1) * i128::from(factor)).min(FAR)
+    };
+    Interval::around_zero((1..=side).fold(1, grown))
 }
 
 /// For each line of a constant, the sum of its negative elements and that of its positive ones.

@@ -16,52 +16,55 @@ pub const EXACT_LIMBS: usize = 5;
 /// Work below this, in units of one vectorised addition of an element, stays on one thread.
 pub const SHARED_WORK: i64 = 1 << 18;
 
-/// Everything that generated code may call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Service {
-    ContextNew,
-    ContextFree,
-    ContextError,
-    Enter,
-    Shape,
-    Reserve,
-    Return,
-    ParallelFor,
-    Matmul,
-    RefuseElement,
-    Trap,
+macro_rules! services {
+    ($($service:ident $name:literal)*) => {
+        /// Everything that generated code may call. The linker drops what it does not.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Service { $($service),* }
+
+        impl Service {
+            pub const ALL: [Service; [$($name),*].len()] = [$(Service::$service),*];
+
+            pub fn symbol(self) -> &'static str {
+                match self { $(Service::$service => concat!("mnc_rt_", $name)),* }
+            }
+        }
+    };
 }
 
-impl Service {
-    pub const ALL: [Service; 11] = [
-        Service::ContextNew,
-        Service::ContextFree,
-        Service::ContextError,
-        Service::Enter,
-        Service::Shape,
-        Service::Reserve,
-        Service::Return,
-        Service::ParallelFor,
-        Service::Matmul,
-        Service::RefuseElement,
-        Service::Trap,
-    ];
-
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Service::ContextNew => "mnc_rt_context_new",
-            Service::ContextFree => "mnc_rt_context_free",
-            Service::ContextError => "mnc_rt_context_error",
-            Service::Enter => "mnc_rt_enter",
-            Service::Shape => "mnc_rt_shape",
-            Service::Reserve => "mnc_rt_reserve",
-            Service::Return => "mnc_rt_return",
-            Service::ParallelFor => "mnc_rt_parallel_for",
-            Service::Matmul => "mnc_rt_matmul",
-            Service::RefuseElement => "mnc_rt_refuse_element",
-            Service::Trap => "mnc_rt_trap",
-        }
-    }
+services! {
+    ContextNew "context_new"
+    ContextFree "context_free"
+    ContextError "context_error"
+    Enter "enter"
+    Shape "shape"
+    Reserve "reserve"
+    Return "return"
+    ParallelFor "parallel_for"
+    Matmul "matmul"
+    RefuseElement "refuse_element"
+    Trap "trap"
+    // The rest compute a whole op, and take an `OpCall`.
+    PackRows "pack_rows"
+    PackedMatmul "packed_matmul"
+    ProfileVector "profile_vector"
+    FitKmeans "fit_kmeans"
+    FitKnn "fit_knn"
+    FitBayes "fit_bayes"
+    FitTree "fit_tree"
+    FitForest "fit_forest"
+    FitPca "fit_pca"
+    PcaPart "pca_part"
+    PredictAny "predict_any"
+    // These are for a model whose algorithm the compiler knows.
+    PredictLinear "predict_linear"
+    PredictKmeans "predict_kmeans"
+    PredictKnn "predict_knn"
+    PredictBayes "predict_bayes"
+    PredictTrees "predict_trees"
+    PredictPca "predict_pca"
+    PredictBoosted "predict_boosted"
+    PredictHmm "predict_hmm"
 }
 
 /// The vector width that a generated kernel is built for.
@@ -177,4 +180,30 @@ pub struct Factor {
     pub packed: *const u8,
     /// Zero if the factor was not packed by the compiler.
     pub packed_bytes: usize,
+}
+
+/// The arguments of a service that computes a whole op, shape and all, one word each.
+#[repr(C)]
+pub struct OpCall {
+    /// The op, whose record gives its parameters and its operands' shapes.
+    pub value: usize,
+    /// The second of a unary op is not read.
+    pub operands: [*const i32; 2],
+    /// Null if the compiler did not know the result's size. Then it goes to the slot.
+    pub result: *mut i32,
+    pub slot: usize,
+    pub places: u64,
+    pub narrowing: Narrowing,
+    /// What [`Narrowing::Saturate`] clamps to.
+    pub low: i64,
+    pub high: i64,
+}
+
+/// What becomes of the exact value of a result's element.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Narrowing {
+    Wrap,
+    Trap,
+    Saturate,
 }

@@ -47,6 +47,12 @@ impl Buffer {
         Ok(self.0.data)
     }
 
+    /// Like `fit`, as bytes of any content.
+    pub fn lend(&mut self, bytes: usize) -> Result<&mut [u8], OutOfMemory> {
+        // SAFETY: the block holds that many bytes, and is borrowed with `self`.
+        Ok(unsafe { slice::from_raw_parts_mut(self.fit(bytes)?, bytes) })
+    }
+
     pub fn holds<T>(&self, pointer: *const T) -> bool {
         pointer.addr().wrapping_sub(self.0.data.addr()) < self.0.bytes
     }

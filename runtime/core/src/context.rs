@@ -24,6 +24,8 @@ pub struct Context {
     pub shapes: Shapes,
     pub message: Message,
     pub scratch: Buffer,
+    /// The working memory of an op that is computed whole.
+    pub blocks: List<Buffer>,
     arena: Buffer,
     slots: List<Buffer>,
     /// The element that the message of an overflow trap names.
@@ -46,6 +48,7 @@ impl Context {
             shapes: Shapes::EMPTY,
             message: Message::EMPTY,
             scratch: Buffer::EMPTY,
+            blocks: List::EMPTY,
             arena: Buffer::EMPTY,
             slots: List::EMPTY,
             trapped_element: 0,
@@ -117,10 +120,10 @@ impl Context {
         Ok(())
     }
 
-    pub fn reserve(&mut self, value: usize, slot: usize) -> Result<(), Refused> {
+    pub fn reserve(&mut self, value: usize, slot: usize) -> Result<*mut u8, Refused> {
         let elements = shape::count(self.shapes.of(value));
         let room = self.slots[slot].fit(elements as usize * size_of::<i32>());
-        room.map(drop).map_err(|OutOfMemory| self.refuse_op(value, Cause::Memory { elements }))
+        room.map_err(|OutOfMemory| self.refuse_op(value, Cause::Memory { elements }))
     }
 
     /// An operand of the op lies outside its domain, or a parameter outside its promised range.

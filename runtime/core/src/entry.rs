@@ -131,7 +131,7 @@ extern "C" fn mnc_rt_shape(
 
 #[unsafe(no_mangle)]
 extern "C" fn mnc_rt_reserve(context: &mut Context, value: usize, slot: usize) -> i32 {
-    status(context.reserve(value, slot))
+    status(context.reserve(value, slot).map(drop))
 }
 
 #[unsafe(no_mangle)]
@@ -246,7 +246,7 @@ extern "C" fn mnc_rt_trap(
 }
 
 /// Like `slice::from_raw_parts`, but C may give a null pointer for no elements.
-unsafe fn elements<'a, T>(start: *const T, length: usize) -> &'a [T] {
+pub unsafe fn elements<'a, T>(start: *const T, length: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
     unsafe { slice::from_raw_parts(if length == 0 { ptr::dangling() } else { start }, length) }
 }

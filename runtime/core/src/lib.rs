@@ -1,5 +1,6 @@
-//! The services that generated code calls: memory, threads, shape bookkeeping, errors and the
-//! tuned matrix product. Computes no other op, reads no file and needs only the C library.
+//! The services that generated code calls: memory, threads, shape bookkeeping, errors, the
+//! tuned matrix product, and the way to the fits, predictions, packed ops and profiles. Computes
+//! no other op, reads no file and needs only the C library.
 
 #![no_std]
 
@@ -12,6 +13,7 @@ mod message;
 mod pool;
 pub mod product;
 mod shapes;
+mod whole;
 
 #[cfg(all(feature = "standalone", panic = "abort"))]
 #[panic_handler]
@@ -20,3 +22,9 @@ fn abort_on_panic(_: &core::panic::PanicInfo) -> ! {
     // SAFETY: `abort` has no precondition.
     unsafe { libc::abort() }
 }
+
+/// The prebuilt routines for 128-bit division name this in their unwind tables. Nothing unwinds.
+#[cfg(all(feature = "standalone", panic = "abort"))]
+#[unsafe(no_mangle)]
+#[allow(unsafe_code)]
+extern "C" fn rust_eh_personality() {}

@@ -43,6 +43,12 @@ impl Write for Message {
 /// A two's complement integer, least significant limb first.
 pub struct Exact(pub [u64; EXACT_LIMBS]);
 
+impl From<i128> for Exact {
+    fn from(value: i128) -> Self {
+        Exact(core::array::from_fn(|limb| (value >> (64 * limb).min(127)) as u64))
+    }
+}
+
 impl fmt::Display for Exact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut magnitude = self.0;
@@ -83,9 +89,7 @@ mod tests {
     #[test]
     fn exact_values_print_in_decimal() {
         for value in [0, 7, -1, 1_000_000_000, -10_000_000_000, i128::MAX, i128::MIN] {
-            let sign = (value >> 127) as u64;
-            let limbs = [value as u64, (value >> 64) as u64, sign, sign, sign];
-            assert_eq!(Exact(limbs).to_string(), value.to_string());
+            assert_eq!(Exact::from(value).to_string(), value.to_string());
         }
         let two_to_the_192 = "6277101735386680763835789423207666416102355444464034512896";
         assert_eq!(Exact([0, 0, 0, 1, 0]).to_string(), two_to_the_192);

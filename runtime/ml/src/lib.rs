@@ -20,6 +20,8 @@ mod predict;
 mod rows;
 mod sigmoid;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod training;
 mod tree;
 mod walk;

@@ -29,7 +29,7 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(crate) fn zeros<T: Pod>(self, elements: usize) -> Result<&'a mut [T], OutOfMemory> {
+    pub fn zeros<T: Pod>(self, elements: usize) -> Result<&'a mut [T], OutOfMemory> {
         let block = elements.checked_mul(size_of::<T>()).and_then(|bytes| self.memory.take(bytes));
         let block = block.ok_or(OutOfMemory { elements })?;
         block.fill(0);

@@ -5,8 +5,11 @@ use mnc_ops::shape;
 use num_bigint::{BigInt, Sign};
 use num_traits::ToPrimitive;
 
-/// Why an op whose shapes agree has no result.
+/// Why an op has no result.
 pub enum Fault {
+    Shape(shape::ShapeError),
+    Model(mnc_ml::Fault),
+    Packing(mnc_packed::Refusal),
     Domain { element: usize, value: i32 },
     Overflow { element: usize, exact: BigInt },
     Memory { elements: usize },
@@ -79,7 +82,7 @@ pub fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>,
     Ok(collected)
 }
 
-fn try_reserve<T>(elements: usize) -> Result<Vec<T>, Fault> {
+pub fn try_reserve<T>(elements: usize) -> Result<Vec<T>, Fault> {
     let mut empty = Vec::new();
     empty.try_reserve_exact(elements).map_err(|_| Fault::Memory { elements })?;
     Ok(empty)

@@ -10,8 +10,10 @@ mod lanes;
 mod layout;
 mod matrix;
 mod normalization;
+mod profile;
 mod reduction;
 mod rounding;
+mod service;
 mod spatial;
 mod tables;
 #[cfg(test)]

@@ -1,0 +1,103 @@
+//! The descriptor of a fit, and the payloads of kmeans, knn and naive Bayes.
+
+use std::collections::BTreeSet;
+
+use mnc_graph::{Scale, Tensor};
+use mnc_ml::{IS_STANDARDIZED, MAGIC, Statistics, VERSION};
+use mnc_ops::{Key, Op, OpKind};
+
+use super::{
+    Row, halves, least, pca, rows, squared_distance, standard_scores, trees, widened, within_int32,
+};
+
+pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Vec<i32> {
+    let (features, unit) = (operands[0].shape()[1] as usize, i128::from(scale.unit()));
+    let mut rows = rows(operands[0].data(), features);
+    let labels = operands.get(1).map_or(Vec::new(), |labels| widened(labels.data()));
+    let classes = Vec::from_iter(BTreeSet::from_iter(labels.iter().copied()));
+    let setting = |key| op.get(key) as usize;
+
+    let mut statistics = Vec::new();
+    if setting(Key::Standardize) == 1 {
+        let all: Vec<_> = rows.iter().collect();
+        let means: Vec<_> = (0..features).map(|j| mean(&all, j) as i32).collect();
+        let deviations: Vec<_> = (0..features).map(|j| variance(&all, j).isqrt() as i32).collect();
+        let known = Statistics { means: &means, deviations: &deviations };
+        rows = rows.iter().map(|row| within_int32(standard_scores(row, known, unit))).collect();
+        statistics = [means, deviations].concat();
+    }
+    let (outputs, payload) = match op.kind {
+        OpKind::Kmeans => (setting(Key::K), kmeans(&rows, setting(Key::K), setting(Key::Iters))),
+        OpKind::Knn => {
+            let counts = vec![op.get(Key::K).into(), rows.len() as i128];
+            (classes.len(), [counts, labels, rows.concat()].concat())
+        }
+        OpKind::NaiveBayes => (classes.len(), naive_bayes(&rows, &labels, &classes, unit)),
+        OpKind::DecisionTree => (classes.len(), trees::decision_tree(op, &rows, &labels)),
+        OpKind::IsolationForest => (1, trees::isolation_forest(op, &rows)),
+        _ => (setting(Key::Components), pca::fit(&rows, setting(Key::Components), unit)),
+    };
+    let header = [
+        MAGIC,
+        VERSION,
+        op.kind.fitted_algorithm().expect("the op is a fit") as i32,
+        scale.places as i32,
+        features as i32,
+        outputs as i32,
+        if statistics.is_empty() { 0 } else { IS_STANDARDIZED },
+        (payload.len() + statistics.len()) as i32,
+    ];
+    header
+        .into_iter()
+        .chain(payload.into_iter().map(|slot| slot as i32))
+        .chain(statistics)
+        .collect()
+}
+
+fn mean(rows: &[&Row], feature: usize) -> i128 {
+    rows.iter().map(|row| row[feature]).sum::<i128>() / rows.len() as i128
+}
+
+fn variance(rows: &[&Row], feature: usize) -> i128 {
+    let mean = mean(rows, feature);
+    rows.iter().map(|row| (row[feature] - mean).pow(2)).sum::<i128>() / rows.len() as i128
+}
+
+fn members<'a>(rows: &'a [Row], labels: &[i128], label: i128) -> Vec<&'a Row> {
+    rows.iter().zip(labels).filter(|&(_, &own)| own == label).map(|(row, _)| row).collect()
+}
+
+pub fn nearest_centroid(row: &[i128], centroids: &[Row]) -> i128 {
+    least(centroids.iter().map(|centroid| squared_distance(row, centroid))) as i128
+}
+
+fn kmeans(rows: &[Row], k: usize, iterations: usize) -> Row {
+    let mut centroids: Vec<Row> = (0..k).map(|i| rows[i * rows.len() / k].clone()).collect();
+    for _ in 0..iterations {
+        let clusters: Row = rows.iter().map(|row| nearest_centroid(row, &centroids)).collect();
+        let before = centroids.clone();
+        for (centroid, cluster) in centroids.iter_mut().zip(0..) {
+            let members = members(rows, &clusters, cluster);
+            if !members.is_empty() {
+                *centroid = (0..centroid.len()).map(|j| mean(&members, j)).collect();
+            }
+        }
+        if centroids == before {
+            break;
+        }
+    }
+    centroids.concat()
+}
+
+fn naive_bayes(rows: &[Row], labels: &[i128], classes: &[i128], unit: i128) -> Row {
+    let (mut counts, mut means, mut variances) = (Vec::new(), Vec::new(), Vec::new());
+    for &class in classes {
+        let members = members(rows, labels, class);
+        counts.push(members.len() as i128);
+        for feature in 0..rows[0].len() {
+            means.push(mean(&members, feature));
+            variances.extend(halves(variance(&members, feature) + unit));
+        }
+    }
+    [classes.to_vec(), counts, means, variances].concat()
+}
