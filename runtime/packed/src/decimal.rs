@@ -24,6 +24,9 @@ impl Decimal {
     /// The decimal places that it needs.
     #[inline]
     pub fn places(mut self) -> u32 {
+        if self.digits == 0 {
+            return 0;
+        }
         while self.exponent < 0 && self.digits.is_multiple_of(10) {
             (self.digits, self.exponent) = (self.digits / 10, self.exponent + 1);
         }
