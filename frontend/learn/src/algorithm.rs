@@ -1,8 +1,9 @@
-//! The algorithms, and the keys that each takes.
+//! The inputs, keys and results of each algorithm.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use mnc_ml::Algorithm;
 use mnc_ops::shape::{MAX_PCA_FEATURES, MAX_TREES};
 use mnc_ops::{Op, OpKind};
 
@@ -12,22 +13,6 @@ const MAX_ITERATIONS: i64 = 10_000_000;
 const MAX_ROUNDS: i64 = 10_000;
 /// The registers of an ABI v2 worker.
 const MAX_BUDGET: i64 = 4096;
-
-/// The discriminant is the id in a model's header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Algorithm {
-    LinearRegression = 1,
-    LogisticRegression,
-    Svm,
-    Kmeans,
-    Knn,
-    NaiveBayes,
-    DecisionTree,
-    IsolationForest,
-    Pca,
-    Xgboost,
-    Hmm,
-}
 
 /// What one key of one algorithm may be.
 pub struct Rule {
@@ -43,49 +28,36 @@ pub struct Rule {
 #[derive(Clone, Debug, Default)]
 pub struct Settings(pub BTreeMap<&'static str, i64>);
 
-impl Algorithm {
-    #[rustfmt::skip]
-    pub const ALL: [Algorithm; 11] = {
-        use Algorithm::*;
-        [
-            LinearRegression, LogisticRegression, Svm, Kmeans, Knn, NaiveBayes, DecisionTree,
-            IsolationForest, Pca, Xgboost, Hmm,
-        ]
-    };
+/// How a program asks for an algorithm.
+pub trait Fitting: Sized {
+    fn named(name: &str) -> Option<Self>;
+    /// Whether its fit is a chain of flows, and not one op.
+    fn expands(self) -> bool;
+    /// The op that fits it, unless it expands.
+    fn op(self, settings: &Settings) -> Option<Op>;
+    /// The usual names of its inputs.
+    fn inputs(self) -> &'static [&'static str];
+    /// What one configuration can return. A definition names any prefix.
+    fn results(self) -> &'static [&'static str];
+    /// `unit` is the stored integer that stands for 1.
+    fn rules(self, unit: i64) -> Vec<Rule>;
+}
 
-    pub fn named(name: &str) -> Option<Algorithm> {
+impl Fitting for Algorithm {
+    fn named(name: &str) -> Option<Algorithm> {
         Algorithm::ALL.into_iter().find(|algorithm| algorithm.name() == name)
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Algorithm::LinearRegression => "linear_regression",
-            Algorithm::LogisticRegression => "logistic_regression",
-            Algorithm::Svm => "svm",
-            Algorithm::Kmeans => "kmeans",
-            Algorithm::Knn => "knn",
-            Algorithm::NaiveBayes => "naive_bayes",
-            Algorithm::DecisionTree => "decision_tree",
-            Algorithm::IsolationForest => "isolation_forest",
-            Algorithm::Pca => "pca",
-            Algorithm::Xgboost => "xgboost",
-            Algorithm::Hmm => "hmm",
-        }
-    }
-
-    /// Whether its fit is a chain of flows, and not one op.
-    pub fn expands(self) -> bool {
+    fn expands(self) -> bool {
         OpKind::fit(self as i64).is_none()
     }
 
-    /// The op that fits it, unless it [expands](Self::expands).
-    pub fn op(self, settings: &Settings) -> Option<Op> {
+    fn op(self, settings: &Settings) -> Option<Op> {
         let kind = OpKind::fit(self as i64)?;
         Some(kind.keys().iter().fold(kind.into(), |op, &key| op.with(key, settings.0[key.name()])))
     }
 
-    /// The usual names of its inputs.
-    pub fn inputs(self) -> &'static [&'static str] {
+    fn inputs(self) -> &'static [&'static str] {
         match self {
             Algorithm::Kmeans | Algorithm::IsolationForest | Algorithm::Pca => &["X"],
             Algorithm::Hmm => &["O"],
@@ -93,8 +65,7 @@ impl Algorithm {
         }
     }
 
-    /// What one configuration can return. A definition names any prefix.
-    pub fn results(self) -> &'static [&'static str] {
+    fn results(self) -> &'static [&'static str] {
         match self {
             Algorithm::Pca => &["model", "scores", "loadings", "variance", "explained", "total"],
             Algorithm::Hmm => &["model", "score", "score_scale", "score_before"],
@@ -103,8 +74,7 @@ impl Algorithm {
         }
     }
 
-    /// `unit` is the stored integer that stands for 1.
-    pub fn rules(self, unit: i64) -> Vec<Rule> {
+    fn rules(self, unit: i64) -> Vec<Rule> {
         let budget = optional("budget", 1..=MAX_BUDGET).or(MAX_BUDGET);
         let rows = optional("rows", 1..=INT32_MAX);
         let k = knob("k", 1..=INT32_MAX, 3);

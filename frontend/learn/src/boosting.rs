@@ -8,7 +8,7 @@ use mnc_ops::OpKind;
 use crate::builder::{ANY, Builder, Port};
 use crate::chain::Parts;
 use crate::outcome::{Header, Outcome};
-use crate::supervised::{examples, mean_square, stray_labels};
+use crate::supervised::{WRAPPED, examples, mean_square, stray_labels};
 use crate::value::Value;
 use crate::{Algorithm, Settings};
 
@@ -45,9 +45,9 @@ pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
         let mut chain = parts.chain(position);
         let rounds = settings.number("rounds");
         let state = chain.start(|flow| {
-            let (table, column) = ([rounds, tree_slots], [rounds, 1]);
+            let table = [rounds, tree_slots];
             let trees = flow.give("trees", flow.full(table, 0), table);
-            let turns = flow.give("turns", flow.matrix(column, |round, _| round), column);
+            let turns = flow.give_matrix("turns", [rounds, 1], |round, _| round);
             [boosting.start, trees, turns]
         });
         let [logits, trees, _] = chain.repeat(state, rounds, |_, [logits, trees, turns]| {
@@ -104,7 +104,6 @@ impl Boosting {
         let planes = picks.beside(thresholds * -1);
         let points = data.over(labels.ones());
         let recorded = thresholds + step.is_zero() * i32::MAX;
-        let precedence = flow.matrix([1, count], |_, candidate| count - candidate);
         Boosting {
             features,
             depth: settings.number("depth"),
@@ -116,8 +115,8 @@ impl Boosting {
             lefts: flow.give("lefts", goes_left(planes, points), [count, ANY]),
             split_features: flow.give("features", feature.relu(), [count, 1]),
             thresholds: flow.give("thresholds", recorded, [count, 1]),
-            precedence: flow.give("precedence", precedence, [1, count]),
-            block: flow.give("block", flow.full([side, 1], 1), [side, 1]),
+            precedence: flow.give_matrix("precedence", [1, count], |_, at| count - at),
+            block: flow.give_matrix("block", [side, 1], |_, _| 1),
             is_too_spread: flow.give("is_too_spread", range.below(0), [count, 1]),
         }
     }
@@ -154,7 +153,7 @@ impl Boosting {
 
         let [pull, hessian] = [each.pull, each.hessian].map(|row| row.dot(members.transposed()));
         let (pull, weight) = Sums { pull, hessian }.shrunk(shrinking, settings);
-        let leaves = pull * settings.number("eta") / weight;
+        let leaves = (pull * settings.number("eta") / weight).named("leaves");
         let choices = choices[1..].iter().fold(choices[0], |above, &level| above.over(level));
         let [features, thresholds] =
             [self.split_features, self.thresholds].map(|table| choices.dot(flow.take(table)));
@@ -164,7 +163,8 @@ impl Boosting {
     /// Sums over the members that each candidate sends left. This is the round's one large product.
     fn left_sums<'b>(&self, level: Level<'b>, members: Value<'b>, each: Sums<'b>) -> Sums<'b> {
         let [pull, hessian] = [each.pull, each.hessian].map(|row| members * level.ones.dot(row));
-        let both = pull.over(hessian).dot(members.builder.take(self.lefts).transposed());
+        let lefts = members.builder.take(self.lefts);
+        let both = pull.over(hessian).dot(lefts.transposed()).named("sums");
         let [pull, hessian] = halves(level.identity).map(|half| half.dot(both));
         Sums { pull, hessian }
     }
@@ -205,10 +205,9 @@ impl Boosting {
         let [loss, loss_before] =
             [logits, logits.zeros()].map(|logits| mean_square(logits.sigmoid() - labels));
         let eta = settings.number("eta");
-        let wrapped = "wrapped around int32; lower quantres, or scale the data down";
         let is_too_many = labels.ones().sum().above(i32::MAX / flow.unit());
         let faults = vec![
-            (flow.take(self.is_too_spread).max().or(is_too_many), wrapped.to_owned()),
+            (flow.take(self.is_too_spread).max().or(is_too_many), WRAPPED.to_owned()),
             stray_labels(labels, 0),
             (
                 loss.above(loss_before),

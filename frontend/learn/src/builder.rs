@@ -88,6 +88,15 @@ impl Builder {
         self.parameter(&name, port.wire, Promise { shape, range: None })
     }
 
+    pub fn give_matrix(
+        &self,
+        name: &'static str,
+        shape: [i32; 2],
+        element: impl Fn(i32, i32) -> i32,
+    ) -> Port {
+        self.give(name, self.matrix(shape, element), shape)
+    }
+
     pub fn give(&self, name: &'static str, value: Value, shape: [i32; 2]) -> Port {
         Port { wire: self.give_back(name, value), name, shape }
     }

@@ -7,7 +7,7 @@ use crate::outcome::Outcome;
 use crate::value::Value;
 use crate::{Algorithm, Settings, boosting, descent, markov};
 
-/// A checked definition of an algorithm that [expands](Algorithm::expands).
+/// A checked definition of an algorithm that [expands](crate::Fitting::expands).
 pub struct Fit {
     pub algorithm: Algorithm,
     /// They differ only in a key that sweeps.

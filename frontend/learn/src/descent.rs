@@ -1,17 +1,15 @@
 //! Full-batch gradient descent: linear and logistic regression, and the linear svm.
 
+use mnc_ml::{HAS_INTERCEPT, IS_STANDARDIZED};
 use mnc_ops::OpKind;
 
 use crate::builder::{ANY, Builder, Port};
 use crate::chain::Parts;
 use crate::outcome::{Header, Outcome};
 use crate::range::LARGEST_ROOT;
-use crate::supervised::{examples, mean_square, stray_labels};
+use crate::supervised::{WRAPPED, examples, mean_square, stray_labels};
 use crate::value::Value;
 use crate::{Algorithm, Settings};
-
-const HAS_INTERCEPT: i32 = 1;
-const IS_STANDARDIZED: i32 = 2;
 
 /// What all configurations share.
 struct Descent {
@@ -83,7 +81,8 @@ impl Descent {
 
     fn round<'b>(&self, weights: Value<'b>, settings: &Settings) -> Value<'b> {
         let (flow, unit) = (weights.builder, weights.builder.unit());
-        let mut gradient = self.gradient(self.residuals(self.scores(weights)));
+        let residuals = self.residuals(self.scores(weights).named("scores")).named("residuals");
+        let mut gradient = self.gradient(residuals).named("gradient");
         let l2 = settings.number("l2");
         if l2 != 0 {
             gradient = gradient + weights * (flow.take(self.penalised) * l2) / unit;
@@ -146,13 +145,15 @@ impl Descent {
         let [error, error_before] = [last, first].map(|errors| errors.abs().mean());
         let is_worse = loss.above(loss_before).or(is_capped.and(error.above(error_before)));
         let is_same = loss.equals(loss_before).and(error.equals(error_before));
-        let first_step_wraps =
-            product_wraps(design, first).or(self.gradient(first).abs().max().above(i32::MAX / lr));
-        let wrapped = "wrapped around int32; lower quantres, or scale the data down";
+        let first_step_wraps = product_wraps(first, design.transposed()).or(self
+            .gradient(first)
+            .abs()
+            .max()
+            .above(i32::MAX / lr));
         faults.extend([
-            (first_step_wraps, wrapped.to_owned()),
+            (first_step_wraps, WRAPPED.to_owned()),
             (is_worse, self.divergence(lr)),
-            (product_wraps(design.transposed(), weights), wrapped.to_owned()),
+            (product_wraps(weights, design), WRAPPED.to_owned()),
             (
                 is_same.and(loss.above(0)),
                 format!("stalled: its loss did not move; raise lr (now {lr}), iters or quantres"),
@@ -180,13 +181,11 @@ impl Descent {
     }
 }
 
-/// Whether a row of the matrix, multiplied by the row vector, has a term or a sum outside int32.
-/// Only `tensor_mean` adds in 64 bits, so the sum is judged by it.
-fn product_wraps<'b>(matrix: Value<'b>, vector: Value<'b>) -> Value<'b> {
-    let limit = vector.builder.scalar(i32::MAX);
-    let spread = matrix.reduced(OpKind::Max, 1).ones().dot(vector);
-    let largest = matrix.abs().reduced(OpKind::Max, 0);
-    let has_large_term = largest.and(vector.abs().above(limit / largest)).max();
-    let mean = (matrix * spread).reduced(OpKind::Mean, 1).abs().max();
-    has_large_term.or(mean.above(limit / vector.ones().sum()))
+/// Whether the product of a row and a matrix has an element outside int32. The row's quotients and
+/// remainders give a fraction of each element, which has the room to show it.
+fn product_wraps<'b>(row: Value<'b>, matrix: Value<'b>) -> Value<'b> {
+    const FRACTION: i32 = 32;
+    let quotients = row / FRACTION;
+    let both = quotients.over(row - quotients * FRACTION).dot(matrix);
+    (both.sliced(0, 0) + both.sliced(0, 1) / FRACTION).abs().max().above(i32::MAX / FRACTION)
 }

@@ -21,6 +21,7 @@ mod range;
 mod supervised;
 mod value;
 
-pub use algorithm::{Algorithm, Rule, Settings};
+pub use algorithm::{Fitting, Rule, Settings};
 pub use chain::Fit;
+pub use mnc_ml::Algorithm;
 pub use range::Excess;

@@ -87,19 +87,18 @@ impl Markov {
         let observed = sequences.transposed().reshaped([steps, ANY]);
         let most_for_one = certainty(unit).pow(2) / headroom(unit) * steps;
         let share = count / (i32::MAX / 2 / most_for_one) + 1;
-        let give = |name, shape, element: &dyn Fn(i32, i32) -> i32| {
-            flow.give(name, flow.matrix(shape, element), shape)
-        };
         let pairs = [states * states, states];
         Markov {
             states,
             symbols,
             steps,
             observed: flow.give("observed", observed, [steps, ANY]),
-            times: give("times", [1, steps], &|_, step| step),
-            alphabet: give("alphabet", [symbols, 1], &|symbol, _| symbol * unit),
-            sources: give("sources", pairs, &|pair, state| (pair / states == state).into()),
-            targets: give("targets", pairs, &|pair, state| (pair % states == state).into()),
+            times: flow.give_matrix("times", [1, steps], |_, step| step),
+            alphabet: flow.give_matrix("alphabet", [symbols, 1], |symbol, _| symbol * unit),
+            sources: flow
+                .give_matrix("sources", pairs, |pair, state| (pair / states == state).into()),
+            targets: flow
+                .give_matrix("targets", pairs, |pair, state| (pair % states == state).into()),
             share: flow.give("share", share.reshaped([1, 1]), [1, 1]),
         }
     }
@@ -123,15 +122,12 @@ impl Markov {
             let total: i64 = (0..symbols).map(|symbol| weight(state, symbol)).sum();
             (weight(state, symbol) * i64::from(certainty) / total) as i32
         };
-        let give = |name, shape, element: &dyn Fn(i32, i32) -> i32| {
-            flow.give(name, flow.matrix(shape, element), shape)
-        };
         [
-            give("start", [1, states], &|_, _| certainty / states),
-            give("transitions", [states, states], &transition),
-            give("emissions", [states, symbols], &emission),
-            give("scores", [1, 2], &|_, _| 0),
-            give("turns", [1, 2], &|_, is_last| is_last * iters),
+            flow.give_matrix("start", [1, states], |_, _| certainty / states),
+            flow.give_matrix("transitions", [states, states], transition),
+            flow.give_matrix("emissions", [states, symbols], emission),
+            flow.give_matrix("scores", [1, 2], |_, _| 0),
+            flow.give_matrix("turns", [1, 2], |_, is_last| is_last * iters),
         ]
     }
 

@@ -1,11 +1,9 @@
 //! What a finished fit gives: its model, its loss, and what may have gone wrong.
 
-use crate::Algorithm;
+use mnc_ml::{Algorithm, MAGIC, VERSION};
+
 use crate::builder::Builder;
 use crate::value::Value;
-
-const MAGIC: i32 = 0x4D4E_444D;
-const VERSION: i32 = 1;
 
 pub struct Outcome<'b> {
     pub model: Value<'b>,

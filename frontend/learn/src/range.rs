@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use mnc_graph::Scale;
 
-use crate::{Algorithm, Settings, markov};
+use crate::{Algorithm, Fitting, Settings, markov};
 
 const INT32_MAX: i64 = i32::MAX as i64;
 /// A loss is at the square of the scale.
@@ -27,18 +27,18 @@ pub enum Excess {
     },
 }
 
-impl Algorithm {
-    pub fn excess(self, settings: &Settings, scale: Scale) -> Option<Excess> {
-        if !self.expands() {
+impl Excess {
+    pub fn of(algorithm: Algorithm, settings: &Settings, scale: Scale) -> Option<Excess> {
+        if !algorithm.expands() {
             return None;
         }
-        let allowed = if self == Algorithm::Hmm { 2..=3 } else { LOSS_PLACES };
+        let allowed = if algorithm == Algorithm::Hmm { 2..=3 } else { LOSS_PLACES };
         let is_allowed = allowed.contains(&scale.places);
         let mut coarser = allowed.clone().rev().filter(|&places| places < scale.places);
         let unit = |places| 10_i64.pow(places);
-        match (self, settings.0.get("rows")) {
+        match (algorithm, settings.0.get("rows")) {
             (Algorithm::Xgboost | Algorithm::Hmm, Some(&rows)) if is_allowed => {
-                let most = |places| self.most_rows(settings, unit(places));
+                let most = |places| most_rows(algorithm, settings, unit(places));
                 let places = coarser.find(|&places| rows <= most(places));
                 let most = most(scale.places);
                 (rows > most).then_some(Excess::Rows { rows: most, places })
@@ -56,12 +56,12 @@ impl Algorithm {
             _ => (!is_allowed).then_some(Excess::Places(allowed)),
         }
     }
+}
 
-    fn most_rows(self, settings: &Settings, unit: i64) -> i64 {
-        match self {
-            Algorithm::Hmm => markov::most_sequences(settings.number("steps"), unit as i32).into(),
-            _ => (8 * i64::from(LARGEST_ROOT) + 7) / unit,
-        }
+fn most_rows(algorithm: Algorithm, settings: &Settings, unit: i64) -> i64 {
+    match algorithm {
+        Algorithm::Hmm => markov::most_sequences(settings.number("steps"), unit as i32).into(),
+        _ => (8 * i64::from(LARGEST_ROOT) + 7) / unit,
     }
 }
 

@@ -4,6 +4,8 @@ use crate::builder::ANY;
 use crate::range::LARGEST_ROOT;
 use crate::value::Value;
 
+pub const WRAPPED: &str = "wrapped around int32; lower quantres, or scale the data down";
+
 /// A column of zeros, one for each row. It refuses rows of another width than the `key` states.
 pub fn row_check<'b>(rows: Value<'b>, key: &str, width: i32) -> Value<'b> {
     let stated = rows.builder.full([width, 1], 0).named(&format!("{key}: {width}"));
@@ -19,7 +21,7 @@ pub fn examples<'b>(inputs: &[Value<'b>], features: i32) -> (Value<'b>, Value<'b
     let single = first.flattened(1).named("one label a row");
     let column = labels.reshaped([ANY, 1]).named(&labels.name());
     let paired = (column + zeros).named("a label for each row") + single.element().zeros();
-    (rows.transposed().reshaped([features, ANY]), paired.reshaped([1, ANY]))
+    (rows.transposed(), paired.reshaped([1, ANY]))
 }
 
 /// The flag that some label is neither of the two classes, and the words for it.

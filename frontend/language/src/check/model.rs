@@ -1,6 +1,6 @@
 //! Turns a `calc::ml::` definition into a routine.
 
-use mnc_learn::{Algorithm, Fit};
+use mnc_learn::{Algorithm, Fit, Fitting};
 use mnc_ops::{Key, Op, OpKind};
 
 use super::objects::last_field;
@@ -84,9 +84,7 @@ impl Checker<'_> {
     pub(super) fn bare_fit(&mut self, fields: &[Field], span: Span) -> Option<Op> {
         let algorithm = match &last_field(fields, "algorithm")?.value.value {
             Value::Name(name) | Value::String(name) => Algorithm::named(name),
-            Value::Integer(id) => {
-                Algorithm::ALL.into_iter().find(|&known| known as i64 == number::truncated(id))
-            }
+            Value::Integer(id) => Algorithm::with_id(number::truncated(id)),
             _ => None,
         };
         let algorithm = algorithm.filter(|algorithm| !algorithm.expands())?;

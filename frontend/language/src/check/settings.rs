@@ -1,7 +1,7 @@
 //! The keys of a `calc::ml::` definition, and the room that they leave in int32.
 
 use mnc_graph::Scale;
-use mnc_learn::{Algorithm, Excess, Rule, Settings};
+use mnc_learn::{Algorithm, Excess, Fitting, Rule, Settings};
 
 use super::Checker;
 use super::objects::last_field;
@@ -100,7 +100,7 @@ impl Checker<'_> {
 
     fn room(&mut self, algorithm: Algorithm, span: Span, settings: &Settings) {
         let Some(scale) = self.scale else { return };
-        let Some(excess) = algorithm.excess(settings, scale) else { return };
+        let Some(excess) = Excess::of(algorithm, settings, scale) else { return };
         let algorithm = algorithm.name();
         let (cause, bound, places) = match excess {
             Excess::Places(allowed) => {

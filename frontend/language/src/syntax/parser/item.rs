@@ -1,7 +1,7 @@
 //! The items of a program.
 
 use chumsky::prelude::*;
-use mnc_learn::Algorithm;
+use mnc_learn::{Algorithm, Fitting};
 
 use super::atom::*;
 use super::body::repeat_head;
