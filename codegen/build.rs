@@ -1,8 +1,13 @@
-//! Builds the two runtimes that mnc carries inside itself, so that `mnc build` needs no Rust.
+//! Builds the runtimes that mnc carries inside itself, so that `mnc build` needs no Rust.
+
+#[path = "../runtime/host/src/part.rs"]
+mod part;
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use part::Part;
 
 fn run(command: &mut Command) {
     let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
@@ -31,20 +36,21 @@ fn main() {
     // Beside the profiles' folders, so that debug, release and Clippy builds share the work.
     let target_folder = out.ancestors().nth(4).unwrap_or(&out).join("runtimes");
     let services = mnc_runtime::abi::Service::ALL.map(|service| service.symbol());
-    for (package, object, entry) in
-        [("mnc-runtime", "library.o", None), ("mnc-native", "executable.o", Some("main"))]
-    {
-        let (archive, object) = (build_archive(package, &target_folder), out.join(object));
-        // One object with only what is reachable is a tenth of the archive, and links faster.
-        let roots = services.into_iter().chain(entry).map(|symbol| format!("--undefined={symbol}"));
-        run(Command::new("ld")
-            .args(["-r", "--gc-sections", "-S"])
-            .args(roots)
-            .arg(archive)
-            .arg("-o")
-            .arg(&object));
-        run(Command::new("objcopy")
-            .args(["--strip-unneeded", "-R", ".llvmbc", "-R", ".llvmcmd"])
-            .arg(&object));
+    let services = Vec::from(services.map(str::to_owned));
+    extract(&build_archive("mnc-runtime", &target_folder), &services, &out.join("library.o"));
+    let archive = build_archive("mnc-native", &target_folder);
+    for tier in 0..Part::TIERS {
+        let parts = Part::ALL.into_iter().filter(|part| part.tier() <= tier).map(Part::installer);
+        let roots: Vec<_> = parts.chain(["main".to_owned()]).chain(services.clone()).collect();
+        extract(&archive, &roots, &out.join(format!("executable{tier}.o")));
     }
+}
+
+/// One object with only what the roots reach is a tenth of the archive, and links faster.
+fn extract(archive: &Path, roots: &[String], object: &Path) {
+    let roots = roots.iter().map(|symbol| format!("--undefined={symbol}"));
+    let keep = ["-r", "--gc-sections", "-S"];
+    run(Command::new("ld").args(keep).args(roots).arg(archive).arg("-o").arg(object));
+    let strip = ["--strip-unneeded", "-R", ".llvmbc", "-R", ".llvmcmd"];
+    run(Command::new("objcopy").args(strip).arg(object));
 }

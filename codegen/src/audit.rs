@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use mnc_graph::Failure;
+use mnc_host::Part;
 use mnc_runtime::abi::Service;
 use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol};
 
@@ -14,12 +15,14 @@ fn parse(bytes: &[u8]) -> Result<File<'_>, Failure> {
         .map_err(|error| Failure::Internal(format!("cannot read the emitted file: {error}")))
 }
 
-/// Generated code calls the runtime's services and nothing else, and holds its plan whole.
-pub fn generated(bytes: &[u8], embedded: &[u8]) -> Result<(), Failure> {
+/// Generated code calls the runtime's services and nothing else, and names its parts and holds
+/// its plan whole.
+pub fn generated(bytes: &[u8], embedded: &[u8], parts: &[Part]) -> Result<(), Failure> {
     let file = parse(bytes)?;
     let is_allowed = |name: &str| {
         MEMORY_FUNCTIONS.contains(&name)
             || Service::ALL.iter().any(|service| service.symbol() == name)
+            || parts.iter().any(|part| part.installer() == name)
     };
     let imports =
         file.symbols().filter(ObjectSymbol::is_undefined).filter_map(|symbol| symbol.name().ok());

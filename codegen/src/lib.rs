@@ -62,20 +62,26 @@ impl Build<'_> {
         let exports = self.exports();
         let llvm_context = inkwell::context::Context::create();
         let unit = llvm::Unit::translate(&llvm_context, context, module, self.options.optimise)?;
-        let mut embedded = Vec::new();
+        let (mut embedded, mut parts) = (Vec::new(), Vec::new());
         if let Artifact::Executable(plan) = artifact {
             embedded =
                 postcard::to_stdvec(plan).map_err(|error| Failure::Internal(error.to_string()))?;
-            unit.add_program_table(&embedded, &exports)?;
+            parts.extend(plan.parts());
+            unit.add_program_table(&embedded, &exports, &parts)?;
         }
         unit.optimise()?;
         let object = || {
-            unit.object().and_then(|object| audit::generated(&object, &embedded).map(|()| object))
+            unit.object()
+                .and_then(|object| audit::generated(&object, &embedded, &parts).map(|()| object))
         };
         match artifact {
             Artifact::LlvmIr => Ok(unit.text()),
             Artifact::Assembly => unit.assembly(),
-            Artifact::Executable(_) => link::executable(&object()?),
+            Artifact::Executable(Embedded { bundle, .. }) => {
+                let linked = link::executable(&object()?, &parts)?;
+                let Some(contents) = bundle else { return Ok(linked) };
+                contents.append_to(linked).map_err(Failure::Refused)
+            }
             Artifact::Object => audit::exporting(link::object(&object()?, &exports)?, &exports),
             Artifact::Library => audit::exporting(link::library(&object()?, &exports)?, &exports),
         }

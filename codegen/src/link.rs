@@ -4,18 +4,27 @@ use std::process::Command;
 use std::{env, fs, io, path};
 
 use mnc_graph::Failure;
+use mnc_host::Part;
 use tempfile::TempDir;
 
 static LIBRARY_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.o"));
-static EXECUTABLE_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/executable.o"));
+/// By [`Part::tier`].
+static EXECUTABLE_RUNTIMES: [&[u8]; Part::TIERS] = [
+    include_bytes!(concat!(env!("OUT_DIR"), "/executable0.o")),
+    include_bytes!(concat!(env!("OUT_DIR"), "/executable1.o")),
+    include_bytes!(concat!(env!("OUT_DIR"), "/executable2.o")),
+];
 
 /// Every linked file is small, and needs no shared library beyond the C library.
 const LEAN: [&str; 5] =
     ["-s", "-static-libgcc", "-pthread", "-Wl,--gc-sections", "-Wl,--as-needed"];
 
-pub fn executable(object: &[u8]) -> Result<Vec<u8>, Failure> {
-    let bench = Bench::with(&[("flows.o", object), ("runtime.o", EXECUTABLE_RUNTIME)])?;
-    bench.run(c_compiler().args(["flows.o", "runtime.o", "-o", "output", "-ldl"]).args(LEAN))?;
+pub fn executable(object: &[u8], parts: &[Part]) -> Result<Vec<u8>, Failure> {
+    let runtime = EXECUTABLE_RUNTIMES[parts.iter().map(|part| part.tier()).max().unwrap_or(0)];
+    let bench = Bench::with(&[("flows.o", object), ("runtime.o", runtime)])?;
+    bench.run(
+        c_compiler().args(["flows.o", "runtime.o", "-o", "output", "-ldl", "-lm"]).args(LEAN),
+    )?;
     bench.output()
 }
 

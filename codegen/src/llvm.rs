@@ -10,6 +10,7 @@ use inkwell::values::{BasicValue, BasicValueEnum, PointerValue};
 use inkwell::{AddressSpace, OptimizationLevel};
 use mnc_dialect::capture_errors;
 use mnc_graph::Failure;
+use mnc_host::Part;
 use mnc_native::PROGRAM_SYMBOL;
 
 /// The serialised plan of an executable.
@@ -58,8 +59,13 @@ impl<'l> Unit<'l> {
         Ok(Unit { context, module, machine, is_optimised })
     }
 
-    /// Defines the table from which an executable's `main` finds its plan and its functions.
-    pub fn add_program_table(&self, embedded: &[u8], exports: &[String]) -> Result<(), Failure> {
+    /// Defines the table from which an executable's `main` finds its plan, functions and parts.
+    pub fn add_program_table(
+        &self,
+        embedded: &[u8],
+        exports: &[String],
+        parts: &[Part],
+    ) -> Result<(), Failure> {
         let address = |name: &String| {
             let function =
                 self.module.get_function(name).ok_or_else(|| bug(format!("{name} is missing")))?;
@@ -67,7 +73,8 @@ impl<'l> Unit<'l> {
         };
         let functions = exports.iter().map(address).collect::<Result<Vec<_>, Failure>>()?;
         let (of_context, of_flows) = functions.split_at(3);
-        let flows = self.context.ptr_type(AddressSpace::default()).const_array(of_flows);
+        let pointer = self.context.ptr_type(AddressSpace::default());
+        let flows = pointer.const_array(of_flows);
         let mut fields: Vec<BasicValueEnum> = vec![
             self.constant(
                 PLAN_SYMBOL,
@@ -79,6 +86,14 @@ impl<'l> Unit<'l> {
         ];
         fields.extend(of_context.iter().map(BasicValue::as_basic_value_enum));
         fields.push(self.constant("flows", flows, Linkage::Private).into());
+        let installer = |part: &Part| {
+            let signature = self.context.void_type().fn_type(&[], false);
+            let function = self.module.add_function(&part.installer(), signature, None);
+            function.as_global_value().as_pointer_value()
+        };
+        let installers = pointer.const_array(&Vec::from_iter(parts.iter().map(installer)));
+        fields.push(self.constant("installers", installers, Linkage::Private).into());
+        fields.push(self.context.i64_type().const_int(parts.len() as u64, false).into());
         self.constant(PROGRAM_SYMBOL, self.context.const_struct(&fields, false), Linkage::External);
         Ok(())
     }

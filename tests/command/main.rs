@@ -4,6 +4,7 @@ mod artifacts;
 mod c_interface;
 mod cache;
 mod conformance;
+mod data;
 mod examples;
 mod explain;
 mod folder;

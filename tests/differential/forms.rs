@@ -136,8 +136,7 @@ pub fn agree(source: &str, code: Code, hints: Hints, sets: &[Vec<Tensor>]) -> us
     let executor = loaded.as_ref().map(|loaded| loaded.executor(&program, "mnc").unwrap());
     let verifier = Verifier { program: &program, overflow, subject: "native code" };
     let is_answered = |values: &&Vec<Tensor>| {
-        let inputs =
-            Inputs { values: values.iter().cloned().map(Some).collect(), notes: Vec::new() };
+        let inputs = Inputs::of(values.iter().cloned().map(Some).collect());
         let run = |threads| match &executor {
             Ok(executor) => mnc_host::execute(&program.plan, executor, &inputs, threads),
             Err(failure) => Err((*failure).clone()),

@@ -1,16 +1,85 @@
 //! `--bundle`: an executable that carries its data.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
-use mnc_graph::Failure;
+use mnc_bundle::Contents;
+use mnc_graph::{Failure, Format, Plan, Rows, Source};
+use mnc_language::syntax::{ItemKind, Setting};
 use mnc_native::Embedded;
 
+use crate::source;
+
 /// Puts the files that the plan names into what the executable carries.
-pub fn pack(_embedded: &mut Embedded, _source: &Path) -> Result<(), Failure> {
-    Err(Failure::Unsupported("bundles are not supported yet".into()))
+pub fn pack(embedded: &mut Embedded, source: &Path) -> Result<(), Failure> {
+    let plan = &embedded.plan;
+    let (made, paths): (Vec<_>, Vec<_>) =
+        files(plan)?.into_iter().partition(|path| plan.makes(path));
+    let note = |text: String| crate::print_aside(&format!("note: {text}\n"));
+    for path in made {
+        note(format!("{path} is not bundled, since a tensor:: action writes it in every run"));
+    }
+    sidecars(plan).into_iter().for_each(|path| note(format!("the sidecar {path} is not bundled")));
+    let carries_script = !spells_out_a_secret(source)?;
+    if !carries_script {
+        note("the script spells out a password or token, so only its hash is bundled".to_owned());
+    }
+    let script = fs::read(source)
+        .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", source.display())))?;
+    let script_name = source.file_name().unwrap_or_default().display().to_string();
+    let paths = paths.into_iter().map(str::to_owned).collect();
+    embedded.bundle = Some(Contents { script_name, script, carries_script, paths });
+    Ok(())
 }
 
 /// `mnc run --bundle-verify DIR`.
-pub fn verify_extracted(_folder: &Path) -> Result<(), Failure> {
-    Err(Failure::Unsupported("bundles are not supported yet".into()))
+pub fn verify_extracted(folder: &Path) -> Result<(), Failure> {
+    crate::print(mnc_bundle::verify_extracted(folder).map_err(Failure::Refused)?)
+}
+
+fn files(plan: &Plan) -> Result<BTreeSet<&str>, Failure> {
+    let mut paths = BTreeSet::new();
+    for input in plan.inputs.iter().filter(|input| input.is_needed) {
+        if let Some(Source::File(path)) = &input.default {
+            paths.insert(path.as_str());
+        }
+    }
+    for frame in mnc_host::frames_of_a_run(plan) {
+        match &frame.rows {
+            Rows::Jsonl(path) => paths.extend(path.as_deref()),
+            Rows::Images(glob) | Rows::SavedProfiles(glob) => {
+                return Err(Failure::Refused(format!(
+                    "frame::{}: a bundle cannot carry the glob \"{glob}\"; \
+                     --freeze the inputs that read it, or build without --bundle",
+                    frame.name
+                )));
+            }
+            Rows::Profiles | Rows::Frames(_) => {}
+        }
+    }
+    Ok(paths)
+}
+
+fn sidecars(plan: &Plan) -> BTreeSet<&String> {
+    let read = plan.inputs.iter().filter(|input| input.is_needed && !input.is_frozen);
+    let formats = read.map(|input| &input.format).chain(plan.outputs.iter().map(|out| &out.format));
+    let paths = formats.filter_map(|format| match format {
+        Format::Tokens { vocabulary, .. } => vocabulary.as_ref(),
+        Format::Spm { model, .. } => Some(model),
+        _ => None,
+    });
+    paths.collect()
+}
+
+fn spells_out_a_secret(source: &Path) -> Result<bool, Failure> {
+    let script = source::check(source, None)?;
+    let mut settings = script.items().iter().flat_map(|item| match &item.value {
+        ItemKind::Device(device) => device.settings.as_slice(),
+        _ => &[],
+    });
+    Ok(settings.any(|(key, setting)| {
+        matches!(key.text.as_str(), "pass" | "token")
+            && matches!(setting, Setting::Text(value) if !value.text.starts_with("env:"))
+    }))
 }

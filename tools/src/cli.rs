@@ -129,6 +129,7 @@ pub fn main() -> Result<(), Failure> {
     if let Some(tool) = tool {
         words.splice(..1, ["mnc".into(), tool.into()]);
     }
+    mnc_parts::install_all();
     match Cli::parse_from(words).command {
         Command::Build(arguments) => build::run(&arguments),
         Command::Run(arguments) => run::run(&arguments, tool.is_none()),

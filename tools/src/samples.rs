@@ -58,7 +58,7 @@ pub fn drawn(
                     None => Ok(value.clone()),
                 }
             });
-        Ok(Inputs { values: values.collect::<Result<_, _>>()?, notes: Vec::new() })
+        Ok(Inputs::of(values.collect::<Result<_, _>>()?))
     })
 }
 

@@ -24,8 +24,7 @@ impl Program {
 
     /// Makes the input at this position in the plan a constant of every flow that takes it.
     pub fn freeze(&mut self, input: usize, value: Tensor) {
-        let is_written =
-            self.plan.outputs.iter().any(|output| output.value == Some(Wire::Input(input)));
+        let is_written = self.plan.host_reads(input);
         let entry = &mut self.plan.inputs[input];
         (entry.is_frozen, entry.is_needed) = (true, is_written);
         entry.default = is_written.then(|| Source::Literal(value.clone()));

@@ -8,11 +8,17 @@ use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
-use crate::{Alert, Device, Scale, Step, Tensor, Wire};
+use crate::{Alert, Device, Overflow, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub scale: Scale,
+    /// The flows are built with it; a run only reports it.
+    pub overflow: Overflow,
+    /// They run in source order, before anything is read.
+    pub actions: Vec<Action>,
+    /// In source order. A name may repeat, and then means its latest frame.
+    pub frames: Vec<Frame>,
     /// One for each `in::` name in the order of its last declaration, then one for each
     /// parameter that nothing else binds.
     pub inputs: Vec<Input>,
@@ -21,6 +27,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// The `out::` lines in source order.
     pub outputs: Vec<Output>,
+    /// In source order, each name once.
+    pub profiles: Vec<Profiled>,
     /// The top-level `return(...)` statements in source order.
     pub prints: Vec<Print>,
     /// The `device::` blocks in source order.
@@ -32,7 +40,34 @@ impl Plan {
     /// A plan that does nothing.
     pub fn new(scale: Scale) -> Self {
         let (inputs, steps, outputs, prints, devices, alerts) = Default::default();
-        Plan { scale, inputs, steps, outputs, prints, devices, alerts }
+        let (overflow, actions, frames, profiles) = Default::default();
+        Plan {
+            scale,
+            overflow,
+            actions,
+            frames,
+            inputs,
+            steps,
+            outputs,
+            profiles,
+            prints,
+            devices,
+            alerts,
+        }
+    }
+
+    /// Whether the host itself reads the input at this position: to write it, or to profile it.
+    pub fn host_reads(&self, position: usize) -> bool {
+        let wire = Wire::Input(position);
+        let is_field = |other: &Input| matches!(other.default, Some(Source::Field { input, .. }) if input == position);
+        self.outputs.iter().any(|output| output.value == Some(wire))
+            || self.profiles.iter().any(|profiled| profiled.value == wire)
+            || self.inputs.iter().any(is_field)
+    }
+
+    /// Whether one of the run's own actions writes this file.
+    pub fn makes(&self, path: &str) -> bool {
+        self.actions.iter().any(|action| action.writes(path))
     }
 }
 
@@ -49,25 +84,32 @@ pub struct Input {
     pub promise: Promise,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Format {
-    /// With the column selector, which is empty for all columns.
-    Csv { selector: String },
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     Literal(Tensor),
     File(String),
     /// The one return of the initializer at this position in [`Plan::steps`].
     Initializer(usize),
+    /// `frame` is a position in [`Plan::frames`].
+    Projection {
+        frame: usize,
+        projection: Projection,
+    },
+    /// A dotted path into the profile of the input at this position in [`Plan::inputs`].
+    Field {
+        input: usize,
+        path: Vec<String>,
+    },
+    Synth(Vec<(String, Requirement)>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub name: String,
-    /// `None` under `--flow`, for the return of a flow that does not run.
+    /// `None` for a frame and, under `--flow`, for the return of a flow that does not run.
     pub value: Option<Wire>,
+    /// A position in [`Plan::frames`].
+    pub frame: Option<usize>,
     pub format: Format,
     pub path: String,
 }

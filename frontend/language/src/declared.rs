@@ -1,8 +1,6 @@
-//! What an `in::` line declares.
+//! What the `in::`, `out::`, `frame::`, `profile::` and `tensor::` lines declare.
 
-use std::sync::Arc;
-
-use mnc_graph::Tensor;
+use mnc_graph::{Action, Format, Frame, Source};
 
 use crate::routine::{Construct, Routine};
 use crate::syntax::Word;
@@ -13,8 +11,34 @@ pub struct DeclaredInput {
 }
 
 pub enum Initial {
-    Literal(Arc<Tensor>),
+    /// The host finds the value, with no flow.
+    Loaded(Format, Option<Source>),
     Constructor(Box<Routine>),
-    Csv { path: Option<String>, selector: String },
     Unsupported(Construct),
+}
+
+impl From<Source> for Initial {
+    fn from(source: Source) -> Self {
+        Initial::Loaded(Format::CSV, Some(source))
+    }
+}
+
+/// Every list is in source order.
+#[derive(Default)]
+pub struct Data {
+    pub actions: Vec<Action>,
+    pub frames: Vec<Frame>,
+    pub outputs: Vec<DeclaredOutput>,
+    /// Each name once.
+    pub profiles: Vec<String>,
+    /// The first action that mnc cannot run.
+    pub unsupported: Option<Construct>,
+}
+
+pub struct DeclaredOutput {
+    pub name: String,
+    /// A position in [`Data::frames`], if it writes a frame.
+    pub frame: Option<usize>,
+    pub format: Format,
+    pub path: String,
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use mnc_graph::{Device, Scale, Tensor};
 use mnc_learn::Fit;
 
-use crate::declared::DeclaredInput;
+use crate::declared::{Data, DeclaredInput};
 use crate::syntax::{Span, Word};
 use crate::vocabulary::Operation;
 
@@ -22,6 +22,7 @@ pub struct Module {
     pub routines: Vec<Routine>,
     /// The last declaration of each `in::` name, in source order.
     pub inputs: Vec<DeclaredInput>,
+    pub data: Data,
     /// No two are equal.
     pub literals: Vec<Arc<Tensor>>,
     pub top_level: TopLevel,

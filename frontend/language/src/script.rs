@@ -98,7 +98,7 @@ impl Script {
         }
         let prints = expand_prints(module, &wiring, whole.as_ref(), &self.source, &mut report);
         let run = Run { module, source: &self.source, wiring, expansions, prints, whole };
-        run.program(&self.items).map_err(|Construct { description, span }| {
+        run.program().map_err(|Construct { description, span }| {
             let place = self.source.place(span);
             Failure::Unsupported(format!(
                 "{description} on line {} is not supported yet\n{}",

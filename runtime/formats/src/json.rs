@@ -32,16 +32,16 @@ impl<'a> Request<'a> {
         })
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
-    }
-
-    pub fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.0.get(name).copied().map(Value)
+    pub fn members(&self) -> impl Iterator<Item = (&str, Value<'a>)> {
+        self.0.iter().map(|(name, &value)| (name.as_str(), Value(value)))
     }
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    pub fn text(self) -> &'a str {
+        self.0.get()
+    }
+
     /// Reads a number or a rectangular nest of arrays across the decimal boundary.
     pub fn read(self, scale: Scale) -> Result<Loaded, String> {
         let encoder = Encoder::new(scale);
@@ -113,30 +113,31 @@ fn subscripts(path: &[usize]) -> String {
     path.iter().map(|index| format!("[{index}]")).collect()
 }
 
-/// Writes the reply with no whitespace, and every number with exactly `places` decimals.
-/// `out` should be buffered.
-pub fn write_reply(
-    outputs: &[(&str, &Tensor)],
-    notes: &[String],
-    places: u32,
-    out: &mut impl Write,
+/// Writes an object with no whitespace. `out` should be buffered.
+pub fn write_object<'n, T, W: Write>(
+    members: impl IntoIterator<Item = (&'n str, T)>,
+    out: &mut W,
+    write_value: impl Fn(T, &mut W) -> io::Result<()>,
 ) -> io::Result<()> {
-    out.write_all(br#"{"outputs":{"#)?;
-    for (position, (name, tensor)) in outputs.iter().enumerate() {
+    out.write_all(b"{")?;
+    for (position, (name, value)) in members.into_iter().enumerate() {
         if position > 0 {
             out.write_all(b",")?;
         }
         serde_json::to_writer(&mut *out, name)?;
         out.write_all(b":")?;
-        write_tensor(tensor, places, out)?;
+        write_value(value, out)?;
     }
-    out.write_all(br#"},"notes":"#)?;
-    serde_json::to_writer(&mut *out, notes)?;
     out.write_all(b"}")
 }
 
-/// Loops over the innermost arrays instead of recursing, because rank has no bound.
-fn write_tensor(tensor: &Tensor, places: u32, out: &mut impl Write) -> io::Result<()> {
+pub fn write_strings(strings: &[String], out: &mut impl Write) -> io::Result<()> {
+    Ok(serde_json::to_writer(out, strings)?)
+}
+
+/// Writes every number with exactly `places` decimals. Loops over the innermost arrays instead of
+/// recursing, because rank has no bound.
+pub fn write_tensor(tensor: &Tensor, places: u32, out: &mut impl Write) -> io::Result<()> {
     // JSON cannot show the axes inside an empty one.
     let empty_axis = tensor.shape().iter().position(|&length| length == 0);
     let shape = empty_axis.map_or(tensor.shape(), |axis| &tensor.shape()[..=axis]);

@@ -1,4 +1,4 @@
-//! Turns users' data into tensors and back: CSV, JSON, and the decimal boundary that their numbers
+//! Turns users' data into tensors and back: CSV, JSON, text, and the decimal boundary that their numbers
 //! cross. A reader knows neither a path nor an input's name, so the caller puts both in front of its
 //! error, which is a sentence that gives the place and the cause.
 
@@ -9,6 +9,7 @@ pub mod json;
 mod number;
 #[cfg(test)]
 mod tests;
+pub mod text;
 
 use std::io::{Read, Seek};
 
@@ -51,6 +52,16 @@ impl From<Tensor> for Loaded {
 /// Makes room for more elements, and refuses instead of aborting when there is none.
 pub fn reserve<T>(data: &mut Vec<T>, more: usize) -> Result<(), String> {
     data.try_reserve(more).map_err(|_| format!("out of memory after {} elements", data.len()))
+}
+
+pub fn read_all(source: &mut dyn Read) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+pub fn unreadable(error: impl std::fmt::Display) -> String {
+    format!("cannot read it: {error}")
 }
 
 /// Quotes a piece of a user's file for a message: on one line, and cut short if it is long.

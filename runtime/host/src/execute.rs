@@ -54,6 +54,7 @@ pub fn execute(
     let mut results = Results { steps: vec![None; plan.steps.len()], ..Results::default() };
     // Every input is known, and has kept its promise, before the first flow starts.
     run_steps(plan, executor, inputs, threads, needed_initializers(plan, inputs), &mut results)?;
+    results.fields = inputs.late_fields(plan, &results)?;
     check_promises(plan, inputs, &results)?;
     let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
     run_steps(plan, executor, inputs, threads, flows.collect(), &mut results)?;

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use mnc_graph::{Failure, Plan};
+use mnc_graph::{Failure, Format, ImageKind, Plan};
 
 use crate::names::unknown_name;
+use crate::reading::Place;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct InputFlags {
@@ -30,18 +31,23 @@ pub struct OutputFlags {
     /// Print the outputs as one JSON object, and write no file
     #[arg(long)]
     pub json: bool,
+    /// Print each profile:: report as one line of JSON
+    #[arg(long)]
+    pub profile_json: bool,
 }
 
 impl OutputFlags {
     /// Finds a mistake in `--out` before the run has cost anything.
     pub fn check(&self, plan: &Plan) -> Result<(), Failure> {
-        self.paths(plan).map(drop)
+        self.places(plan).map(drop)
     }
 
     /// Where each of the plan's outputs goes.
-    pub(crate) fn paths<'a>(&'a self, plan: &'a Plan) -> Result<Vec<&'a str>, Failure> {
+    pub(crate) fn places<'a>(&'a self, plan: &'a Plan) -> Result<Vec<Place<'a>>, Failure> {
         let names = || plan.outputs.iter().map(|output| output.name.as_str());
-        let mut paths: Vec<_> = plan.outputs.iter().map(|output| output.path.as_str()).collect();
+        let declared =
+            plan.outputs.iter().map(|output| Place { path: &output.path, is_given: false });
+        let mut places: Vec<_> = declared.collect();
         for redirection in &self.redirections {
             let misuse = |reason: &str| Failure::Usage(format!("--out {redirection}: {reason}"));
             let (name, path) = redirection
@@ -51,10 +57,21 @@ impl OutputFlags {
             if !names().any(|declared| declared == name) {
                 return Err(misuse(&unknown_name("out::", name, names())));
             }
-            for (slot, _) in paths.iter_mut().zip(names()).filter(|(_, found)| *found == name) {
-                *slot = path;
+            let moved =
+                places.iter_mut().zip(&plan.outputs).filter(|(_, output)| output.name == name);
+            for (place, output) in moved {
+                *place = Place { path, is_given: true };
+                match place.format(&output.format) {
+                    Format::Image if ImageKind::of(path).is_none() => {
+                        return Err(misuse(ImageKind::RULE));
+                    }
+                    Format::Npy if output.frame.is_some() => {
+                        return Err(misuse("a NumPy file holds a tensor, and this is a frame"));
+                    }
+                    _ => {}
+                }
             }
         }
-        Ok(paths)
+        Ok(places)
     }
 }

@@ -1,33 +1,39 @@
-//! Finds each input's value: from `--in`, else from `--inputs`, else from its `in::` line.
+//! What comes before the flows: the `tensor::` actions, the frames, and then each input's value,
+//! from `--in`, else from `--inputs`, else from its `in::` line.
 
-use std::fs::File;
-use std::io::{self};
-use std::path::Path;
-
-use mnc_formats::{Loaded, csv, json};
-use mnc_graph::{Failure, Format, Input, Plan, Scale, Source, Tensor};
+use mnc_formats::Loaded;
+use mnc_graph::{Failure, Input, Plan, Source, Tensor, Wire};
 use serde::{Deserialize, Serialize};
 
-use crate::InputFlags;
-use crate::assignment::{self, Assigned};
-use crate::names::unknown_name;
+use crate::frames::{self, Tables};
+use crate::parts::{ACTIONS, PROFILES, Shelf};
+use crate::reading::{Place, about, read_file};
+use crate::supplied::{self, Given, Supplied};
+use crate::{InputFlags, Results};
 
-/// How much of a long `--in` a message repeats.
-const MOST_ECHOED: usize = 60;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
     /// By position in [`Plan::inputs`]. `None` is left to its initializer, not needed, or absent.
     pub values: Vec<Option<Tensor>>,
-    /// What reading skipped, inferred or clamped.
+    /// What the actions did, and what reading skipped, inferred or clamped.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub tables: Tables,
+    /// See [`Shelf::vocabulary`].
+    #[serde(skip)]
+    pub vocabulary: Option<Vec<u8>>,
 }
 
 impl Inputs {
-    /// The needed inputs that have neither a value nor an initializer.
+    pub fn of(values: Vec<Option<Tensor>>) -> Self {
+        Inputs { values, ..Inputs::default() }
+    }
+
+    /// The needed inputs that have no value, and no way to compute one.
     pub fn missing<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = &'a Input> {
         plan.inputs.iter().zip(&self.values).filter_map(|(input, value)| {
-            let is_computed = matches!(input.default, Some(Source::Initializer(_)));
+            let is_computed =
+                matches!(input.default, Some(Source::Initializer(_) | Source::Field { .. }));
             (input.is_needed && value.is_none() && !is_computed).then_some(input)
         })
     }
@@ -43,125 +49,143 @@ impl Inputs {
             names.join("', '"),
         )))
     }
+
+    /// The dotted paths that had to wait for an initializer, each with its input's position.
+    pub(crate) fn late_fields(
+        &self,
+        plan: &Plan,
+        results: &Results,
+    ) -> Result<Vec<(usize, Tensor)>, Failure> {
+        let mut fields = Vec::new();
+        for (position, input) in plan.inputs.iter().enumerate() {
+            if let Some(Source::Field { input: base, path }) = &input.default
+                && input.is_needed
+                && self.values[position].is_none()
+            {
+                let matrix = results.value(plan, self, Wire::Input(*base));
+                fields.push((position, field(input, &plan.inputs[*base], matrix, path)?));
+            }
+        }
+        Ok(fields)
+    }
 }
 
-/// Loads the inputs that a run needs, and refuses if any is missing.
+/// Does all that a run does before its flows, and refuses if an input is missing.
 pub fn load(plan: &Plan, flags: &InputFlags) -> Result<Inputs, Failure> {
-    let inputs = gather(plan, flags, |input| input.is_needed)?;
+    let inputs = prepare(plan, flags, |input| input.is_needed)?;
     inputs.check_complete(plan)?;
     Ok(inputs)
 }
 
-/// Loads the wanted inputs that have a supplied value, a literal or a file, and leaves the others.
+/// Like [`gather`], but for a run: it also performs every action, and builds the frames that no
+/// input reads.
+pub fn prepare(
+    plan: &Plan,
+    flags: &InputFlags,
+    wanted: impl Fn(&Input) -> bool,
+) -> Result<Inputs, Failure> {
+    collect(plan, flags, plan.inputs.iter().map(wanted).collect(), true)
+}
+
+/// Loads the wanted inputs that have a supplied value or a source, and leaves the others. Performs
+/// the actions only if one of them writes a file that is read.
 pub fn gather(
     plan: &Plan,
     flags: &InputFlags,
     wanted: impl Fn(&Input) -> bool,
 ) -> Result<Inputs, Failure> {
-    let assignments = assignments(plan, flags)?;
-    let request_text = flags.json_file.as_deref().map(read_request).transpose()?;
-    let request = request_text.as_deref().map(|text| request(plan, text)).transpose()?;
-    let mut inputs = Inputs::default();
-    for (input, assigned) in plan.inputs.iter().zip(assignments) {
-        if !wanted(input) {
-            inputs.values.push(None);
-            continue;
+    collect(plan, flags, plan.inputs.iter().map(wanted).collect(), false)
+}
+
+fn collect(
+    plan: &Plan,
+    flags: &InputFlags,
+    mut wanted: Vec<bool>,
+    is_run: bool,
+) -> Result<Inputs, Failure> {
+    let request = flags.json_file.as_deref().map(supplied::read_request).transpose()?;
+    let supplied = Supplied::new(plan, flags, request.as_deref())?;
+    let mut performs = is_run;
+    for (position, input) in plan.inputs.iter().enumerate() {
+        match &input.default {
+            _ if !wanted[position] || supplied.inputs[position].is_some() => {}
+            Some(Source::Field { input: base, .. }) => wanted[*base] = true,
+            Some(Source::File(path)) => performs |= plan.makes(path),
+            _ => {}
         }
-        let requested = request.as_ref().and_then(|request| request.get(&input.name));
-        let loaded = read_input(input, assigned, requested, plan.scale)?;
+    }
+
+    let mut inputs = Inputs::default();
+    for action in plan.actions.iter().filter(|_| performs) {
+        inputs.notes.extend(ACTIONS.get()?(action).map_err(Failure::Refused)?);
+    }
+    let needed = frames::needed(plan, &wanted, is_run);
+    for (position, given) in supplied.frames.into_iter().enumerate() {
+        if needed[position] && !plan.frames[position].is_late {
+            inputs.tables.build(plan, position, given, &[], &mut inputs.notes)?;
+        }
+    }
+    let mut shelf = Shelf::default();
+    for ((input, given), &is_wanted) in plan.inputs.iter().zip(supplied.inputs).zip(&wanted) {
+        let subject = || format!("in '{}'", input.name);
+        let loaded = is_wanted.then(|| read_input(plan, input, given, &inputs.tables, &mut shelf));
+        let loaded = loaded.transpose().map_err(|failure| about(&subject(), failure))?.flatten();
         let notes = loaded.iter().flat_map(|loaded| &loaded.notes);
-        inputs.notes.extend(notes.map(|note| about(input, note)));
+        inputs.notes.extend(notes.map(|note| format!("{}: {note}", subject())));
         inputs.values.push(loaded.map(|loaded| loaded.tensor));
+    }
+    inputs.vocabulary = shelf.vocabulary;
+    // A dotted path may be declared above its matrix.
+    for (position, input) in plan.inputs.iter().enumerate() {
+        if let Some(Source::Field { input: base, path }) = &input.default
+            && let (None, Some(matrix)) = (&inputs.values[position], &inputs.values[*base])
+            && wanted[position]
+        {
+            inputs.values[position] = Some(field(input, &plan.inputs[*base], Some(matrix), path)?);
+        }
     }
     Ok(inputs)
 }
 
-/// The last `--in` of each input, by position.
-fn assignments<'a>(
-    plan: &Plan,
-    flags: &'a InputFlags,
-) -> Result<Vec<Option<Assigned<'a>>>, Failure> {
-    let mut assignments: Vec<_> = plan.inputs.iter().map(|_| None).collect();
-    for text in &flags.assignments {
-        let misuse = |reason: String| {
-            let echoed = &text[..text.floor_char_boundary(MOST_ECHOED)];
-            let ellipsis = if echoed.len() < text.len() { "..." } else { "" };
-            Failure::Usage(format!("--in {echoed}{ellipsis}: {reason}"))
-        };
-        let (name, assigned) = assignment::parse(text).map_err(misuse)?;
-        let position = position_of(plan, name).map_err(misuse)?;
-        check_not_frozen(&plan.inputs[position])?;
-        assignments[position] = Some(assigned);
-    }
-    Ok(assignments)
-}
-
-fn read_request(path: &Path) -> Result<String, Failure> {
-    let text = match path.to_str() {
-        Some("-") => json::read_text(&mut io::stdin().lock()),
-        _ => File::open(path).and_then(|mut file| json::read_text(&mut file)),
-    };
-    text.map_err(|error| {
-        Failure::Refused(format!("--inputs: cannot read {}: {error}", path.display()))
-    })
-}
-
-fn request<'a>(plan: &Plan, text: &'a str) -> Result<json::Request<'a>, Failure> {
-    let refuse = |reason: String| Failure::Refused(format!("--inputs: {reason}"));
-    let request = json::Request::parse(text).map_err(refuse)?;
-    for name in request.names() {
-        check_not_frozen(&plan.inputs[position_of(plan, name).map_err(refuse)?])?;
-    }
-    Ok(request)
-}
-
-fn position_of(plan: &Plan, name: &str) -> Result<usize, String> {
-    let names = || plan.inputs.iter().map(|input| input.name.as_str());
-    names().position(|found| found == name).ok_or_else(|| unknown_name("input", name, names()))
-}
-
-fn check_not_frozen(input: &Input) -> Result<(), Failure> {
-    if !input.is_frozen {
-        return Ok(());
-    }
-    let name = &input.name;
-    Err(Failure::Usage(format!(
-        "the input '{name}' is frozen and cannot be supplied; build without --freeze {name}"
-    )))
-}
-
 fn read_input(
+    plan: &Plan,
     input: &Input,
-    assigned: Option<Assigned>,
-    requested: Option<json::Value>,
-    scale: Scale,
+    given: Option<Given>,
+    tables: &Tables,
+    shelf: &mut Shelf,
 ) -> Result<Option<Loaded>, Failure> {
-    Ok(Some(match (assigned, requested, &input.default) {
-        (Some(Assigned::Value(tensor)), ..) => tensor.into(),
-        (Some(Assigned::File(path)), ..) => read_file(path, input, scale)?,
-        (None, Some(value), _) => {
-            value.read(scale).map_err(|reason| Failure::Refused(about(input, &reason)))?
+    let mut file =
+        |path, is_given| read_file(Place { path, is_given }, &input.format, plan.scale, shelf);
+    Ok(Some(match (given, &input.default) {
+        (Some(Given::Value(tensor)), _) => tensor.into(),
+        (Some(Given::File(path)), _) => file(path, true)?,
+        (Some(Given::Json(value)), _) => {
+            value.read(input.format.scale(plan.scale)).map_err(Failure::Refused)?
         }
-        (None, None, Some(Source::Literal(tensor))) => tensor.clone().into(),
-        (None, None, Some(Source::File(path))) => read_file(path, input, scale)?,
-        (None, None, Some(Source::Initializer(_)) | None) => return Ok(None),
+        (None, Some(Source::Literal(tensor))) => tensor.clone().into(),
+        (None, Some(Source::File(path))) => file(path, false)?,
+        (None, Some(Source::Projection { frame, projection })) => {
+            let Some(table) = tables.get(*frame) else { return Ok(None) };
+            table.project(projection).map_err(Failure::Refused)?.into()
+        }
+        (None, Some(Source::Synth(requirements))) => {
+            PROFILES.get()?.synth(requirements).map_err(Failure::Refused)?.into()
+        }
+        (None, Some(Source::Initializer(_) | Source::Field { .. }) | None) => return Ok(None),
     }))
 }
 
-fn read_file(path: &str, input: &Input, scale: Scale) -> Result<Loaded, Failure> {
-    if Path::new(path).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
-        let reason = format!("{path}: .npy files are not supported yet; use CSV or --inputs");
-        return Err(Failure::Unsupported(about(input, &reason)));
-    }
-    let refuse = |reason: String| Failure::Refused(about(input, &reason));
-    let mut source = mnc_formats::open(Path::new(path))
-        .map_err(|error| refuse(format!("cannot read {path}: {error}")))?;
-    let loaded = match &input.format {
-        Format::Csv { selector } => csv::read(&mut *source, selector, scale),
+fn field(
+    input: &Input,
+    base: &Input,
+    matrix: Option<&Tensor>,
+    path: &[String],
+) -> Result<Tensor, Failure> {
+    let value = match matrix {
+        Some(matrix) => PROFILES.get()?.field(matrix, path),
+        None => Err("it is a field of a profile itself, not a matrix".to_owned()),
     };
-    loaded.map_err(|reason| refuse(format!("{path}: {reason}")))
-}
-
-fn about(input: &Input, text: &str) -> String {
-    format!("in '{}': {text}", input.name)
+    value.map_err(|reason| {
+        Failure::Refused(format!("in '{}': the profile of '{}': {reason}", input.name, base.name))
+    })
 }

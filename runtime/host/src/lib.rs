@@ -1,14 +1,20 @@
 //! Runs a program's plan on any executor: loads the inputs, runs the flows in dependency order,
 //! then prints and writes the results. Never parses a program or computes an element, since every
-//! compiled executable links it.
+//! compiled executable links it. Beyond CSV, JSON and text, it leaves the formats to its `parts`.
 
+mod answer;
 mod assignment;
 mod execute;
 mod flags;
+mod frames;
 mod inputs;
 mod names;
+mod part;
+pub mod parts;
+mod reading;
 mod report;
 mod results;
+mod supplied;
 #[cfg(test)]
 mod tests;
 
@@ -18,9 +24,11 @@ use mnc_graph::Failure;
 
 pub use execute::{Executor, execute};
 pub use flags::{InputFlags, OutputFlags};
-pub use inputs::{Inputs, gather, load};
+pub use frames::{Tables, frames_of_a_run};
+pub use inputs::{Inputs, gather, load, prepare};
 pub use mnc_formats::write_atomically;
 pub use names::unknown_name;
+pub use part::Part;
 pub use report::report;
 pub use results::Results;
 

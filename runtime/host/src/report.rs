@@ -3,10 +3,12 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use mnc_formats::{BUFFER_BYTES, csv, decimal, json};
-use mnc_graph::{Failure, Format, Output, Plan, Print, Step, Tensor};
+use mnc_formats::{BUFFER_BYTES, decimal};
+use mnc_graph::{Failure, Format, Overflow, Plan, Print, Tensor};
 use mnc_ops::shape::Shown;
 
+use crate::answer::Answer;
+use crate::reading::Place;
 use crate::{Inputs, OutputFlags, Results, write_atomically};
 
 pub fn report(
@@ -16,24 +18,24 @@ pub fn report(
     flags: &OutputFlags,
     out: &mut dyn Write,
 ) -> Result<(), Failure> {
-    let paths = flags.paths(plan)?;
-    let run = Run { plan, inputs, results };
+    let places = flags.places(plan)?;
+    let answer = Answer::new(plan, inputs, results)?;
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     if flags.json {
-        let outputs = run.reply_outputs()?;
-        let printed = json::write_reply(&outputs, &run.notes(), plan.scale.places, &mut out);
+        let printed = answer.write_reply(answer.reply_outputs()?, &mut out);
         return flush(printed.and_then(|()| out.write_all(b"\n")), &mut out)
             .map_err(Failure::Refused);
     }
-    let mut faults = Vec::from_iter(flush(run.print(&mut out), &mut out).err());
+    let printed = print_profiles(&answer, flags.profile_json, &mut out);
+    let printed = printed.and_then(|()| print_results(&answer, &mut out));
+    let mut faults = Vec::from_iter(flush(printed, &mut out).err());
     if let Some(reason) = &results.unprinted {
         // If stderr is closed, the results still stand.
         let _ = writeln!(io::stderr(), "warning: 'return(...)' prints no values: {reason}");
     }
-    for (output, path) in plan.outputs.iter().zip(paths) {
-        let announced = run
-            .write(output, path)
-            .and_then(|()| flush(writeln!(out, "out::{} -> {path}", output.name), &mut out));
+    for members in files(plan, &places) {
+        let announced = write(&answer, &members, &places)
+            .and_then(|announcement| flush(out.write_all(announcement.as_bytes()), &mut out));
         faults.extend(announced.err());
     }
     faults.dedup();
@@ -58,79 +60,75 @@ fn print_value(label: &str, tensor: &Tensor, out: &mut impl Write) -> io::Result
     writeln!(out, "{close}")
 }
 
-struct Run<'a> {
-    plan: &'a Plan,
-    inputs: &'a Inputs,
-    results: &'a Results,
+fn print_profiles(answer: &Answer, as_json: bool, out: &mut impl Write) -> io::Result<()> {
+    let mode = if answer.plan.overflow == Overflow::Saturate { "sat" } else { "wrap" };
+    answer.profiles.iter().try_for_each(|(description, _)| {
+        if !as_json {
+            return out.write_all(description.report.as_bytes());
+        }
+        let mut members = description.descriptors.iter().map(|object| &object[1..]);
+        members.try_for_each(|members| writeln!(out, r#"{{"quant_mode":"{mode}",{members}"#))
+    })
 }
 
-impl<'a> Run<'a> {
-    /// The scheduled flows in definition order, each with its returns.
-    fn flows(&self) -> impl Iterator<Item = (&'a Step, &'a [Tensor])> {
-        let steps = self.plan.steps.iter().zip(&self.results.steps);
-        let flows = steps.filter(|(step, _)| step.is_listed());
-        flows.filter_map(|(step, returns)| Some((step, returns.as_deref()?)))
-    }
-
-    fn notes(&self) -> Vec<String> {
-        [&self.inputs.notes[..], &self.results.notes].concat()
-    }
-
-    fn produced(&self, output: &Output) -> Result<&'a Tensor, String> {
-        let value = output.value.and_then(|wire| self.results.value(self.plan, self.inputs, wire));
-        value.ok_or_else(|| {
-            format!("out::{} was not produced: the flow that returns it did not run", output.name)
-        })
-    }
-
-    fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        for (step, returns) in self.flows() {
-            writeln!(out, "flow '{}' outputs:", step.name)?;
-            for (name, tensor) in step.returns.iter().zip(returns) {
-                print_value(name, tensor, out)?;
-            }
+fn print_results(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
+    for (step, returns) in answer.flows() {
+        writeln!(out, "flow '{}' outputs:", step.name)?;
+        for (name, tensor) in step.returns.iter().zip(returns) {
+            print_value(name, tensor, out)?;
         }
-        for print in &self.plan.prints {
-            match print {
-                Print::Line(text) => writeln!(out, "{text}")?,
-                Print::Value { label, value } => {
-                    if let Some(tensor) = self.results.value(self.plan, self.inputs, *value) {
-                        print_value(label, tensor, out)?;
-                    }
+    }
+    for print in &answer.plan.prints {
+        match print {
+            Print::Line(text) => writeln!(out, "{text}")?,
+            Print::Value { label, value } => {
+                if let Some(tensor) = answer.results.value(answer.plan, answer.inputs, *value) {
+                    print_value(label, tensor, out)?;
                 }
             }
         }
-        self.notes().iter().try_for_each(|note| writeln!(out, "note: {note}"))
     }
+    answer.notes.iter().try_for_each(|note| writeln!(out, "note: {note}"))
+}
 
-    fn write(&self, output: &Output, path: &str) -> Result<(), String> {
-        let tensor = self.produced(output)?;
-        let about = |reason: String| format!("out::{}: {reason}", output.name);
-        let written = match output.format {
-            Format::Csv { .. } => {
-                let table = csv::Table::of(tensor).map_err(about)?;
-                write_atomically(Path::new(path), |file| table.write(self.plan.scale.places, file))
-            }
+/// The outputs of each file, by position. Every export to one `.dqt` joins the first.
+fn files(plan: &Plan, places: &[Place]) -> Vec<Vec<usize>> {
+    let is_export =
+        |at: usize| matches!(places[at].format(&plan.outputs[at].format), Format::Dqt { .. });
+    let mut files: Vec<Vec<usize>> = Vec::new();
+    for output in 0..places.len() {
+        let is_shared = |members: &&mut Vec<usize>| {
+            let [first, own] =
+                [members[0], output].map(|at| places[at].path.trim_start_matches("./"));
+            is_export(output) && is_export(members[0]) && first == own
         };
-        written.map_err(|error| about(format!("cannot write {path}: {error}")))
+        match files.iter_mut().find(is_shared) {
+            Some(members) => members.push(output),
+            None => files.push(vec![output]),
+        }
     }
+    files
+}
 
-    /// Each `out::` name once or, if there is none, each return.
-    fn reply_outputs(&self) -> Result<Vec<(&'a str, &'a Tensor)>, Failure> {
-        let mut outputs: Vec<(&str, &Tensor)> = Vec::new();
-        let mut add = |name: &'a str, tensor| {
-            if outputs.iter().all(|(listed, _)| *listed != name) {
-                outputs.push((name, tensor));
-            }
-        };
-        for output in &self.plan.outputs {
-            add(&output.name, self.produced(output).map_err(Failure::Refused)?);
-        }
-        if self.plan.outputs.is_empty() {
-            for (step, returns) in self.flows() {
-                step.returns.iter().zip(returns).for_each(|(name, tensor)| add(name, tensor));
-            }
-        }
-        Ok(outputs)
+/// Writes one file, and gives the lines that announce it.
+fn write(answer: &Answer, members: &[usize], places: &[Place]) -> Result<String, String> {
+    let (outputs, place) = (&answer.plan.outputs, places[members[0]]);
+    let (path, name) = (place.path, &outputs[members[0]].name);
+    let mut items = Vec::new();
+    for &member in members {
+        items.push((place.format(&outputs[member].format), answer.produced(&outputs[member])?));
     }
+    let mut notes = Vec::new();
+    write_atomically(Path::new(path), |file| {
+        answer.encode(path, &items, file).map(|found| notes = found)
+    })
+    .map_err(|error| format!("out::{name}: cannot write {path}: {error}"))?;
+    let subject = match items[0].0 {
+        Format::Dqt { .. } => format!("dqt '{path}'"),
+        _ => format!("out::{name}"),
+    };
+    let notes = notes.iter().map(|note| format!("note: {subject}: {note}\n"));
+    let written =
+        members.iter().map(|&member| format!("out::{} -> {path}\n", outputs[member].name));
+    Ok(notes.chain(written).collect())
 }

@@ -9,6 +9,8 @@ use crate::Inputs;
 pub struct Results {
     /// By position in [`Plan::steps`]. `None` is an internal step that did not run, or refused.
     pub steps: Vec<Option<Vec<Tensor>>>,
+    /// The dotted paths into what an initializer gave, each with its position in [`Plan::inputs`].
+    pub fields: Vec<(usize, Tensor)>,
     /// Why the values of the top-level `return(...)` statements could not be computed.
     pub unprinted: Option<String>,
     /// The texts of the alerts that hold.
@@ -30,6 +32,9 @@ impl Results {
             Wire::Return { step, position } => returned(step, position),
             Wire::Input(input) => match (&inputs.values[input], &plan.inputs[input].default) {
                 (None, Some(Source::Initializer(step))) => returned(*step, 0),
+                (None, _) => {
+                    self.fields.iter().find(|(at, _)| *at == input).map(|(_, field)| field)
+                }
                 (value, _) => value.as_ref(),
             },
         }

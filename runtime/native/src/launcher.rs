@@ -1,10 +1,12 @@
 //! The command line of a compiled executable.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
-use mnc_graph::{Failure, Plan, Source};
-use mnc_host::{Executor, InputFlags, Inputs, OutputFlags, Results};
+use clap::{ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
+use mnc_graph::{Failure, Plan, Rows, Source};
+use mnc_host::parts::{self, Slot};
+use mnc_host::{Executor, InputFlags, Inputs, OutputFlags, Part, Results};
 use serde::{Deserialize, Serialize};
 
 use crate::routing::{self, RoutingFlags};
@@ -23,13 +25,34 @@ pub struct Embedded {
     pub plan: Plan,
     /// Printed by every run.
     pub notes: Vec<String>,
+    /// The files to append, once the executable is linked.
+    #[serde(skip)]
+    pub bundle: Option<mnc_bundle::Contents>,
 }
 
 impl Embedded {
     pub fn new(plan: Plan, notes: Vec<String>) -> Self {
-        Embedded { plan, notes }
+        Embedded { plan, notes, bundle: None }
+    }
+
+    /// The optional parts that the executable has to link.
+    pub fn parts(&self) -> BTreeSet<Part> {
+        let mut parts = parts::needed(&self.plan);
+        parts.extend(routing::is_needed(&self.plan).then_some(Part::Routing));
+        parts.extend(self.bundle.as_ref().map(|_| Part::Bundle));
+        parts
     }
 }
+
+/// How an optional part joins the command line.
+#[derive(Clone, Copy)]
+pub struct Extension {
+    pub extend: fn(Command) -> Result<Command, Failure>,
+    /// Gives true if it has done what the flags ask, in place of a run.
+    pub takes_over: fn(&ArgMatches) -> Result<bool, Failure>,
+}
+
+pub static BUNDLE: Slot<Extension> = Slot::empty();
 
 #[derive(Parser)]
 #[command(version = concat!("built by mnc ", env!("CARGO_PKG_VERSION")), name = "Maned program")]
@@ -48,8 +71,19 @@ struct Flags {
     exchange: bool,
 }
 
-pub fn launch(Embedded { plan, notes }: &Embedded, executor: &dyn Executor) -> Result<(), Failure> {
-    let matches = Flags::command().after_help(contents(plan)).get_matches();
+pub fn launch(
+    Embedded { plan, notes, .. }: &Embedded,
+    executor: &dyn Executor,
+) -> Result<(), Failure> {
+    let extensions = || [&BUNDLE].into_iter().filter_map(Slot::installed);
+    let command = Flags::command().after_help(contents(plan));
+    let command = extensions().try_fold(command, |command, part| (part.extend)(command))?;
+    let matches = command.get_matches();
+    for extension in extensions() {
+        if (extension.takes_over)(&matches)? {
+            return Ok(());
+        }
+    }
     let flags = Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if flags.exchange {
         return exchange(plan, executor, flags.threads)
@@ -81,6 +115,15 @@ fn contents(plan: &Plan) -> String {
             None => format!("\n  {} (required)", input.name),
             Some(Source::File(path)) => format!("\n  {} (default: {path})", input.name),
             Some(_) => format!("\n  {} (has a default)", input.name),
+        };
+    }
+    for frame in mnc_host::frames_of_a_run(plan) {
+        text += &match &frame.rows {
+            Rows::Jsonl(None) => format!("\n  {} (JSON documents; required)", frame.name),
+            Rows::Jsonl(Some(path)) => {
+                format!("\n  {} (JSON documents; default: {path})", frame.name)
+            }
+            _ => continue,
         };
     }
     text += if plan.outputs.is_empty() { "" } else { "\n\nOutputs:" };

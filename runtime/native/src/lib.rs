@@ -1,6 +1,8 @@
 //! Runs compiled flows through their C interface, inside mnc and as the whole of a compiled
 //! executable. Compiles nothing, and holds no interpreter.
 
+#[cfg(feature = "standalone")]
+mod bundled;
 mod executor;
 mod launcher;
 pub mod routing;

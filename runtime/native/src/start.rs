@@ -6,8 +6,9 @@ use std::ffi::c_int;
 use std::slice;
 
 use mnc_graph::Failure;
+use mnc_host::Part;
 
-use crate::{Embedded, FlowFunction, Functions, Native, launch};
+use crate::{Embedded, FlowFunction, Functions, Native, bundled, launch, routing};
 
 /// What the compiler defines under [`PROGRAM_SYMBOL`](crate::PROGRAM_SYMBOL).
 #[repr(C)]
@@ -17,6 +18,48 @@ struct Program {
     functions: Functions,
     /// One for each step of the plan.
     flows: *const Option<FlowFunction>,
+    /// Those of the parts that the program uses.
+    installers: *const extern "C" fn(),
+    installer_count: usize,
+}
+
+/// Defines each function under the name that [`Part::installer`] gives.
+macro_rules! installers {
+    ($($name:ident: $part:ident,)*) => {
+        const _: [Part; Part::ALL.len()] = [$(Part::$part),*];
+        $(
+            #[unsafe(no_mangle)]
+            extern "C" fn $name() {
+                install(Part::$part);
+            }
+        )*
+    };
+}
+
+installers! {
+    mnc_part_npy: Npy,
+    mnc_part_safetensors: Safetensors,
+    mnc_part_dqt: Dqt,
+    mnc_part_model: Model,
+    mnc_part_tokens: Tokens,
+    mnc_part_spm: Spm,
+    mnc_part_actions: Actions,
+    mnc_part_frames: Frames,
+    mnc_part_profiles: Profiles,
+    mnc_part_bundle: Bundle,
+    mnc_part_routing: Routing,
+    mnc_part_image: Image,
+    mnc_part_parquet: Parquet,
+}
+
+/// Always inlined, so that each installer refers to the code of one part.
+#[inline(always)]
+fn install(part: Part) {
+    match part {
+        Part::Bundle => bundled::install(),
+        Part::Routing => routing::install(),
+        _ => mnc_parts::install(part),
+    }
 }
 
 unsafe extern "C" {
@@ -33,6 +76,8 @@ extern "C" fn main() -> c_int {
 fn run() -> Result<(), Failure> {
     // SAFETY: the compiler built the table, the plan and the functions together.
     unsafe {
+        let installers = slice::from_raw_parts(mnc_program.installers, mnc_program.installer_count);
+        installers.iter().for_each(|install| install());
         let bytes = slice::from_raw_parts(mnc_program.embedded, mnc_program.embedded_bytes);
         let embedded: Embedded = postcard::from_bytes(bytes)
             .map_err(|error| Failure::Internal(format!("the plan is damaged: {error}")))?;

@@ -161,9 +161,10 @@ fn settle_inputs(arguments: &Arguments, program: &mut Program) -> Result<Inputs,
     let hints = &arguments.program.hints;
     let mut plan = program.plan.clone();
     // A file that is not there yet is no fault of the build's, unless it is to be frozen.
+    let is_missing = |path: &str| !Path::new(path).exists() && !program.plan.makes(path);
     let is_absent = |input: &&mut Input| {
         !hints.freezes(input)
-            && matches!(&input.default, Some(Source::File(path)) if !Path::new(path).exists())
+            && matches!(&input.default, Some(Source::File(path)) if is_missing(path))
     };
     plan.inputs.iter_mut().filter(is_absent).for_each(|input| input.default = None);
     let is_wanted = |input: &Input| hints.freezes(input) || (arguments.verify && input.is_needed);

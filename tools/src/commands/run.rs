@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, shows_warnings)?;
     outputs.check(&program.plan)?;
-    let mut inputs = mnc_host::gather(&program.plan, &arguments.inputs, |input| {
+    let mut inputs = mnc_host::prepare(&program.plan, &arguments.inputs, |input| {
         input.is_needed || hints.freezes(input)
     })?;
     let construct = match target {

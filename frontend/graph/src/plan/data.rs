@@ -4,7 +4,58 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Wire;
+use crate::{Scale, Wire};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// With the column selector, which is empty for all columns.
+    Csv {
+        selector: String,
+    },
+    Parquet,
+    Jsonl,
+    /// No program declares it: a file's extension selects it.
+    Npy,
+    Text,
+    Image,
+    /// With the path of the `.mnv` sidecar, and the most words to read.
+    Tokens {
+        vocabulary: Option<String>,
+        most: Option<usize>,
+    },
+    /// With the path of the SentencePiece model, and the most ids in a row.
+    Spm {
+        model: String,
+        most: usize,
+    },
+    Dqt {
+        tensor: String,
+    },
+    Safetensors {
+        tensor: String,
+    },
+    Packed {
+        tensor: String,
+    },
+    Model,
+}
+
+impl Format {
+    /// CSV with all its columns, which is the format of an input that declares none.
+    pub const CSV: Format = Format::Csv { selector: String::new() };
+
+    /// The scale of the numbers in JSON that stand for a value of this format. Bytes, ids and
+    /// slots are neither scaled nor clamped.
+    pub fn scale(&self, program: Scale) -> Scale {
+        use Format::*;
+        match self {
+            Text | Image | Tokens { .. } | Spm { .. } | Packed { .. } | Model => {
+                Scale { places: 0, lowest: i64::MIN, highest: i64::MAX }
+            }
+            Csv { .. } | Parquet | Jsonl | Npy | Dqt { .. } | Safetensors { .. } => program,
+        }
+    }
+}
 
 /// The codecs that images are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +87,8 @@ pub struct Frame {
     pub verbs: Vec<Verb>,
     /// Whether it holds or derives from this run's profiles, and so is built after the flows.
     pub is_late: bool,
+    /// Whether an input projects it, or did until it was frozen.
+    pub is_projected: bool,
 }
 
 /// What a frame's verbs start from.

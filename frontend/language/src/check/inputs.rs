@@ -1,28 +1,36 @@
 //! What a run loads before its flows: `tensor::` actions, frames and inputs.
 
+use mnc_graph::{Format, Requirement, Source};
+
 use super::Checker;
 use super::flow::Resolver;
-use super::forms::{ACTIONS, FRAME_SOURCES, FRAME_VERBS, PROJECTIONS, READERS};
+use super::forms::READERS;
 use super::objects::last_field;
 use crate::declared::{DeclaredInput, Initial};
-use crate::diagnostic::{Counted, Problem};
+use crate::diagnostic::Problem;
 use crate::routine::Construct;
 use crate::syntax::{
-    Application, Field, Frame, Input, InputValue, Item, ItemKind, Value, Word, number,
+    Application, Field, Input, InputValue, Item, ItemKind, Span, Term, TermKind, Value, Word,
+    number,
 };
 use crate::vocabulary::{Operation, term_names};
+
+/// The most ids in a row of `spm()`, and its default.
+const MOST_PIECES: i64 = 512;
 
 impl<'a> Checker<'a> {
     /// Checks every declaration, and gives the values of those in `last`.
     pub(super) fn sources(&mut self, items: &'a [Item], last: &[&Input]) -> Vec<DeclaredInput> {
+        let has_profiles = self.doubtful.contains("profile")
+            || items.iter().any(|item| matches!(item.value, ItemKind::Profile(_)));
         let mut declared = Vec::new();
         for item in items {
             match &item.value {
-                ItemKind::Action(action) => drop(self.application(action, &ACTIONS)),
-                ItemKind::Frame(frame) => self.frame(frame),
+                ItemKind::Action(action) => self.action(action, item.span),
+                ItemKind::Frame(frame) => self.frame(frame, has_profiles),
                 ItemKind::Input(input) => {
                     self.value_name(&input.name, "an input");
-                    let value = self.initial(input);
+                    let value = self.initial(input).unwrap_or(Initial::Loaded(Format::CSV, None));
                     if last.get(declared.len()).is_some_and(|&next| std::ptr::eq(next, input)) {
                         declared.push(DeclaredInput { name: input.name.clone(), value });
                     }
@@ -33,52 +41,32 @@ impl<'a> Checker<'a> {
         declared
     }
 
-    fn initial(&mut self, input: &'a Input) -> Initial {
-        let description = match &input.value.value {
-            InputValue::Literal(tensor) => return Initial::Literal(tensor.clone()),
+    /// Gives `None` after an error.
+    fn initial(&mut self, input: &'a Input) -> Option<Initial> {
+        let source = match &input.value.value {
+            InputValue::Literal(tensor) => Source::Literal((**tensor).clone()),
             InputValue::Constructor(terms, name) => {
-                if let Some(operation) = self.constructor(name) {
-                    let routine = Resolver::initializer(self, &input.name, terms, name, operation);
-                    if operation.kind().is_some() {
-                        return Initial::Constructor(Box::new(routine));
-                    }
+                let operation = self.constructor(name)?;
+                let routine = Resolver::initializer(self, &input.name, terms, name, operation);
+                if operation.kind().is_some() {
+                    return Some(Initial::Constructor(Box::new(routine)));
                 }
-                format!("'{}'", name.text)
+                self.synth(terms)
             }
             InputValue::Source(source, options) => {
-                if let Some(csv) = self.source(source, options.as_deref().unwrap_or_default()) {
-                    return csv;
-                }
-                format!("the {}() format", source.name.text)
+                let options = options.as_deref().unwrap_or_default();
+                return self.source(source, options, input.value.span);
             }
-            InputValue::Property(base, path) if self.frames.contains(base.text.as_str()) => {
-                const PROPERTIES: [&str; 4] = ["values", "present", "shape", "missing"];
-                let text = path
-                    .iter()
-                    .map(|part| part.text.as_str())
-                    .take(2)
-                    .collect::<Vec<_>>()
-                    .join(".");
-                self.choose(
-                    &Word { text, span: path[0].span },
-                    "a property of a frame",
-                    &PROPERTIES,
-                );
-                "a projection of a frame".to_owned()
-            }
-            InputValue::Property(base, _) => {
-                if !self.inputs.contains_key(base.text.as_str()) {
-                    self.frame_above(base);
-                }
-                "a field of a profile".to_owned()
-            }
-            InputValue::Columns(base, verb) => {
-                self.frame_above(base);
-                self.application(verb, &PROJECTIONS);
-                "a projection of a frame".to_owned()
-            }
+            InputValue::Property(base, path) => match self.inputs.get(base.text.as_str()) {
+                Some(&input) if !self.frames.contains_key(base.text.as_str()) => Source::Field {
+                    input,
+                    path: path.iter().map(|part| part.text.clone()).collect(),
+                },
+                _ => self.property(base, path)?,
+            },
+            InputValue::Columns(base, verb) => self.columns(base, verb)?,
         };
-        Initial::Unsupported(Construct { description, span: input.value.span })
+        Some(source.into())
     }
 
     fn constructor(&mut self, name: &Word) -> Option<Operation> {
@@ -90,51 +78,71 @@ impl<'a> Checker<'a> {
         })
     }
 
-    /// Gives a value only for a well-formed `csv` source.
-    fn source(&mut self, source: &Application, options: &[Field]) -> Option<Initial> {
+    fn synth(&mut self, terms: &[Term]) -> Source {
+        let object = terms.iter().rev().find_map(|term| match &term.value {
+            TermKind::Object(fields) => Some(fields.as_slice()),
+            _ => None,
+        });
+        let mut requirements = Vec::new();
+        for Field { key, value } in object.unwrap_or_default() {
+            let key = key.text.clone();
+            if let Some(requirement) = requirement(&value.value) {
+                requirements.retain(|(earlier, _)| *earlier != key);
+                requirements.push((key, requirement));
+            } else {
+                let expected = "an integer, true, false or a list of integers";
+                self.report.add(value.span, Problem::BadSetting { key, expected });
+            }
+        }
+        Source::Synth(requirements)
+    }
+
+    fn source(&mut self, source: &Application, options: &[Field], span: Span) -> Option<Initial> {
         let (form, strings) = self.application(source, &READERS)?;
-        let format = form.name();
+        let name = form.name();
         self.repeated_keys(options);
         let limit = last_field(options, "max").map(|field| match &field.value.value {
             Value::Integer(digits) => (number::truncated(digits), field.value.span),
             _ => (0, field.value.span),
         });
-        match (format, limit) {
-            ("spm", Some((..2 | 513.., span))) => self.report.add(span, Problem::BadPieceLimit),
+        match (name, limit) {
+            ("spm", Some((most, span))) if !(2..=MOST_PIECES).contains(&most) => {
+                self.report.add(span, Problem::BadPieceLimit);
+            }
             ("tokens", Some((..1, span))) => self.report.add(span, Problem::BadWordLimit),
             _ => {}
         }
-        self.ignored_keys(
-            options,
-            format,
-            if matches!(format, "spm" | "tokens") { &["max"] } else { &[] },
-        );
-        let string = |position: usize| strings.get(position).map(|&text| text.to_owned());
-        (format == "csv")
-            .then(|| Initial::Csv { path: string(0), selector: string(1).unwrap_or_default() })
-    }
-
-    fn frame(&mut self, frame: &'a Frame) {
-        frame.bases.iter().for_each(|base| self.frame_above(base));
-        // Verbs work on a stack of frames, as ops do on values.
-        let mut depth = frame.bases.len();
-        for step in &frame.steps {
-            let is_source = depth == 0;
-            self.application(step, if is_source { &FRAME_SOURCES } else { &FRAME_VERBS });
-            if step.name.text == "merge" && depth == 1 {
-                let (name, needed) = (step.name.text.clone(), Counted(2, "frame"));
-                self.report.add(step.name.span, Problem::Underflow { name, needed, found: depth });
+        let keys: &[&str] = if matches!(name, "spm" | "tokens") { &["max"] } else { &[] };
+        self.ignored_keys(options, name, keys);
+        let most = limit.map(|(most, _)| most as usize);
+        let [path, second] = [0, 1].map(|position| strings.get(position).map(|&text| text.into()));
+        let format = match name {
+            "csv" => Format::Csv { selector: second.unwrap_or_default() },
+            "parquet" => Format::Parquet,
+            "text" => Format::Text,
+            "image" => Format::Image,
+            "tokens" => Format::Tokens { vocabulary: second, most },
+            "spm" => Format::Spm { model: second?, most: most.unwrap_or(MOST_PIECES as usize) },
+            "dqt" => Format::Dqt { tensor: second? },
+            "safetensors" => Format::Safetensors { tensor: second? },
+            "packed" => Format::Packed { tensor: second? },
+            "model" => Format::Model,
+            _ => {
+                let description = format!("the {name}() format");
+                return Some(Initial::Unsupported(Construct { description, span }));
             }
-            depth = depth.saturating_sub(usize::from(step.name.text == "merge")).max(1);
-        }
-        self.frames.insert(&frame.name.text);
+        };
+        Some(Initial::Loaded(format, path.map(Source::File)))
     }
+}
 
-    fn frame_above(&mut self, name: &Word) {
-        let text = name.text.as_str();
-        if !self.frames.contains(text) && !self.doubtful.contains(text) {
-            let nearest = self.report.suggest(text, self.frames.iter().copied());
-            self.report.add(name.span, Problem::UnknownFrame { name: text.to_owned(), nearest });
+fn requirement(value: &Value) -> Option<Requirement> {
+    match value {
+        Value::Integer(digits) => Some(Requirement::Integer(number::truncated(digits))),
+        Value::Name(name) => name.parse().ok().map(Requirement::Boolean),
+        Value::Tensor(list) if list.shape().len() == 1 => {
+            Some(Requirement::List(list.data().iter().copied().map(i64::from).collect()))
         }
+        _ => None,
     }
 }

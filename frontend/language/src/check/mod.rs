@@ -1,10 +1,12 @@
 //! Resolves names and lints the tree, giving a [`Module`]. Inlines nothing.
 
+mod actions;
 mod calls;
 mod decorators;
 mod devices;
 mod flow;
 mod forms;
+mod frames;
 mod header;
 mod inputs;
 mod model;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 
 use mnc_graph::{Scale, Tensor};
 
+use crate::declared::Data;
 use crate::diagnostic::{Problem, Report};
 use crate::routine::Module;
 use crate::syntax::{Definition, Input, Item, ItemKind, Word};
@@ -33,7 +36,9 @@ struct Checker<'a> {
     /// Positions in [`Module::inputs`].
     inputs: BTreeMap<&'a str, usize>,
     returns: BTreeSet<&'a str>,
-    frames: BTreeSet<&'a str>,
+    /// Positions in [`Data::frames`].
+    frames: BTreeMap<&'a str, usize>,
+    data: Data,
     devices: BTreeSet<&'a str>,
     /// The names in items that did not parse. Any of them may have been declared there.
     doubtful: HashSet<&'a str>,
@@ -50,7 +55,8 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
         flows: BTreeMap::new(),
         inputs: BTreeMap::new(),
         returns: BTreeSet::new(),
-        frames: BTreeSet::new(),
+        frames: BTreeMap::new(),
+        data: Data::default(),
         devices: BTreeSet::new(),
         doubtful: HashSet::new(),
         literals: HashMap::new(),
@@ -72,7 +78,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     let mut literals: Vec<_> = checker.literals.into_iter().collect();
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(tensor, _)| tensor).collect();
-    Module { scale, routines, inputs, literals, top_level, devices }
+    Module { scale, routines, inputs, data: checker.data, literals, top_level, devices }
 }
 
 impl<'a> Checker<'a> {

@@ -2,27 +2,33 @@
 
 use std::collections::HashSet;
 
+use mnc_graph::{Format, ImageKind};
+
 use super::Checker;
 use super::forms::{FRAME_WRITERS, TENSOR_WRITERS};
+use crate::declared::DeclaredOutput;
 use crate::diagnostic::Problem;
-use crate::syntax::{Application, Input, InputValue, Item, ItemKind, Output, Word};
+use crate::syntax::{Application, Input, InputValue, Item, ItemKind, Output, Value, Word};
 
 impl Checker<'_> {
     pub(super) fn outputs(&mut self, items: &[Item]) {
-        let has_one_vocabulary = self.vocabularies(items);
-        let mut paths = HashSet::new();
-        let mut exports = HashSet::new();
+        let vocabulary = self.vocabulary(items);
+        let (mut paths, mut exports, mut profiled) =
+            (HashSet::new(), HashSet::new(), HashSet::new());
         for item in items {
-            if let ItemKind::Profile(name) = &item.value {
-                self.result(name);
+            if let ItemKind::Profile(name) = &item.value
+                && self.result(name)
+                && profiled.insert(&name.text)
+            {
+                self.data.profiles.push(name.text.clone());
             }
             let ItemKind::Output(Output { name, writer }) = &item.value else { continue };
             let text = name.text.as_str();
-            let is_frame = self.frames.contains(text) && !self.returns.contains(text);
-            if !is_frame && !self.result(name) {
+            let frame = self.frames.get(text).copied().filter(|_| !self.returns.contains(text));
+            if frame.is_none() && !self.result(name) {
                 continue;
             }
-            let place = if is_frame { &FRAME_WRITERS } else { &TENSOR_WRITERS };
+            let place = if frame.is_some() { &FRAME_WRITERS } else { &TENSOR_WRITERS };
             let Some((form, strings)) = self.application(writer, place) else { continue };
             let argument = |position: usize| writer.arguments.positional[position].span;
             match (form.name(), strings.as_slice()) {
@@ -34,12 +40,18 @@ impl Checker<'_> {
                 }
                 // Every export to one path goes into one file.
                 ("dqt", _) => {}
-                ("tokens", [_]) if !has_one_vocabulary => {
+                ("tokens", [_]) if vocabulary.is_none() => {
                     self.report.add(writer.name.span, Problem::AmbiguousVocabulary);
+                }
+                ("image", [path]) if ImageKind::of(path).is_none() => {
+                    self.report.add(argument(0), Problem::BadImagePath { rule: ImageKind::RULE });
                 }
                 _ if !paths.insert(strings[0]) => self.report.add(argument(0), Problem::SharedPath),
                 _ => {}
             }
+            let format = format(form.name(), strings.get(1).copied().or(vocabulary.flatten()));
+            let (name, path) = (text.to_owned(), strings[0].to_owned());
+            self.data.outputs.push(DeclaredOutput { name, frame, format, path });
         }
     }
 
@@ -48,15 +60,15 @@ impl Checker<'_> {
         let text = name.text.as_str();
         let is_known = self.returns.contains(text) || self.inputs.contains_key(text);
         if !is_known && !self.doubtful.contains(text) {
-            let known = self.returns.iter().chain(self.inputs.keys()).chain(&self.frames);
+            let known = self.returns.iter().chain(self.inputs.keys()).chain(self.frames.keys());
             let nearest = self.report.suggest(text, known.copied());
             self.report.add(name.span, Problem::UnknownResult { name: text.to_owned(), nearest });
         }
         is_known
     }
 
-    /// Whether the `tokens` sources give exactly one vocabulary.
-    fn vocabularies(&mut self, items: &[Item]) -> bool {
+    /// If the `tokens` sources give exactly one vocabulary: its sidecar, if it has one.
+    fn vocabulary<'i>(&mut self, items: &'i [Item]) -> Option<Option<&'i str>> {
         let mut sources = items.iter().filter_map(|item| match &item.value {
             ItemKind::Input(Input { value, .. }) => match &value.value {
                 InputValue::Source(source, _) if source.name.text == "tokens" => Some(source),
@@ -64,16 +76,34 @@ impl Checker<'_> {
             },
             _ => None,
         });
-        let sidecar = |source: &Application| {
-            source.arguments.positional.get(1).map(|path| path.value.clone())
+        let sidecar = |source: &'i Application| match &source.arguments.positional.get(1)?.value {
+            Value::String(path) => Some(path.as_str()),
+            _ => None,
         };
         let Some(shared) = sources.next().map(sidecar) else {
-            return self.doubtful.contains("tokens");
+            return self.doubtful.contains("tokens").then_some(None);
         };
-        let other = sources.find(|source| shared.is_none() || sidecar(source) != shared);
-        other
-            .inspect(|source| self.report.add(source.name.span, Problem::SeveralVocabularies))
-            .is_none()
+        let Some(other) = sources.find(|source| shared.is_none() || sidecar(source) != shared)
+        else {
+            return Some(shared);
+        };
+        self.report.add(other.name.span, Problem::SeveralVocabularies);
+        None
+    }
+}
+
+/// `second` is the name of a `dqt` tensor, or the sidecar of `tokens`.
+fn format(writer: &str, second: Option<&str>) -> Format {
+    let second = second.map(str::to_owned);
+    match writer {
+        "text" => Format::Text,
+        "image" => Format::Image,
+        "tokens" => Format::Tokens { vocabulary: second, most: None },
+        "dqt" => Format::Dqt { tensor: second.unwrap_or_default() },
+        "model" => Format::Model,
+        "jsonl" => Format::Jsonl,
+        "parquet" => Format::Parquet,
+        _ => Format::CSV,
     }
 }
 

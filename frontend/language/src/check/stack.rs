@@ -163,7 +163,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             Some(outside) => {
                 is_qualified
                     || outside.targets.contains(name)
-                    || self.resolver.checker.frames.contains(name)
+                    || self.resolver.checker.frames.contains_key(name)
             }
             None => is_qualified && self.targets.is_empty(),
         }

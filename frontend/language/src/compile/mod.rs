@@ -5,13 +5,15 @@ mod steps;
 
 use std::collections::HashMap;
 
-use mnc_graph::{Flow, Format, Input, Output, Plan, Print, Program, Promise, Source, Wire};
+use mnc_graph::{
+    Flow, Format, Input, Output, Plan, Print, Profiled, Program, Promise, Source, Wire,
+};
 
-use crate::declared::Initial;
+use crate::declared::{DeclaredOutput, Initial};
 use crate::expand::{Expansion, Prints, expand_initializer};
 use crate::routine::{Construct, Module, Printed, TopLevel};
 use crate::source::{SourceFile, bytes};
-use crate::syntax::{self, Item, ItemKind, Value};
+use crate::syntax;
 use crate::wiring::{Supply, Wiring};
 use graph::{GraphBuilder, Purpose};
 
@@ -39,15 +41,21 @@ struct Layout<'r, 'm> {
 }
 
 impl Run<'_> {
-    pub fn program(&self, items: &[Item]) -> Result<Program, Construct> {
-        if let Some(construct) = items.iter().find_map(unsupported_item) {
-            return Err(construct);
+    pub fn program(&self) -> Result<Program, Construct> {
+        let data = &self.module.data;
+        if let Some(construct) = &data.unsupported {
+            return Err(construct.clone());
         }
         let scale = self.module.scale;
         let mut layout = Layout {
             run: self,
             graphs: GraphBuilder::new(self.module, self.source),
-            plan: Plan { devices: self.module.devices.clone(), ..Plan::new(scale) },
+            plan: Plan {
+                actions: data.actions.clone(),
+                frames: data.frames.clone(),
+                devices: self.module.devices.clone(),
+                ..Plan::new(scale)
+            },
             flows: Vec::new(),
             undeclared: HashMap::new(),
             first_flow: 0,
@@ -57,11 +65,9 @@ impl Run<'_> {
         (0..self.expansions.len()).try_for_each(|flow| layout.step(flow))?;
         layout.fits();
         layout.prints()?;
-        for item in items {
-            if let ItemKind::Output(output) = &item.value {
-                layout.output(output)?;
-            }
-        }
+        data.outputs.iter().for_each(|output| layout.output(output));
+        data.profiles.iter().for_each(|name| layout.profile(name));
+        layout.need_bases_of_fields();
         for (input, declared) in layout.plan.inputs.iter().zip(&self.module.inputs) {
             if let (true, Initial::Unsupported(construct)) = (input.is_needed, &declared.value) {
                 return Err(construct.clone());
@@ -71,34 +77,21 @@ impl Run<'_> {
     }
 }
 
-fn unsupported_item(item: &Item) -> Option<Construct> {
-    let description = match &item.value {
-        ItemKind::Frame(_) => "frame::".to_owned(),
-        ItemKind::Action(action) => format!("tensor::{}", action.name.text),
-        ItemKind::Profile(_) => "profile::".to_owned(),
-        _ => return None,
-    };
-    Some(Construct { description: format!("'{description}'"), span: item.span })
-}
-
 impl<'m> Layout<'_, 'm> {
     fn inputs(&mut self) -> Result<(), Construct> {
         let module = self.run.module;
         for declared in &module.inputs {
-            let (default, selector) = match &declared.value {
-                Initial::Literal(tensor) => (Some(Source::Literal((**tensor).clone())), ""),
-                Initial::Csv { path, selector } => {
-                    (path.clone().map(Source::File), selector.as_str())
-                }
+            let (format, default) = match &declared.value {
+                Initial::Loaded(format, default) => (format.clone(), default.clone()),
                 Initial::Constructor(routine) => {
                     let expansion = expand_initializer(module, routine);
                     let flow = self.graphs.flow(routine, &expansion, Purpose::Initializer)?;
                     self.add_step(flow, Vec::new());
-                    (Some(Source::Initializer(self.flows.len() - 1)), "")
+                    (Format::CSV, Some(Source::Initializer(self.flows.len() - 1)))
                 }
-                Initial::Unsupported(_) => (None, ""),
+                Initial::Unsupported(_) => (Format::CSV, None),
             };
-            self.add_input(&declared.name.text, default, selector);
+            self.add_input(&declared.name.text, format, default);
         }
         Ok(())
     }
@@ -130,33 +123,30 @@ impl<'m> Layout<'_, 'm> {
         Ok(())
     }
 
-    fn output(&mut self, output: &syntax::Output) -> Result<(), Construct> {
-        let syntax::Output { name, writer } = output;
-        let supply = self.run.wiring.supply(&name.text, None);
-        let is_skipped = self.run.wiring.skips(&name.text, self.run.whole.as_ref());
-        let value = if is_skipped { None } else { self.wire(supply) };
-        match (
-            writer.name.text.as_str(),
-            writer.arguments.positional.first().map(|path| &path.value),
-        ) {
-            ("csv", Some(Value::String(path))) => {
-                let format = Format::Csv { selector: String::new() };
-                self.plan.outputs.push(Output {
-                    name: name.text.clone(),
-                    value,
-                    format,
-                    path: path.clone(),
-                });
+    fn output(&mut self, DeclaredOutput { name, frame, format, path }: &DeclaredOutput) {
+        let value = if frame.is_some() { None } else { self.result(name) };
+        let (name, format, path) = (name.clone(), format.clone(), path.clone());
+        self.plan.outputs.push(Output { name, value, frame: *frame, format, path });
+    }
+
+    fn profile(&mut self, name: &str) {
+        let profiled = self.result(name).map(|value| Profiled { name: name.to_owned(), value });
+        self.plan.profiles.extend(profiled);
+    }
+
+    /// What `out::` and `profile::` mean by a name, unless its flow does not run.
+    fn result(&mut self, name: &str) -> Option<Wire> {
+        let is_skipped = self.run.wiring.skips(name, self.run.whole.as_ref());
+        if is_skipped { None } else { self.wire(self.run.wiring.supply(name, None)) }
+    }
+
+    fn need_bases_of_fields(&mut self) {
+        let inputs = &mut self.plan.inputs;
+        for field in 0..inputs.len() {
+            if let Some(Source::Field { input, .. }) = inputs[field].default {
+                inputs[input].is_needed |= inputs[field].is_needed;
             }
-            (format, _) if value.is_some() => {
-                return Err(Construct {
-                    description: format!("the {format}() format"),
-                    span: writer.name.span,
-                });
-            }
-            _ => {}
         }
-        Ok(())
     }
 
     fn wire(&mut self, supply: Supply) -> Option<Wire> {
@@ -176,16 +166,16 @@ impl<'m> Layout<'_, 'm> {
         let next = self.plan.inputs.len();
         let input = *self.undeclared.entry(name).or_insert(next);
         if input == next {
-            self.add_input(name, None, "");
+            self.add_input(name, Format::CSV, None);
             self.plan.inputs[input].is_needed = true;
         }
         Wire::Input(input)
     }
 
-    fn add_input(&mut self, name: &str, default: Option<Source>, selector: &str) {
+    fn add_input(&mut self, name: &str, format: Format, default: Option<Source>) {
         self.plan.inputs.push(Input {
             name: name.to_owned(),
-            format: Format::Csv { selector: selector.to_owned() },
+            format,
             default,
             is_needed: self.run.whole.is_none(),
             is_frozen: false,

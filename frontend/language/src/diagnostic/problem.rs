@@ -204,6 +204,14 @@ problems! {
             "name one: tokens(\"path\", \"vocabulary.mnv\")";
         BadWordLimit [EPARSE] "the 'max' of tokens must be a positive integer";
         BadPieceLimit [E034] "the 'max' of spm must be an integer in 2..512";
+        BadSetting { key: String, expected: Text } [] "'{key}' must be {expected}";
+        BadImagePath { rule: Text } [] "{rule}";
+        NothingProfiled [] "profiles() needs a profile:: line",
+            "to read saved descriptors, write profiles(\"folder/*.json\")";
+        LateFrame { name: String } []
+            "the frame '{name}' holds this run's profiles, which exist only after the flows";
+        UnmergedFrames { count: Counted } [] "the verbs leave {count}, not one",
+            "join two frames with merge(\"key\")";
         DuplicateDevice { alias: String } [] "the device '{alias}' is already declared";
         BadDevice { alias: String, reason: Text } [] "the device '{alias}' is unusable: {reason}";
         UnknownDevice { alias: String, nearest: Nearest } []

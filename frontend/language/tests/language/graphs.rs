@@ -231,16 +231,8 @@ fn a_helper_can_run_alone_and_write_its_return() {
 #[test]
 fn what_cannot_run_is_named_with_its_line() {
     for (items, construct) in [
-        (beside_flow("in::a = image();"), "the image() format on line 2"),
-        (beside_flow("out::y = text(\"y\");"), "the text() format on line 2"),
-        (beside_flow("in::a = {order: 2} synth;"), "'synth' on line 2"),
-        (
-            beside_flow("in::m = 2 eye; in::a = m.linear_algebra.rank;"),
-            "a field of a profile on line 2",
-        ),
-        (beside_flow("frame::t = jsonl(); in::a = t cols(\"v\");"), "'frame::' on line 2"),
-        (beside_flow("profile::y;"), "'profile::' on line 2"),
-        ("tensor::pack(\"a\", \"b\", bits=auto);".to_owned(), "'tensor::pack' on line 2"),
+        (beside_flow("in::a = embed(\"w\", \"ids\");"), "the embed() format on line 2"),
+        ("tensor::provision(\"w\", \"m.dqt\");".to_owned(), "'tensor::provision' on line 2"),
     ] {
         let script = check(&items);
         assert_eq!(script.render(false), "");

@@ -2,8 +2,9 @@
 
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
 
-use super::text::{Text, unreadable};
+use super::text::Text;
 use super::{Fault, cell};
+use crate::unreadable;
 use crate::{BUFFER_BYTES, Rewindable, quoted};
 
 /// As a separator, a space stands for a run of spaces.

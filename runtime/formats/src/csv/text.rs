@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::Rewindable;
+use crate::{Rewindable, read_all, unreadable};
 
 /// Every line ends with LF, the last one included.
 pub struct Text<'a> {
@@ -75,11 +75,5 @@ pub fn encoding_note(source: &mut dyn Rewindable) -> Result<Option<String>, Stri
 }
 
 pub fn first_bytes(source: impl Read, count: u64) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    source.take(count).read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
-}
-
-pub fn unreadable(error: impl std::error::Error) -> String {
-    format!("cannot read it: {error}")
+    read_all(&mut source.take(count))
 }

@@ -1,14 +1,14 @@
 use super::*;
-use crate::json::{Request, read_text, write_reply};
+use crate::json::{Request, read_text, write_object, write_tensor};
 
 fn read(value: &str, places: u32) -> Result<Tensor, String> {
     let text = format!(r#"{{"x": {value}}}"#);
-    Ok(Request::parse(&text)?.get("x").unwrap().read(unbounded(places))?.tensor)
+    Ok(Request::parse(&text)?.members().next().unwrap().1.read(unbounded(places))?.tensor)
 }
 
-fn reply(outputs: &[(&str, &Tensor)], notes: &[String], places: u32) -> String {
-    let mut text = Vec::new();
-    write_reply(outputs, notes, places, &mut text).unwrap();
+fn written(members: &[(&str, &Tensor)], places: u32) -> String {
+    let (members, mut text) = (members.iter().copied(), Vec::new());
+    write_object(members, &mut text, |tensor, out| write_tensor(tensor, places, out)).unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -22,7 +22,7 @@ fn a_value_keeps_its_shape() {
 #[test]
 fn a_byte_order_mark_is_skipped_and_the_last_duplicate_wins() {
     let text = read_text(&mut "\u{feff}{\"x\": null, \"x\": 2}".as_bytes()).unwrap();
-    let value = Request::parse(&text).unwrap().get("x").unwrap();
+    let value = Request::parse(&text).unwrap().members().next().unwrap().1;
     assert_eq!(value.read(unbounded(0)).unwrap().tensor, Tensor::scalar(2));
 }
 
@@ -54,8 +54,8 @@ fn the_reply_has_no_whitespace() {
         ("c", &tensor(&[2, 0, 3], &[])),
     ];
     assert_eq!(
-        reply(&outputs, &["\"q\"".to_owned()], 2),
-        r#"{"outputs":{"a":-0.05,"b":[[[0.01,0.02]],[[0.03,4.00]]],"c":[[],[]]},"notes":["\"q\""]}"#
+        written(&outputs, 2),
+        r#"{"a":-0.05,"b":[[[0.01,0.02]],[[0.03,4.00]]],"c":[[],[]]}"#
     );
 }
 
@@ -65,8 +65,8 @@ fn a_reply_reads_back() {
     for _ in 0..500 {
         let shape: Vec<_> = (0..random.usize(..6)).map(|_| random.i64(1..4)).collect();
         let (original, places) = (random_tensor(&mut random, &shape), random.u32(..10));
-        let text = reply(&[("x", &original)], &[], places);
-        let value = &text[r#"{"outputs":{"x":"#.len()..text.find('}').unwrap()];
+        let text = written(&[("x", &original)], places);
+        let value = &text[r#"{"x":"#.len()..text.find('}').unwrap()];
         assert_eq!(read(value, places), Ok(original));
     }
 }

@@ -20,7 +20,7 @@ fn run(
     threads: usize,
     flow: impl Fn(usize, &[&Tensor], usize) -> Result<i32, Failure> + Sync,
 ) -> Result<Vec<Option<i32>>, Failure> {
-    let inputs = Inputs { values: vec![value], notes: Vec::new() };
+    let inputs = Inputs::of(vec![value]);
     let Results { steps, .. } = execute(plan, &Mock(flow), &inputs, threads)?;
     Ok(steps.into_iter().map(|returns| Some(returns?[0].data()[0])).collect())
 }
@@ -62,7 +62,7 @@ fn printed_values_are_computed_last_and_their_refusal_spares_the_results() {
     plan.prints.push(Print::Value { label: "x".to_owned(), value });
     assert_eq!(run(&plan, None, 1, successor), Ok(vec![Some(1), Some(3), Some(2), Some(2)]));
 
-    let inputs = Inputs { values: vec![None], notes: Vec::new() };
+    let inputs = Inputs::of(vec![None]);
     let failing = |failure: fn(String) -> Failure| {
         let flow =
             |step, _: &[&Tensor], _| if step == 3 { Err(failure("no".into())) } else { Ok(0) };

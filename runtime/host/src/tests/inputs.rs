@@ -63,7 +63,6 @@ fn a_supplied_file_is_read_with_the_declared_selector() {
 fn bad_data_is_refused_by_the_name_of_its_input() {
     let inputs = [input("x", None)];
     assert_fails(assign("mass=@absent.csv"), 1, "in 'mass': cannot read absent.csv");
-    assert_fails(assign("mass=@w.npy"), 3, "not supported yet");
     assert_fails(load_with(&inputs, &[], r#"{"x": true}"#), 1, "in 'x': 'true'");
     assert_fails(load_with(&inputs, &[], r#"{"other": 1}"#), 1, "no input named 'other'");
 }

@@ -26,7 +26,13 @@ fn report_to(
         let value = returned.map(|position| Wire::Return { step: 1, position });
         let value = value.or((name == "x").then_some(Wire::Input(0)));
         let path = format!("{}/{name}.csv", folder.display());
-        plan.outputs.push(Output { name: name.to_owned(), value, format: csv(), path });
+        plan.outputs.push(Output {
+            name: name.to_owned(),
+            value,
+            frame: None,
+            format: csv(),
+            path,
+        });
     }
     let values = [Tensor::scalar(20), tensor(&[2, 2], &[19, -22, 0, 500]), tensor(&[1, 0, 2], &[])];
     let value = Wire::Return { step: 2, position: 0 };
@@ -34,7 +40,7 @@ fn report_to(
         vec![Print::Value { label: "x 1 add".to_owned(), value }, Print::Line("done".to_owned())];
     let steps = [vec![tensor(&[1], &[7])], values.to_vec(), vec![tensor(&[1], &[8])]];
     let results = Results { steps: steps.map(Some).to_vec(), ..Results::default() };
-    let inputs = Inputs { values: vec![None], notes: strings(&["mind this"]) };
+    let inputs = Inputs { notes: strings(&["mind this"]), ..Inputs::of(vec![None]) };
     report(&plan, &inputs, &results, flags, out)
 }
 
@@ -45,7 +51,7 @@ fn printed(folder: &Path, names: &[&str], flags: &OutputFlags) -> Result<String,
 }
 
 fn redirecting(redirection: &str) -> OutputFlags {
-    OutputFlags { redirections: strings(&[redirection]), json: false }
+    OutputFlags { redirections: strings(&[redirection]), ..Default::default() }
 }
 
 #[test]
@@ -74,7 +80,7 @@ fn every_write_is_tried_before_the_failures_are_reported() {
     let folder = tempfile::tempdir().unwrap();
     let flags = redirecting(&format!("grid={}/absent/grid.csv", folder.path().display()));
     let outcome = printed(folder.path(), &["cube", "skipped", "grid", "count"], &flags);
-    for words in ["out::cube: csv expects rank <= 2", "skipped was not produced", "absent/grid"] {
+    for words in ["cube.csv: csv expects rank <= 2", "skipped was not produced", "absent/grid"] {
         assert_fails(outcome.clone(), 1, words);
     }
     let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name());

@@ -1,0 +1,137 @@
+//! All that a run has to show once its flows are done, as values and as bytes. Opens no file.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use mnc_formats::{csv, json, text};
+use mnc_graph::{Failure, Format, Output, Plan, Step, Tensor};
+
+use crate::frames::Tables;
+use crate::parts::{self, Description, Form, PROFILES, Value, WRITERS, Writing};
+use crate::{Inputs, Results};
+
+/// An output of the reply: its name, then its value and decimal places.
+pub type Member<'a> = (&'a str, (Value<'a>, u32));
+
+pub struct Answer<'a> {
+    pub plan: &'a Plan,
+    pub inputs: &'a Inputs,
+    pub results: &'a Results,
+    /// One for each of [`Plan::profiles`], with whether its value is a stack of planes.
+    pub profiles: Vec<(Description, bool)>,
+    pub notes: Vec<String>,
+    tables: Tables,
+}
+
+impl<'a> Answer<'a> {
+    /// Works out the profiles, and the frames that are made of them.
+    pub fn new(plan: &'a Plan, inputs: &'a Inputs, results: &'a Results) -> Result<Self, Failure> {
+        let mut profiles = Vec::new();
+        for profiled in &plan.profiles {
+            let name = &profiled.name;
+            let value = results.value(plan, inputs, profiled.value);
+            let value = value.ok_or_else(|| Failure::Internal(format!("'{name}' has no value")))?;
+            let description = (PROFILES.get()?.describe(name, value))
+                .map_err(|reason| Failure::Refused(format!("profile::{name}: {reason}")))?;
+            profiles.push((description, value.shape().len() > 2));
+        }
+        let descriptors = profiles.iter().flat_map(|(description, _)| &description.descriptors);
+        let descriptors: Vec<&str> = descriptors.map(String::as_str).collect();
+        let mut notes = [&inputs.notes[..], &results.notes].concat();
+        let mut tables = inputs.tables.clone();
+        for (position, _) in plan.frames.iter().enumerate().filter(|(_, frame)| frame.is_late) {
+            tables.build(plan, position, None, &descriptors, &mut notes)?;
+        }
+        Ok(Answer { plan, inputs, results, profiles, notes, tables })
+    }
+
+    /// The scheduled flows in definition order, each with its returns.
+    pub fn flows(&self) -> impl Iterator<Item = (&'a Step, &'a [Tensor])> {
+        let steps = self.plan.steps.iter().zip(&self.results.steps);
+        let flows = steps.filter(|(step, _)| step.is_listed());
+        flows.filter_map(|(step, returns)| Some((step, returns.as_deref()?)))
+    }
+
+    pub fn produced(&self, output: &Output) -> Result<Value<'_>, String> {
+        let tensor = output.value.and_then(|wire| self.results.value(self.plan, self.inputs, wire));
+        let table = output.frame.and_then(|frame| self.tables.get(frame));
+        tensor.map(Value::Tensor).or(table.map(|table| Value::Table(&**table))).ok_or_else(|| {
+            format!("out::{} was not produced: the flow that returns it did not run", output.name)
+        })
+    }
+
+    /// Writes the bytes of one file, and gives notes. There is at least one item, and only a `.dqt`
+    /// takes more.
+    pub fn encode(
+        &self,
+        path: &str,
+        items: &[(&Format, Value)],
+        out: &mut dyn Write,
+    ) -> io::Result<Vec<String>> {
+        let ((format, value), places) = (items[0], self.plan.scale.places);
+        let note = match (parts::codec(format), format, value) {
+            (Some(part), ..) => {
+                let vocabulary = self.inputs.vocabulary.as_deref();
+                let writer = WRITERS[part as usize].get().map_err(io::Error::other)?;
+                return writer(&Writing { path, items, places, vocabulary }, out);
+            }
+            (None, Format::Jsonl, Value::Table(table)) => table.write(Form::Jsonl, out)?,
+            (None, _, Value::Table(table)) => table.write(Form::Csv, out)?,
+            (None, Format::Text, Value::Tensor(tensor)) => text::write(tensor, out)?,
+            (None, _, Value::Tensor(tensor)) => {
+                csv::Table::of(tensor).map_err(io::Error::other)?.write(places, out)?;
+                None
+            }
+        };
+        Ok(Vec::from_iter(note))
+    }
+
+    /// Each `out::` name once or, if there is none, each return.
+    pub fn reply_outputs(&self) -> Result<Vec<Member<'_>>, Failure> {
+        let mut outputs: Vec<(&str, _)> = Vec::new();
+        let mut add = |name: &'a str, value, format: &Format| {
+            if outputs.iter().all(|(listed, _)| *listed != name) {
+                outputs.push((name, (value, format.scale(self.plan.scale).places)));
+            }
+        };
+        for output in &self.plan.outputs {
+            add(&output.name, self.produced(output).map_err(Failure::Refused)?, &output.format);
+        }
+        for (step, returns) in self.flows().filter(|_| self.plan.outputs.is_empty()) {
+            for (name, tensor) in step.returns.iter().zip(returns) {
+                add(name, Value::Tensor(tensor), &Format::CSV);
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// Writes the JSON reply, with no whitespace. `out` should be buffered.
+    pub fn write_reply<W: Write>(&self, outputs: Vec<Member>, out: &mut W) -> io::Result<()> {
+        out.write_all(br#"{"outputs":"#)?;
+        json::write_object(outputs, out, |(value, places), out| match value {
+            Value::Tensor(tensor) => json::write_tensor(tensor, places, out),
+            Value::Table(table) => table.write(Form::Records, out).map(drop),
+        })?;
+        if !self.profiles.is_empty() {
+            out.write_all(br#","profiles":"#)?;
+            let names = self.plan.profiles.iter().map(|profiled| profiled.name.as_str());
+            json::write_object(names.zip(&self.profiles), out, |(description, is_stack), out| {
+                let (open, close) = if *is_stack { ("[", "]") } else { ("", "") };
+                write!(out, "{open}{}{close}", description.descriptors.join(","))
+            })?;
+        }
+        if !self.plan.frames.is_empty() {
+            out.write_all(br#","frames":"#)?;
+            let mut latest = BTreeMap::new();
+            for (position, frame) in self.plan.frames.iter().enumerate() {
+                latest.insert(frame.name.as_str(), position);
+            }
+            let built =
+                latest.into_iter().filter_map(|(name, at)| Some((name, self.tables.get(at)?)));
+            json::write_object(built, out, |table, out| table.write(Form::Schema, out).map(drop))?;
+        }
+        out.write_all(br#","notes":"#)?;
+        json::write_strings(&self.notes, out)?;
+        out.write_all(b"}")
+    }
+}

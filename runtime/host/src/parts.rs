@@ -1,0 +1,190 @@
+//! What the host asks of its optional parts, and where they install themselves.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
+use std::io::{self, Read, Write};
+use std::sync::{Arc, OnceLock};
+
+use mnc_formats::{Loaded, Rewindable};
+use mnc_graph::{
+    Action, Failure, Format, Plan, Projection, Requirement, Rows, Scale, Source, Tensor, Verb,
+};
+
+use crate::Part;
+
+/// Holds a part once it is installed.
+pub struct Slot<T>(OnceLock<T>);
+
+impl<T: Copy> Slot<T> {
+    pub const fn empty() -> Self {
+        Slot(OnceLock::new())
+    }
+
+    pub fn install(&self, part: T) {
+        self.0.get_or_init(|| part);
+    }
+
+    pub fn installed(&self) -> Option<T> {
+        self.0.get().copied()
+    }
+
+    pub(crate) fn get(&self) -> Result<T, Failure> {
+        self.installed()
+            .ok_or_else(|| Failure::Internal("a part that this run needs was not linked".into()))
+    }
+}
+
+/// By [`Part`].
+pub static READERS: [Slot<Reader>; Part::ALL.len()] = [const { Slot::empty() }; _];
+/// By [`Part`].
+pub static WRITERS: [Slot<Writer>; Part::ALL.len()] = [const { Slot::empty() }; _];
+pub static ACTIONS: Slot<Performer> = Slot::empty();
+pub static FRAMES: Slot<&dyn Frames> = Slot::empty();
+pub static PROFILES: Slot<&dyn Profiles> = Slot::empty();
+/// A bundle's files, which stand in for those that the program names.
+pub static CARRIED: Slot<Opener> = Slot::empty();
+
+/// An error is a sentence, before which the host puts the input's name and the path.
+pub type Reader = fn(Reading) -> Result<Loaded, String>;
+/// Gives notes.
+pub type Writer = fn(&Writing, &mut dyn Write) -> io::Result<Vec<String>>;
+/// Gives notes.
+pub type Performer = fn(&Action) -> Result<Vec<String>, String>;
+/// Gives `None` for a path that it does not hold.
+pub type Opener = fn(&str) -> Option<Box<dyn Rewindable>>;
+
+pub struct Reading<'a> {
+    pub source: Box<dyn Rewindable>,
+    /// Tells two sources apart. It need not be a file's.
+    pub path: &'a str,
+    pub format: &'a Format,
+    pub scale: Scale,
+    pub shelf: &'a mut Shelf,
+}
+
+/// What readers keep while a run loads.
+#[derive(Default)]
+pub struct Shelf {
+    /// By path, the containers that have been opened and checked.
+    pub opened: BTreeMap<String, Box<dyn Any>>,
+    /// As an `.mnv`, the words of the `tokens` source that has no sidecar.
+    pub vocabulary: Option<Vec<u8>>,
+}
+
+pub struct Writing<'a> {
+    /// Its extension may choose a codec.
+    pub path: &'a str,
+    /// Only a `.dqt` takes more than one.
+    pub items: &'a [(&'a Format, Value<'a>)],
+    pub places: u32,
+    /// See [`Shelf::vocabulary`].
+    pub vocabulary: Option<&'a [u8]>,
+}
+
+impl Writing<'_> {
+    /// The one item of a format that holds a tensor.
+    pub fn tensor(&self) -> io::Result<&Tensor> {
+        self.items[0].1.tensor()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    Tensor(&'a Tensor),
+    Table(&'a dyn Table),
+}
+
+impl<'a> Value<'a> {
+    pub fn tensor(self) -> io::Result<&'a Tensor> {
+        match self {
+            Value::Tensor(tensor) => Ok(tensor),
+            Value::Table(_) => Err(io::Error::other("this format does not hold a frame")),
+        }
+    }
+}
+
+/// A table with the notes of its reading.
+pub type Built = (Arc<dyn Table>, Vec<String>);
+
+pub trait Frames: Sync {
+    fn documents(&self, scale: Scale) -> Box<dyn Documents>;
+    /// In sorted order, and at least one.
+    fn matching_paths(&self, glob: &str) -> Result<Vec<String>, String>;
+    fn images(
+        &self,
+        paths: &[String],
+        decode: &mut dyn FnMut(&str) -> Result<Tensor, String>,
+        scale: Scale,
+    ) -> Result<Built, String>;
+}
+
+/// Gathers JSON documents into a table.
+pub trait Documents {
+    fn read(&mut self, source: &mut dyn Read) -> Result<(), String>;
+    fn finish(self: Box<Self>) -> Result<Built, String>;
+}
+
+/// The content of a frame.
+pub trait Table: Any + Debug + Send + Sync {
+    /// `other` is the right side of a merge.
+    fn apply(&self, verb: &Verb, other: Option<&dyn Table>) -> Result<Arc<dyn Table>, String>;
+    fn project(&self, projection: &Projection) -> Result<Tensor, String>;
+    /// May give a note.
+    fn write(&self, form: Form, out: &mut dyn Write) -> io::Result<Option<String>>;
+}
+
+/// The texts that a table is written as.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Schema,
+    Records,
+    Csv,
+    Jsonl,
+}
+
+pub trait Profiles: Sync {
+    fn describe(&self, name: &str, value: &Tensor) -> Result<Description, String>;
+    fn field(&self, value: &Tensor, path: &[String]) -> Result<Tensor, String>;
+    fn synth(&self, requirements: &[(String, Requirement)]) -> Result<Tensor, String>;
+}
+
+pub struct Description {
+    /// A JSON object for each plane.
+    pub descriptors: Vec<String>,
+    /// Ends with a line end.
+    pub report: String,
+}
+
+/// The part that reads and writes a format, unless the host itself does.
+pub(crate) fn codec(format: &Format) -> Option<Part> {
+    match format {
+        Format::Csv { .. } | Format::Text | Format::Jsonl => None,
+        Format::Npy => Some(Part::Npy),
+        Format::Parquet => Some(Part::Parquet),
+        Format::Image => Some(Part::Image),
+        Format::Tokens { .. } => Some(Part::Tokens),
+        Format::Spm { .. } => Some(Part::Spm),
+        Format::Dqt { .. } => Some(Part::Dqt),
+        Format::Safetensors { .. } | Format::Packed { .. } => Some(Part::Safetensors),
+        Format::Model => Some(Part::Model),
+    }
+}
+
+/// The parts that the host may call in a run of this plan, whatever its flags.
+pub fn needed(plan: &Plan) -> BTreeSet<Part> {
+    let mut parts = BTreeSet::from([Part::Npy]);
+    for input in plan.inputs.iter().filter(|input| input.is_needed && !input.is_frozen) {
+        parts.extend(codec(&input.format));
+        let is_profiled = matches!(input.default, Some(Source::Field { .. } | Source::Synth(_)));
+        parts.extend(is_profiled.then_some(Part::Profiles));
+    }
+    parts.extend(plan.outputs.iter().filter_map(|output| codec(&output.format)));
+    for frame in crate::frames_of_a_run(plan) {
+        parts.insert(Part::Frames);
+        parts.extend(matches!(frame.rows, Rows::Images(_)).then_some(Part::Image));
+    }
+    parts.extend(plan.profiles.first().map(|_| Part::Profiles));
+    parts.extend(plan.actions.first().map(|_| Part::Actions));
+    parts
+}

@@ -1,0 +1,92 @@
+//! Reads and writes PNG, JPEG and BMP images as tensors of 8-bit samples, rows first and channels
+//! last. Applies no colour profile and no rotation, and never opens a file.
+
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Cursor, Write};
+
+use image::codecs::{bmp::BmpEncoder, jpeg::JpegEncoder, png::PngEncoder};
+use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
+use mnc_formats::{Loaded, Rewindable, read_all, reserve, text};
+use mnc_graph::{ImageKind, Tensor};
+use mnc_ops::shape::Shown;
+
+const MOST_SAMPLES: u64 = 1 << 30;
+const JPEG_QUALITY: u8 = 90;
+
+/// The content decides the codec.
+pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
+    let bytes = read_all(source)?;
+    let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
+    let format = format.ok_or("it is not a PNG, JPEG or BMP image")?;
+    if format == ImageFormat::Jpeg && !has_jpeg_end(&bytes) {
+        return Err("the image is damaged: the JPEG is cut short".to_owned());
+    }
+    let damaged = |error| format!("the image is damaged: {error}");
+    let decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder();
+    let decoder = decoder.map_err(damaged)?;
+    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+    let (channels, count) = (colour.channel_count(), decoder.total_bytes());
+    if colour.bytes_per_pixel() != channels {
+        return Err("it has 16 bits a sample; save it with 8".to_owned());
+    }
+    if count > MOST_SAMPLES {
+        return Err(format!(
+            "{width} x {height} pixels pass the limit of {MOST_SAMPLES} samples in an image"
+        ));
+    }
+    let mut data = Vec::new();
+    reserve(&mut data, count as usize)?;
+    let mut samples = vec![0; count as usize];
+    decoder.read_image(&mut samples).map_err(damaged)?;
+    data.extend(samples.into_iter().map(i32::from));
+    let shape = [height.into(), width.into(), channels.into()];
+    Loaded::new(&shape[..if channels == 1 { 2 } else { 3 }], data, Vec::new())
+}
+
+/// The decoder would fill the missing rows of a truncated JPEG with grey. The segments before the
+/// scan are stepped over, since a thumbnail among them has an end marker of its own.
+fn has_jpeg_end(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xDA;
+    let mut rest = &bytes[2..];
+    loop {
+        let step = match *rest {
+            [0xFF, START_OF_SCAN, ..] => return rest.windows(2).any(|pair| pair == [0xFF, 0xD9]),
+            [0xFF, 0xC0..=0xFE, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
+            _ => 1,
+        };
+        let Some(after) = rest.get(step..) else { return false };
+        rest = after;
+    }
+}
+
+/// Gives notes.
+pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Result<Vec<String>> {
+    let (height, width, mut colour) = match *tensor.shape() {
+        [height @ (1..), width @ (1..)] => (height, width, ExtendedColorType::L8),
+        [height @ (1..), width @ (1..), 3] => (height, width, ExtendedColorType::Rgb8),
+        [height @ (1..), width @ (1..), 4] => (height, width, ExtendedColorType::Rgba8),
+        ref shape => {
+            let shape = Shown(shape);
+            let reason = format!("an image has the shape [H,W], [H,W,3] or [H,W,4], not {shape}");
+            return Err(io::Error::other(reason));
+        }
+    };
+    let (mut samples, note) = text::bytes(tensor);
+    let mut notes = Vec::from_iter(note);
+    if (kind, colour) == (ImageKind::Jpeg, ExtendedColorType::Rgba8) {
+        samples = samples.chunks(4).flat_map(|pixel| &pixel[..3]).copied().collect();
+        colour = ExtendedColorType::Rgb8;
+        notes.push("the alpha channel was dropped, since JPEG has none".to_owned());
+    }
+    let (width, height, mut out) = (width as u32, height as u32, out);
+    match kind {
+        ImageKind::Png => PngEncoder::new(out).write_image(&samples, width, height, colour),
+        ImageKind::Bmp => BmpEncoder::new(&mut out).write_image(&samples, width, height, colour),
+        ImageKind::Jpeg => JpegEncoder::new_with_quality(out, JPEG_QUALITY)
+            .write_image(&samples, width, height, colour),
+    }
+    .map_err(io::Error::other)?;
+    Ok(notes)
+}

@@ -1,0 +1,77 @@
+//! Turns the values of one column into real numbers.
+
+use mnc_formats::decimal::Real;
+use parquet::basic::{ConvertedType, Type};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::DataType;
+use parquet::errors::Result;
+use parquet::schema::types::ColumnDescriptor;
+
+/// A number, or words for what stands in its place.
+pub type Cell = std::result::Result<Real, &'static str>;
+
+pub fn is_numeric(column: &ColumnDescriptor) -> bool {
+    let is_bytes = matches!(
+        column.physical_type(),
+        Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY | Type::INT96
+    );
+    !is_bytes || column.converted_type() == ConvertedType::DECIMAL
+}
+
+/// Reads at most `rows` more cells.
+pub fn cells(
+    reader: &mut ColumnReader,
+    column: &ColumnDescriptor,
+    rows: usize,
+) -> Result<Vec<Cell>> {
+    use ConvertedType::{DECIMAL, UINT_32, UINT_64};
+    let kind = column.converted_type();
+    let exponent = if kind == DECIMAL { -i64::from(column.type_scale()) } else { 0 };
+    let whole = |digits: i128| Ok(Real::new(digits, exponent));
+    let wide = |bytes: &[u8]| whole(big_endian(bytes).ok_or("a decimal of more than 38 digits")?);
+    let finite = |real: Option<Real>| real.ok_or("NaN or infinite");
+    match reader {
+        ColumnReader::BoolColumnReader(reader) => batch(reader, rows, |&value| whole(value.into())),
+        ColumnReader::Int32ColumnReader(reader) => batch(reader, rows, |&value| {
+            whole(if kind == UINT_32 { value.cast_unsigned().into() } else { value.into() })
+        }),
+        ColumnReader::Int64ColumnReader(reader) => batch(reader, rows, |&value| {
+            whole(if kind == UINT_64 { value.cast_unsigned().into() } else { value.into() })
+        }),
+        ColumnReader::FloatColumnReader(reader) => {
+            batch(reader, rows, |&value| finite(Real::from_f32(value)))
+        }
+        ColumnReader::DoubleColumnReader(reader) => {
+            batch(reader, rows, |&value| finite(Real::from_f64(value)))
+        }
+        ColumnReader::ByteArrayColumnReader(reader) => {
+            batch(reader, rows, |value| wide(value.data()))
+        }
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+            batch(reader, rows, |value| wide(value.data()))
+        }
+        ColumnReader::Int96ColumnReader(_) => Ok(vec![Err("not a number"); rows]),
+    }
+}
+
+fn batch<T: DataType>(
+    reader: &mut ColumnReaderImpl<T>,
+    rows: usize,
+    convert: impl Fn(&T::T) -> Cell,
+) -> Result<Vec<Cell>> {
+    let (mut levels, mut values) = (Vec::new(), Vec::new());
+    let (count, ..) = reader.read_records(rows, Some(&mut levels), None, &mut values)?;
+    let mut values = values.iter();
+    // A required column has no levels.
+    let cell = |row: usize| match levels.get(row) {
+        Some(0) => Err("null"),
+        _ => convert(values.next().ok_or("null")?),
+    };
+    Ok((0..count).map(cell).collect())
+}
+
+/// A two's complement integer of any length, if it fits.
+fn big_endian(bytes: &[u8]) -> Option<i128> {
+    let sign = -i128::from(bytes.first().is_some_and(|&first| first >= 0x80));
+    bytes.iter().try_fold(sign, |high, &byte| Some(high.checked_mul(256)? + i128::from(byte)))
+}

@@ -1,0 +1,12 @@
+//! Reads a Parquet file's numeric columns as a tensor, and writes a frame as Parquet. Leaves out
+//! Arrow, nested columns and encryption, and never opens a file.
+
+mod column;
+mod guard;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use read::read;
+pub use write::write;
