@@ -1,4 +1,4 @@
-"""Loading JSON Lines of 11 columns into a frame, in CPU time. Both readers use one thread.
+"""Loading JSON Lines of 11 columns into a frame, in CPU time on one thread.
 
 Each entrant reads the file, projects the frame's values and sums them, and has to give the sum that
 the documents were made with. mnc's time is that of a whole executable, start included. Maned's is
@@ -91,7 +91,7 @@ def measure(plan: Plan) -> Figures:
         path = Path(f"documents{rows}.jsonl").absolute()
         expected = write_documents(path, rows)
         executable = build_maned(plan.mnc, PROGRAM.format(path=path), f"frame{rows}")
-        runs = {"mnc": partial(output_of, [executable, "--json"])}
+        runs = {"mnc": partial(output_of, [executable, "--json", "--threads=1"])}
         if "maned" in plan.rivals and subject == SMALL:
             runs["maned"] = partial(run_maned, f"{executable}.mnd")
         for entrant, run in runs.items():
