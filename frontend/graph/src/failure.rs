@@ -7,6 +7,8 @@ use std::fmt;
 pub enum Failure {
     /// The program or its data is refused.
     Refused(String),
+    /// A worker could not be used, or gave no right answer.
+    Device(String),
     /// Bad usage, or a missing outside tool.
     Usage(String),
     /// A valid program that the target cannot run.
@@ -18,9 +20,19 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn append(&mut self, more: &str) {
+        let (Failure::Refused(message)
+        | Failure::Device(message)
+        | Failure::Usage(message)
+        | Failure::Unsupported(message)
+        | Failure::Mismatch(message)
+        | Failure::Internal(message)) = self;
+        message.push_str(more);
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
-            Failure::Refused(_) => 1,
+            Failure::Refused(_) | Failure::Device(_) => 1,
             Failure::Usage(_) => 2,
             Failure::Unsupported(_) => 3,
             Failure::Mismatch(_) | Failure::Internal(_) => 4,
@@ -32,6 +44,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Refused(message)
+            | Failure::Device(message)
             | Failure::Usage(message)
             | Failure::Unsupported(message)
             | Failure::Mismatch(message) => f.write_str(message),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mnc_ops::{Op, Site};
+use serde::{Deserialize, Serialize};
 
 use crate::{Plan, Promise, Scale, Tensor};
 
@@ -16,7 +17,7 @@ pub struct Program {
 /// A position in [`Flow::nodes`].
 pub type ValueId = usize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flow {
     /// The flow's name. An internal flow's is `KIND::NAME`, such as `in::w`.
     pub name: String,
@@ -32,37 +33,70 @@ pub struct Flow {
     pub returns: Vec<Return>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
     pub promise: Promise,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Return {
     pub name: String,
     pub value: ValueId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Node {
     pub kind: NodeKind,
     pub origin: Origin,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum NodeKind {
     /// A position in [`Flow::parameters`].
     Parameter(usize),
     Literal(Arc<Tensor>),
     Apply {
+        #[serde(with = "op_bytes")]
         op: Op,
         operands: Vec<ValueId>,
     },
 }
 
+/// An op is plain bytes, and only the build that wrote them reads them.
+mod op_bytes {
+    use serde::de::Error;
+
+    use super::{Deserialize, Op, Serialize};
+
+    pub fn serialize<S: serde::Serializer>(op: &Op, serializer: S) -> Result<S::Ok, S::Error> {
+        bytemuck::bytes_of(op).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Op, D::Error> {
+        let bytes = Vec::<u8>::deserialize(deserializer)?;
+        bytemuck::checked::try_pod_read_unaligned(&bytes).map_err(D::Error::custom)
+    }
+}
+
+impl Flow {
+    /// Each op in order, with its operands.
+    pub fn ops(&self) -> impl Iterator<Item = (ValueId, &Op, &[ValueId])> {
+        self.nodes.iter().enumerate().filter_map(|(id, node)| match &node.kind {
+            NodeKind::Apply { op, operands } => Some((id, op, operands.as_slice())),
+            _ => None,
+        })
+    }
+}
+
+impl Node {
+    pub fn operands(&self) -> &[ValueId] {
+        if let NodeKind::Apply { operands, .. } = &self.kind { operands } else { &[] }
+    }
+}
+
 /// How a value was written, which is what messages say about it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Origin {
     /// A parameter's name, or else the first target of the value's statement.
     pub binding: String,
@@ -89,7 +123,7 @@ impl Origin {
 }
 
 /// A place in the source, with lines and columns counted from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub file: Arc<str>,
     pub line: u32,

@@ -1,6 +1,7 @@
 //! What the frontend hands to every target: flow graphs, and the plan that wires them to inputs
 //! and outputs. Plain data; never parses, computes an element or opens a file.
 
+mod cut;
 mod device;
 mod failure;
 mod flow;

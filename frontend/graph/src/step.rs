@@ -19,6 +19,8 @@ pub struct Step {
     pub passes: u32,
     /// A position in [`Plan::devices`](crate::Plan::devices).
     pub device: Option<usize>,
+    /// In an executable, the flow as its device is sent it. Only the client reads these bytes.
+    pub remote: Vec<u8>,
 }
 
 impl Step {
@@ -32,6 +34,7 @@ impl Step {
             returns,
             passes: 1,
             device: None,
+            remote: Vec::new(),
         }
     }
 

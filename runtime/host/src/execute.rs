@@ -1,21 +1,12 @@
-//! Runs a plan's steps in waves, each made of the steps whose arguments exist.
-//!
-//! The waves depend on the plan alone, and the failure reported is that of a wave's first failing
-//! step. So the number of threads changes nothing but the time taken.
+//! Runs a plan's steps in three stages: the inputs' initializers, the flows, and what is printed.
 
-use std::num::NonZero;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+mod progress;
+mod schedule;
 
 use mnc_graph::{Alert, Failure, Plan, Print, Source, Tensor, Wire};
 
+use self::schedule::Schedule;
 use crate::{Inputs, Results};
-
-/// A flow with fewer argument elements than this is likely done before a thread has started.
-const ELEMENTS_WORTH_A_THREAD: usize = 1 << 15;
-/// A flow this many times smaller than another is not worth taking threads away from it.
-const LARGEST_IMBALANCE: usize = 4;
 
 /// Whatever can run a plan's flows: the interpreter, native code, a worker or a circuit.
 pub trait Executor: Sync {
@@ -26,20 +17,23 @@ pub trait Executor: Sync {
         arguments: &[&Tensor],
         threads: usize,
     ) -> Result<Vec<Tensor>, Failure>;
+
+    /// The device that the step goes to. Steps of different devices run at the same time.
+    fn device(&self, _step: usize) -> Option<usize> {
+        None
+    }
 }
 
-struct Call<'a> {
-    step: usize,
-    passes: u32,
-    arguments: Vec<&'a Tensor>,
-}
-
-impl Call<'_> {
-    fn make(&self, executor: &dyn Executor, threads: usize) -> Result<Vec<Tensor>, Failure> {
-        (0..self.passes).try_fold(Vec::new(), |carried, _| {
-            let rest = self.arguments.iter().copied().skip(carried.len());
-            executor.run(self.step, &Vec::from_iter(carried.iter().chain(rest)), threads)
-        })
+/// A plan whose steps all go to devices needs no local executor.
+impl<E: Executor> Executor for Option<E> {
+    fn run(
+        &self,
+        step: usize,
+        arguments: &[&Tensor],
+        threads: usize,
+    ) -> Result<Vec<Tensor>, Failure> {
+        let absent = || Failure::Internal(format!("step {step} has no code on this machine"));
+        self.as_ref().ok_or_else(absent)?.run(step, arguments, threads)
     }
 }
 
@@ -50,25 +44,84 @@ pub fn execute(
     inputs: &Inputs,
     threads: usize,
 ) -> Result<Results, Failure> {
-    inputs.check_complete(plan)?;
-    let mut results = Results { steps: vec![None; plan.steps.len()], ..Results::default() };
-    // Every input is known, and has kept its promise, before the first flow starts.
-    run_steps(plan, executor, inputs, threads, needed_initializers(plan, inputs), &mut results)?;
-    results.fields = inputs.late_fields(plan, &results)?;
-    check_promises(plan, inputs, &results)?;
-    let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
-    run_steps(plan, executor, inputs, threads, flows.collect(), &mut results)?;
-    let holds = |alert: &&Alert| {
-        let condition = results.value(plan, inputs, alert.condition);
-        condition.is_some_and(|value| value.data().iter().any(|&element| element != 0))
-    };
-    results.notes = plan.alerts.iter().filter(holds).map(|alert| alert.text.clone()).collect();
-    // Printing is an aside, so a value that cannot be computed does not cost the run its results.
-    match run_steps(plan, executor, inputs, threads, printing_steps(plan), &mut results) {
-        Err(Failure::Refused(reason)) => results.unprinted = Some(reason),
-        outcome => outcome?,
+    let mut results = Results::of_initializers(plan, executor, inputs, threads)?;
+    results.run_flows(plan, executor, inputs, threads).map(|()| results)
+}
+
+impl Results {
+    /// Every input is known, and has kept its promise, before the first flow starts.
+    pub fn of_initializers(
+        plan: &Plan,
+        executor: &dyn Executor,
+        inputs: &Inputs,
+        threads: usize,
+    ) -> Result<Self, Failure> {
+        inputs.check_complete(plan)?;
+        let mut results = Results { steps: vec![None; plan.steps.len()], ..Results::default() };
+        results.run_steps(plan, executor, inputs, threads, &needed_initializers(plan, inputs))?;
+        results.fields = inputs.late_fields(plan, &results)?;
+        check_promises(plan, inputs, &results).map(|()| results)
     }
-    Ok(results)
+
+    /// After a failure, the returns of the flows that had no need of the failed one are kept.
+    pub fn run_flows(
+        &mut self,
+        plan: &Plan,
+        executor: &dyn Executor,
+        inputs: &Inputs,
+        threads: usize,
+    ) -> Result<(), Failure> {
+        let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
+        self.run_steps(plan, executor, inputs, threads, &Vec::from_iter(flows))?;
+        let holds = |alert: &&Alert| {
+            let condition = self.value(plan, inputs, alert.condition);
+            condition.is_some_and(|value| value.data().iter().any(|&element| element != 0))
+        };
+        self.notes = plan.alerts.iter().filter(holds).map(|alert| alert.text.clone()).collect();
+        // Printing is an aside, so a value that cannot be computed does not cost the run its results.
+        match self.run_steps(plan, executor, inputs, threads, &printing_steps(plan)) {
+            Err(Failure::Refused(reason)) => self.unprinted = Some(reason),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    fn run_steps(
+        &mut self,
+        plan: &Plan,
+        executor: &dyn Executor,
+        inputs: &Inputs,
+        threads: usize,
+        steps: &[usize],
+    ) -> Result<(), Failure> {
+        if steps.is_empty() {
+            return Ok(());
+        }
+        let mut outcomes = Schedule { plan, executor, inputs, earlier: self, threads }.run(steps);
+        let (mut failures, mut not_run) = (Vec::new(), Vec::new());
+        for &step in steps {
+            match outcomes[step].take() {
+                Some(Ok(returns)) => self.steps[step] = Some(returns),
+                Some(Err(failure)) if failures.contains(&failure) => {}
+                Some(Err(failure)) => failures.push(failure),
+                None => not_run.push(&plan.steps[step]),
+            }
+        }
+        let mut failures = failures.into_iter();
+        let Some(mut failure) = failures.next() else {
+            return not_run.first().map_or(Ok(()), |step| {
+                Err(Failure::Internal(format!(
+                    "'{}' waits for a value that never comes",
+                    step.name
+                )))
+            });
+        };
+        failures.for_each(|other| failure.append(&format!("\nerror: {other}")));
+        for step in not_run.into_iter().filter(|step| step.is_listed()) {
+            failure.append(&format!("\nflow '{}': not run (inputs poisoned)", step.name));
+        }
+        Err(failure)
+    }
 }
 
 fn printing_steps(plan: &Plan) -> Vec<usize> {
@@ -96,82 +149,4 @@ fn check_promises(plan: &Plan, inputs: &Inputs, results: &Results) -> Result<(),
         }
     }
     Ok(())
-}
-
-fn run_steps(
-    plan: &Plan,
-    executor: &dyn Executor,
-    inputs: &Inputs,
-    threads: usize,
-    mut waiting: Vec<usize>,
-    results: &mut Results,
-) -> Result<(), Failure> {
-    while let Some(&first) = waiting.first() {
-        let ready = |&step: &usize| {
-            let wires = plan.steps[step].arguments.iter();
-            let arguments = wires.map(|&wire| results.value(plan, inputs, wire));
-            Some(Call {
-                step,
-                passes: plan.steps[step].passes,
-                arguments: arguments.collect::<Option<_>>()?,
-            })
-        };
-        let wave: Vec<_> = waiting.iter().filter_map(ready).collect();
-        if wave.is_empty() {
-            let name = &plan.steps[first].name;
-            return Err(Failure::Internal(format!("'{name}' waits for a value that never comes")));
-        }
-        let steps: Vec<_> = wave.iter().map(|call| call.step).collect();
-        for (step, returns) in steps.into_iter().zip(run_wave(&wave, executor, threads)?) {
-            results.steps[step] = Some(returns);
-        }
-        waiting.retain(|&step| results.steps[step].is_none());
-    }
-    Ok(())
-}
-
-fn run_wave(
-    wave: &[Call],
-    executor: &dyn Executor,
-    threads: usize,
-) -> Result<Vec<Vec<Tensor>>, Failure> {
-    let shares = share_threads(wave, threads);
-    let outcomes: Vec<_> = wave.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let work = |threads: usize| {
-        loop {
-            let position = next.fetch_add(1, Ordering::Relaxed);
-            let Some(call) = wave.get(position) else { break };
-            let run = || call.make(executor, threads);
-            if outcomes[position].get_or_init(run).is_err() {
-                // Every earlier call has been claimed, so only later ones are abandoned.
-                next.store(wave.len(), Ordering::Relaxed);
-            }
-        }
-    };
-    thread::scope(|scope| {
-        for &share in &shares[1..] {
-            // If the system has no thread to give, the other workers take over its calls.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || work(share));
-        }
-        work(shares[0]);
-    });
-    outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
-}
-
-/// How many threads each worker may use. The first worker is the calling thread.
-fn share_threads(wave: &[Call], threads: usize) -> Vec<usize> {
-    let size = |call: &Call| call.arguments.iter().map(|tensor| tensor.data().len()).sum::<usize>();
-    let largest = wave.iter().map(size).max().unwrap_or(0);
-    let worthwhile = ELEMENTS_WORTH_A_THREAD.max(largest / LARGEST_IMBALANCE);
-    let large_calls = wave.iter().filter(|call| size(call) >= worthwhile).count();
-    if large_calls < 2 {
-        return vec![threads];
-    }
-    let threads = match threads {
-        0 => thread::available_parallelism().map_or(1, NonZero::get),
-        limit => limit,
-    };
-    let workers = large_calls.min(threads);
-    (0..workers).map(|worker| threads / workers + usize::from(worker < threads % workers)).collect()
 }
