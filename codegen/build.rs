@@ -27,10 +27,10 @@ fn build_archive(package: &str, target_folder: &Path) -> PathBuf {
 }
 
 fn main() {
-    for source in
-        ["../runtime", "../frontend/graph", "../frontend/ops", "../Cargo.toml", "../Cargo.lock"]
-    {
-        println!("cargo:rerun-if-changed={source}");
+    let crates =
+        ["runtime", "frontend/graph", "frontend/ops", "bark-target/client", "bark-target/wire"];
+    for source in crates.into_iter().chain(["Cargo.toml", "Cargo.lock"]) {
+        println!("cargo:rerun-if-changed=../{source}");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     // Beside the profiles' folders, so that debug, release and Clippy builds share the work.

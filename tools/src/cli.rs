@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use mnc_graph::{Failure, Overflow, Scale};
 use mnc_lowering::Options;
 
-use crate::commands::{build, explain, inspect, lint, run};
+use crate::commands::{build, devices, explain, inspect, lint, run, worker};
 use crate::hints::HintFlags;
 
 const EXAMPLES: &str = "\
@@ -38,6 +38,10 @@ enum Command {
     Explain(explain::Arguments),
     /// List and check a file that mnc or a worker wrote
     Inspect(inspect::Arguments),
+    /// Run the jobs that coordinators send
+    Worker(worker::Arguments),
+    /// List the workers that answer a probe
+    Devices(devices::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -127,7 +131,9 @@ pub fn main() -> Result<(), Failure> {
     let name = words.first().and_then(|program| Path::new(program).file_name()?.to_str());
     let tool = ["run", "lint"].into_iter().find(|tool| name == Some(&format!("maned-{tool}")));
     if let Some(tool) = tool {
-        words.splice(..1, ["mnc".into(), tool.into()]);
+        let is_subcommand = tool == "run" && words.get(1).is_some_and(|word| word == "devices");
+        let start = ["mnc"].into_iter().chain((!is_subcommand).then_some(tool));
+        words.splice(..1, start.map(OsString::from));
     }
     mnc_parts::install_all();
     match Cli::parse_from(words).command {
@@ -136,6 +142,8 @@ pub fn main() -> Result<(), Failure> {
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Worker(arguments) => worker::run(&arguments),
+        Command::Devices(arguments) => devices::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mnc", &mut script);

@@ -1,6 +1,7 @@
 //! The `mnc` command: arguments, the joining of the other crates, and printing. Knows no rule of
 //! the language, and builds no IR.
 
+mod bark;
 mod bundle;
 mod cli;
 mod commands;

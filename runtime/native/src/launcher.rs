@@ -92,7 +92,8 @@ pub fn launch(
     flags.outputs.check(plan)?;
     let mut inputs = mnc_host::load(plan, &flags.inputs)?;
     inputs.notes.extend_from_slice(notes);
-    let results = routing::execute(plan, executor, &inputs, flags.threads, &flags.routing)?;
+    let (threads, is_json) = (flags.threads, flags.outputs.json);
+    let results = routing::execute(plan, executor, &inputs, threads, &flags.routing, is_json)?;
     mnc_host::report(plan, &inputs, &results, &flags.outputs, &mut io::stdout().lock())
 }
 

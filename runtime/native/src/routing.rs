@@ -1,26 +1,68 @@
 //! Sends an executable's routed flows to their devices.
 
-use mnc_graph::{Failure, Plan};
+use std::sync::OnceLock;
+
+pub use mnc_bark_client::RoutingFlags;
+use mnc_bark_client::{Router, Style, Substitute};
+use mnc_bark_wire::Abi;
+use mnc_graph::{Failure, Flow, Plan};
 use mnc_host::{Executor, Inputs, Results};
 
-#[derive(clap::Args)]
-pub struct RoutingFlags {}
+type Execute =
+    fn(&Plan, &dyn Executor, &Inputs, usize, &RoutingFlags, bool) -> Result<Results, Failure>;
 
-/// Whether an executable with this plan has to link the client.
+static CLIENT: OnceLock<Execute> = OnceLock::new();
+
+/// Whether a run of this plan talks to a device.
 pub fn is_needed(plan: &Plan) -> bool {
     plan.devices.iter().any(|device| device.shows_status)
         || plan.steps.iter().any(|step| step.device.is_some())
 }
 
 /// Only this names the client, so the linker leaves that out unless this is called.
-pub fn install() {}
+pub fn install() {
+    CLIENT.get_or_init(|| route);
+}
+
+/// What [`Step::remote`](mnc_graph::Step::remote) holds.
+pub fn pack(flow: Flow, is_optimised: bool) -> Vec<u8> {
+    postcard::to_stdvec(&(flow, is_optimised)).expect("a flow is plain data")
+}
 
 pub fn execute(
     plan: &Plan,
     native: &dyn Executor,
     inputs: &Inputs,
     threads: usize,
-    _flags: &RoutingFlags,
+    flags: &RoutingFlags,
+    is_json: bool,
 ) -> Result<Results, Failure> {
-    mnc_host::execute(plan, native, inputs, threads)
+    match CLIENT.get() {
+        _ if !is_needed(plan) => mnc_host::execute(plan, native, inputs, threads),
+        Some(route) => route(plan, native, inputs, threads, flags, is_json),
+        None => Err(Failure::Internal("the client of workers was not linked".into())),
+    }
+}
+
+fn route(
+    plan: &Plan,
+    native: &dyn Executor,
+    inputs: &Inputs,
+    threads: usize,
+    flags: &RoutingFlags,
+    is_json: bool,
+) -> Result<Results, Failure> {
+    let (mut flows, mut style) = (Vec::new(), Style::new(Abi::Wide, true));
+    for step in &plan.steps {
+        let packed =
+            step.device.map(|_| postcard::from_bytes::<(Flow, bool)>(&step.remote)).transpose();
+        let packed =
+            packed.map_err(|error| Failure::Internal(format!("a flow is damaged: {error}")))?;
+        flows.push(packed.map(|(flow, is_optimised)| {
+            style = Style::new(Abi::Wide, is_optimised);
+            flow
+        }));
+    }
+    Router::new(plan, &flows, native, Substitute::OwnCode, flags, style)
+        .execute(inputs, threads, is_json)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use mnc_bark_wire::Abi;
 use mnc_codegen::{Artifact, Build};
 use mnc_graph::{Failure, Flow, Input, Program, Source};
 use mnc_host::{InputFlags, Inputs};
@@ -11,6 +12,8 @@ use mnc_native::Embedded;
 
 use super::check_artifact::check;
 use super::destination::{Destination, write};
+use crate::bark::artifact::Emission;
+use crate::bark::{abi_parser, routing};
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
 use crate::{bundle, hints, samples, source};
@@ -32,6 +35,9 @@ pub struct Arguments {
     /// Put the files that the program reads into the executable
     #[arg(long)]
     bundle: bool,
+    /// The encoding of --emit bark and mnpk: Maned's ABI v1, or mnc's own wide one
+    #[arg(long, default_value = "1", value_parser = abi_parser())]
+    abi: Abi,
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
@@ -50,6 +56,10 @@ pub enum Emit {
     Lib,
     /// An object file that holds its runtime, and a C header beside it
     Obj,
+    /// One flow as binary IR, for workers
+    Bark,
+    /// A whole job: that IR and the inputs
+    Mnpk,
     /// A folder with Verilog, a testbench, a Makefile and a report
     Hw,
     /// The maned dialect, after the passes that all targets share
@@ -67,6 +77,8 @@ impl Emit {
     pub fn extension(self) -> Option<&'static str> {
         match self {
             Emit::Exe => Some(""),
+            Emit::Bark => Some("bark"),
+            Emit::Mnpk => Some("mnpk"),
             Emit::Hw => Some("hw"),
             Emit::Lib => Some("so"),
             Emit::Obj => Some("o"),
@@ -93,7 +105,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { emit, verify, .. } = *arguments;
     if verify && emit.extension().is_none() {
         return Err(Failure::Usage(
-            "--verify runs the artifact, so it needs --emit exe, lib, obj or hw".into(),
+            "--verify runs the artifact, so it needs --emit exe, lib, obj, bark, mnpk or hw".into(),
         ));
     }
     if arguments.bundle && emit != Emit::Exe {
@@ -103,7 +115,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     options.prefix.clone_from(&arguments.prefix);
     let destination = Destination::of(&arguments.program.file, arguments.output.as_deref(), emit)?;
     let mut program = source::program(&arguments.program, true)?;
+    if emit.has_header() || matches!(emit, Emit::Bark | Emit::Mnpk) {
+        check_single_steps(&program)?;
+    }
     let inputs = settle_inputs(arguments, &mut program)?;
+    match emit {
+        Emit::Exe => program.cut_at_devices(),
+        Emit::Lib | Emit::Obj | Emit::Hw => routing::ignore_devices(&mut program, "this artifact"),
+        _ => {}
+    }
 
     // A library's caller passes every input, so it has no use for their defaults.
     let flows: Vec<Flow> = program
@@ -113,10 +133,18 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .cloned()
         .collect();
     let build = Build { flows: &flows, overflow, options: &options };
+    let emission = Emission {
+        program: &program,
+        build: &build,
+        inputs: &inputs,
+        abi: arguments.abi,
+        verifies: verify,
+    };
+    let mut verdict = None;
     let bytes = match emit {
         Emit::Exe => {
             let notes = Vec::from_iter(overflow_note(overflow, program.plan.scale));
-            let mut embedded = Embedded::new(program.plan.clone(), notes);
+            let mut embedded = Embedded::new(routing::embedded_plan(&program, &build)?, notes);
             if arguments.bundle {
                 bundle::pack(&mut embedded, &arguments.program.file)?;
             }
@@ -133,6 +161,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 verify,
             );
         }
+        Emit::Bark | Emit::Mnpk => {
+            let bytes;
+            (bytes, verdict) =
+                if emit == Emit::Bark { emission.module()? } else { emission.job()? };
+            bytes
+        }
         Emit::Lib => build.compile(Artifact::Library)?,
         Emit::Obj => build.compile(Artifact::Object)?,
         Emit::Llvm => build.compile(Artifact::LlvmIr)?,
@@ -147,13 +181,27 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
     };
     // An artifact that fails its check must not replace a good one.
-    let verdict = verify.then(|| check(emit, &bytes, &program, &build, &inputs)).transpose()?;
+    if verify && verdict.is_none() {
+        verdict = Some(check(emit, &bytes, &program, &build, &inputs)?);
+    }
     let Some(path) = destination.artifact else { return crate::print(bytes) };
     if let Some(header) = destination.header {
         write(&header, mnc_codegen::header(&flows, &options.prefix).as_bytes(), false)?;
     }
     write(&path, &bytes, emit == Emit::Exe)?;
     verdict.map_or(Ok(()), crate::print)
+}
+
+/// Only the host of an executable can chain the flows of a fit.
+fn check_single_steps(program: &Program) -> Result<(), Failure> {
+    let mut steps = program.plan.steps.iter().zip(&program.flows);
+    steps.find(|(step, _)| step.is_part).map_or(Ok(()), |(_, Flow { place, .. })| {
+        Err(Failure::Unsupported(format!(
+            "the calc::ml:: fit on line {} is a chain of flows, which only an executable can hold; \
+             train with `mnc run`, then build the flow that predicts with --flow and --freeze\n{}",
+            place.line, place.excerpt
+        )))
+    })
 }
 
 /// Freezes what is to be frozen, and gives the inputs to verify on.
@@ -167,7 +215,8 @@ fn settle_inputs(arguments: &Arguments, program: &mut Program) -> Result<Inputs,
             && matches!(&input.default, Some(Source::File(path)) if is_missing(path))
     };
     plan.inputs.iter_mut().filter(is_absent).for_each(|input| input.default = None);
-    let is_wanted = |input: &Input| hints.freezes(input) || (arguments.verify && input.is_needed);
+    let takes_inputs = arguments.verify || matches!(arguments.emit, Emit::Mnpk | Emit::Hw);
+    let is_wanted = |input: &Input| hints.freezes(input) || (takes_inputs && input.is_needed);
     let mut inputs = mnc_host::gather(&plan, &arguments.inputs, is_wanted)?;
     inputs.notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
     for input in plan.inputs.iter().filter(|input| !is_wanted(input)) {

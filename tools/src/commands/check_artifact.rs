@@ -38,9 +38,9 @@ pub fn check(
 }
 
 /// Supplies the inputs that a library's caller would.
-struct WithDefaults<'a> {
-    program: &'a Program,
-    library: &'a dyn Executor,
+pub struct WithDefaults<'a> {
+    pub program: &'a Program,
+    pub library: &'a dyn Executor,
 }
 
 impl Executor for WithDefaults<'_> {
@@ -61,7 +61,7 @@ impl Executor for WithDefaults<'_> {
     }
 }
 
-fn compare(
+pub fn compare(
     verifier: &Verifier,
     given: &Inputs,
     run: impl Fn(&Inputs) -> Result<Results, Failure>,

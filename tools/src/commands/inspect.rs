@@ -1,15 +1,16 @@
 //! `mnc inspect`.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use mnc_bundle::Bundle;
-use mnc_formats::unreadable;
+use mnc_formats::{read_all, unreadable};
 use mnc_graph::Failure;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A .dqt, safetensors, .npy, gguf, .mnm or .mnv file, or a bundle
+    /// A .dqt, safetensors, .npy, gguf, .mnm or .mnv file; a bundle; a bark module, job or reply
     file: PathBuf,
 }
 
@@ -23,13 +24,18 @@ pub fn run(Arguments { file }: &Arguments) -> Result<(), Failure> {
 /// The content decides the format, and the whole file is checked.
 fn listing(path: &Path) -> Result<String, String> {
     let mut source = mnc_formats::open(path).map_err(unreadable)?;
+    let start = read_all(&mut source.by_ref().take(4))?;
+    source.rewind().map_err(unreadable)?;
+    if mnc_bark_wire::is_listable(&start) {
+        return mnc_bark_wire::listing(&read_all(&mut source)?).map_err(|fault| fault.detail);
+    }
     if let Some(listing) = mnc_parts::inspect(&mut *source)? {
         return Ok(listing);
     }
     let bundle =
         if path.is_file() { Bundle::open(File::open(path).map_err(unreadable)?)? } else { None };
     bundle.map(|bundle| bundle.listing()).ok_or_else(|| {
-        "it is no .dqt, safetensors, .npy, gguf, .mnm or .mnv file of mnc's, and no bundle"
+        "it is no .dqt, safetensors, .npy, gguf, .mnm or .mnv file of mnc's, no bundle and no bark file"
             .to_owned()
     })
 }

@@ -1,10 +1,12 @@
 //! One subcommand a file.
 
 pub mod build;
-mod check_artifact;
+pub mod check_artifact;
 mod destination;
+pub mod devices;
 mod dot;
 pub mod explain;
 pub mod inspect;
 pub mod lint;
 pub mod run;
+pub mod worker;

@@ -4,11 +4,12 @@ use std::io;
 
 use clap::ValueEnum;
 use mnc_codegen::{Build, Cache};
-use mnc_graph::{Failure, Program};
+use mnc_graph::{Failure, Program, Step};
 use mnc_host::{InputFlags, OutputFlags};
 use mnc_lowering::Stage;
 use mnc_oracle::Interpreter;
 
+use crate::bark::routing::{self, DeviceFlags};
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
 use crate::verify::Verifier;
@@ -19,7 +20,7 @@ pub struct Arguments {
     /// What runs the flows
     #[arg(long, default_value = "native")]
     target: Target,
-    /// Run both native code and the interpreter, and compare every output exactly
+    /// Run the interpreter too, and compare every output exactly
     #[arg(long)]
     verify: bool,
     /// Use at most this many threads (0: every core); never changes a result
@@ -34,6 +35,8 @@ pub struct Arguments {
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
+    devices: DeviceFlags,
+    #[command(flatten)]
     hardware: HardwareFlags,
 }
 
@@ -43,12 +46,22 @@ enum Target {
     Native,
     /// The reference interpreter
     Interp,
+    /// Binary IR, sent through the wire encoding to the local VM
+    Bark,
     /// The generated circuit, simulated
     Hw,
 }
 
 pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
-    let Arguments { target, verify, threads, outputs, code, .. } = arguments;
+    let Arguments { target, verify, threads, outputs, code, devices, .. } = arguments;
+    let self_contained = match target {
+        Target::Interp => Some("--target interp"),
+        Target::Hw => Some("--target hw"),
+        Target::Native | Target::Bark => None,
+    };
+    if let Some(target) = self_contained.filter(|_| devices.redirect()) {
+        return Err(Failure::Usage(format!("{target} takes neither --device nor --require-vm")));
+    }
     // The interpreter against itself could not fail, so it is compared with native code.
     let target = if *verify && *target == Target::Interp { Target::Native } else { *target };
     let (overflow, options) = (arguments.program.overflow()?, code.options(None)?);
@@ -66,15 +79,41 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     hints.freeze(&mut program, &mut inputs, construct)?;
     inputs.check_complete(&program.plan)?;
     inputs.notes.extend(overflow_note(overflow, program.plan.scale));
+    match self_contained {
+        Some(target) => routing::ignore_devices(&mut program, target),
+        None => devices.place(&mut program, target == Target::Bark)?,
+    }
 
     let Program { plan, flows } = &program;
     let build = Build { flows, overflow, options: &options };
+    let mut subject = "native code".to_owned();
     let outcome = match target {
-        Target::Native => {
-            let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
-            mnc_host::execute(plan, &loaded.executor(&program, &options.prefix)?, &inputs, *threads)
+        Target::Native | Target::Bark => {
+            let is_local = |step: &Step| step.device.is_none();
+            let loaded = plan
+                .steps
+                .iter()
+                .any(is_local)
+                .then(|| Loaded::new(&Cache::for_user().library(&build)?))
+                .transpose()?;
+            let native = loaded
+                .as_ref()
+                .map(|loaded| loaded.executor(&program, &options.prefix))
+                .transpose()?;
+            let run = routing::Run {
+                flags: devices,
+                program: &program,
+                build: &build,
+                inputs: &inputs,
+                threads: *threads,
+                is_json: outputs.json,
+            };
+            run.execute(&native, &mut subject)
         }
-        Target::Hw => hardware::run(&arguments.hardware, &program, &build, &inputs, *verify),
+        Target::Hw => {
+            subject = "the simulated circuit".into();
+            hardware::run(&arguments.hardware, &program, &build, &inputs, *verify)
+        }
         Target::Interp => {
             if code.deny_wrap {
                 build.lower(&mnc_dialect::new_context(), Stage::Checked)?;
@@ -83,8 +122,7 @@ pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
             mnc_host::execute(plan, &Interpreter { flows, options }, &inputs, *threads)
         }
     };
-    let subject = if target == Target::Hw { "the simulated circuit" } else { "native code" };
-    let verifier = Verifier { program: &program, overflow, subject };
+    let verifier = Verifier { program: &program, overflow, subject: &subject };
     let outcome = if *verify { verifier.check(&inputs, outcome) } else { outcome };
     if *verify && matches!(outcome, Err(Failure::Refused(_))) {
         crate::print_aside(&format!(

@@ -1,0 +1,20 @@
+//! The coordinator's side of bark: makes a flow legal for an encoding, cuts it into jobs, and runs
+//! them on workers. Links no MLIR and computes no element, so a compiled executable can carry it.
+
+mod assemble;
+mod chain;
+pub mod discovery;
+mod http;
+mod link;
+mod router;
+mod socket;
+mod source;
+mod standalone;
+
+pub use assemble::Style;
+use http::Credentials;
+pub use link::{Link, Worker};
+pub use router::{Router, RoutingFlags, Substitute};
+pub use socket::resident_vm;
+pub use source::{Source, check_ops};
+pub use standalone::Standalone;

@@ -1,0 +1,263 @@
+//! The executor that sends each routed step to its device, and the others to a local executor.
+
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use mnc_bark_wire::protocol::{self, Login, Status};
+use mnc_graph::{Device, Failure, Flow, Location, Plan, Setting, Tensor};
+use mnc_host::{Executor, Inputs, Results};
+use serde_json::{Map, Value};
+
+use crate::discovery::{self, Found, ProbeFlags};
+use crate::http::{PATIENCE_FOR_A_JOB, Remote, Trouble};
+use crate::{Credentials, Link, Style, chain};
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Workers")]
+pub struct RoutingFlags {
+    /// Fail if a device cannot be reached, instead of running its flows on this machine
+    #[arg(long)]
+    pub no_vm_fallback: bool,
+    #[command(flatten)]
+    probes: ProbeFlags,
+    /// How long to listen for the workers of `discover = true`
+    #[arg(long, value_name = "MS", default_value_t = 1000)]
+    discover_timeout: u32,
+    /// How long one request to a worker may take; an asynchronous job gets ten times that
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    device_timeout: u32,
+}
+
+impl RoutingFlags {
+    fn request_patience(&self) -> Duration {
+        Duration::from_secs(self.device_timeout.into())
+    }
+
+    pub fn job_patience(&self) -> Duration {
+        self.request_patience() * PATIENCE_FOR_A_JOB
+    }
+}
+
+/// What stands in for a device that is local, or that cannot be reached.
+pub enum Substitute<'a> {
+    Vm(&'a (dyn Fn() -> Link + Sync)),
+    /// The local executor, which then has to know every flow.
+    OwnCode,
+}
+
+/// Where a device's flows run.
+enum Placement {
+    Worker(Link),
+    OwnCode,
+}
+
+pub struct Router<'a> {
+    plan: &'a Plan,
+    /// By step, the optimised form of those that are routed.
+    flows: &'a [Option<Flow>],
+    local: &'a dyn Executor,
+    substitute: Substitute<'a>,
+    flags: &'a RoutingFlags,
+    /// The most that a job may use. A worker may take less.
+    style: Style,
+    /// Each device is reached once in a run, and has one job in flight.
+    reached: Vec<OnceLock<Reached>>,
+    discovered: OnceLock<Result<Vec<Found>, String>>,
+}
+
+struct Reached {
+    placement: Result<Mutex<Placement>, Failure>,
+    /// What `status::` prints after the alias.
+    report: String,
+}
+
+impl<'a> Router<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        flows: &'a [Option<Flow>],
+        local: &'a dyn Executor,
+        substitute: Substitute<'a>,
+        flags: &'a RoutingFlags,
+        style: Style,
+    ) -> Self {
+        let (reached, discovered) = (plan.devices.iter().map(|_| OnceLock::new()), OnceLock::new());
+        let reached = reached.collect();
+        Router { plan, flows, local, substitute, flags, style, reached, discovered }
+    }
+
+    /// Prints the `status::` lines, then runs the plan. If a flow fails, those that had no need of
+    /// it are still printed, though no file is written. `is_json` keeps stdout for the reply.
+    pub fn execute(
+        &self,
+        inputs: &Inputs,
+        threads: usize,
+        is_json: bool,
+    ) -> Result<Results, Failure> {
+        let statuses = self.statuses()?;
+        let out: &mut dyn Write = if is_json { &mut io::stderr() } else { &mut io::stdout() };
+        // A stream that cannot be written is reported with the results.
+        let _ = out.write_all(statuses.as_bytes());
+        let mut results = Results::of_initializers(self.plan, self, inputs, threads)?;
+        let outcome = results.run_flows(self.plan, self, inputs, threads);
+        if outcome.is_err() && !is_json {
+            let flows_alone = Plan { steps: self.plan.steps.clone(), ..Plan::new(self.plan.scale) };
+            let _ = mnc_host::report(&flows_alone, inputs, &results, &Default::default(), out);
+        }
+        outcome.map(|()| results)
+    }
+
+    fn statuses(&self) -> Result<String, Failure> {
+        let shown = self.plan.devices.iter().enumerate().filter(|(_, device)| device.shows_status);
+        let report = |(position, device): (usize, &Device)| match self.reach(position) {
+            Reached { placement: Err(failure), report } if report.is_empty() => {
+                Err(failure.clone())
+            }
+            Reached { report, .. } => Ok(format!("status::{}: {report}\n", device.alias)),
+        };
+        shown.map(report).collect()
+    }
+
+    /// The names of all that has run a flow, or was about to.
+    pub fn places(&self) -> Vec<String> {
+        let mut places = Vec::new();
+        for step in self.plan.steps.iter().filter(|step| !step.is_internal) {
+            let reached = step.device.and_then(|device| self.reached[device].get());
+            let name = match reached.map(|reached| reached.placement.as_ref().map(locked)) {
+                Some(Ok(ref placement)) if let Placement::Worker(link) = &**placement => {
+                    link.name.clone()
+                }
+                None if step.device.is_none() => "native code".to_owned(),
+                _ => continue,
+            };
+            if !places.contains(&name) {
+                places.push(name);
+            }
+        }
+        places
+    }
+
+    fn reach(&self, position: usize) -> &Reached {
+        let device = &self.plan.devices[position];
+        self.reached[position].get_or_init(|| {
+            let mut report = String::new();
+            let placement = self.place(device, &mut report).map(Mutex::new);
+            let about = |reason| Failure::Device(format!("device '{}': {reason}", device.alias));
+            Reached { placement: placement.map_err(about), report }
+        })
+    }
+
+    fn place(&self, device: &Device, report: &mut String) -> Result<Placement, String> {
+        let (host, port) = match device.location()? {
+            Location::Local => return Ok(self.stand_in(device, None, report)),
+            Location::Discovered => self.discover(&device.alias)?,
+            Location::Network { host, port } => (host, port),
+        };
+        let address = format!("{host}:{port}");
+        let patience = self.flags.request_patience();
+        let reason = match Remote::new(&host, port, credentials(device), patience) {
+            Err(reason) => reason,
+            Ok(remote) => match remote.status() {
+                Ok(status) => {
+                    let members = describe(&status, |text| remote.without_secrets(text));
+                    *report = format!("the worker at {address}{members}");
+                    let status = checked_status(&status).map_err(|reason| {
+                        format!("{address} runs no flows: {}", remote.without_secrets(reason))
+                    })?;
+                    let name = format!("the worker '{}' at {address}", device.alias);
+                    return Ok(Placement::Worker(Link { name, status, worker: Box::new(remote) }));
+                }
+                Err(lost @ (Trouble::Transport(_) | Trouble::Stalled(_))) => remote.explain(&lost),
+                Err(trouble) => return Err(format!("{address}: {}", remote.explain(&trouble))),
+            },
+        };
+        let reason = format!("{address} cannot be reached ({reason})");
+        if self.flags.no_vm_fallback {
+            Err(reason)
+        } else {
+            Ok(self.stand_in(device, Some(&reason), report))
+        }
+    }
+
+    /// `absence` says why a network device does not run its own flows.
+    fn stand_in(&self, device: &Device, absence: Option<&str>, report: &mut String) -> Placement {
+        let placement = match self.substitute {
+            Substitute::Vm(connect) => Placement::Worker(connect()),
+            Substitute::OwnCode => Placement::OwnCode,
+        };
+        let name = match &placement {
+            Placement::Worker(link) if absence.is_none() => {
+                *report = link.name.clone() + &describe(&protocol::json(&link.status), |text| text);
+                return placement;
+            }
+            Placement::Worker(link) => &link.name,
+            Placement::OwnCode => "this executable's own code",
+        };
+        *report = format!("{}; its flows run on {name}", absence.unwrap_or("it is local"));
+        let _ = writeln!(io::stderr(), "notice: device '{}': {report}", device.alias);
+        placement
+    }
+
+    fn discover(&self, alias: &str) -> Result<(String, u16), String> {
+        let listening = Duration::from_millis(self.flags.discover_timeout.into());
+        let found = self.discovered.get_or_init(|| discovery::sweep(&self.flags.probes, listening));
+        let named = found.as_ref()?.iter().filter(|worker| worker.announcement.alias == alias);
+        match Vec::from_iter(named.map(|worker| worker.address))[..] {
+            [address] => Ok((address.ip().to_string(), address.port())),
+            [] => Err("no worker of that alias answered the probe; try --probe HOST".into()),
+            [first, second, ..] => Err(format!("both {first} and {second} have that alias")),
+        }
+    }
+}
+
+fn locked(placement: &Mutex<Placement>) -> MutexGuard<'_, Placement> {
+    placement.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn credentials(device: &Device) -> Credentials {
+    let read = |field: &Option<Setting>| field.as_ref().map(Setting::read).unwrap_or_default();
+    match (read(&device.token), read(&device.user)) {
+        (token, _) if !token.is_empty() => Credentials::Token(token),
+        (_, username) if username.is_empty() => Credentials::None,
+        (_, username) => Credentials::Login(Login { username, password: read(&device.pass) }),
+    }
+}
+
+fn checked_status(body: &[u8]) -> Result<Status, String> {
+    let status: Status = serde_json::from_slice(body)
+        .map_err(|error| format!("its status is malformed: {error}"))?;
+    match status.proto {
+        protocol::VERSION => Ok(status),
+        other => Err(format!("it speaks protocol {other}, and mnc speaks {}", protocol::VERSION)),
+    }
+}
+
+/// A line for each member of a status, of whatever kind of worker.
+fn describe(status: &[u8], cleaned: impl Fn(String) -> String) -> String {
+    let members: Map<String, Value> = serde_json::from_slice(status).unwrap_or_default();
+    members
+        .iter()
+        .map(|(key, value)| format!("\n  {}", cleaned(format!("{key}: {value}"))))
+        .collect()
+}
+
+impl Executor for Router<'_> {
+    fn run(
+        &self,
+        step: usize,
+        arguments: &[&Tensor],
+        threads: usize,
+    ) -> Result<Vec<Tensor>, Failure> {
+        if let (Some(device), Some(flow)) = (self.plan.steps[step].device, &self.flows[step]) {
+            let placement = self.reach(device).placement.as_ref().map_err(Failure::clone)?;
+            if let Placement::Worker(link) = &mut *locked(placement) {
+                return chain::run(flow, arguments, link, self.style);
+            }
+        }
+        self.local.run(step, arguments, threads)
+    }
+
+    fn device(&self, step: usize) -> Option<usize> {
+        self.plan.steps[step].device
+    }
+}

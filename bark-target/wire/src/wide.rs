@@ -1,0 +1,73 @@
+//! An instruction of mnc's wide encoding. `docs/workers.md` gives the layout.
+
+use std::sync::Arc;
+
+use mnc_graph::Tensor;
+use mnc_ops::Op;
+
+use crate::module::opcode;
+use crate::reader::Reader;
+use crate::{Abi, Action, Dtype, Fault, Instruction, entry_bytes, tensor};
+
+/// The opcode, the mask, the target and the level.
+const HEAD_BYTES: usize = 6;
+
+pub fn most_bytes(action: &Action) -> usize {
+    let tail = match action {
+        Action::Constant(tensor) => {
+            entry_bytes(tensor.shape(), Dtype::narrowest_for(tensor.data()))
+        }
+        Action::Apply { op, sources } => 2 * sources.len() + 4 * op.parameters().count(),
+        _ => 0,
+    };
+    2 * HEAD_BYTES + tail
+}
+
+fn mask(action: &Action) -> u8 {
+    match action {
+        Action::Parameter { is_scalar } => (*is_scalar).into(),
+        Action::Apply { op, .. } => {
+            let keys = op.kind.keys().iter().enumerate();
+            keys.map(|(bit, &key)| u8::from(op.given(key).is_some()) << bit).sum()
+        }
+        _ => 0,
+    }
+}
+
+pub fn write(Instruction { action, target, level }: &Instruction, out: &mut Vec<u8>) {
+    out.extend([action.opcode(), mask(action)]);
+    out.extend([target, level].into_iter().chain(action.sources()).flat_map(|n| n.to_le_bytes()));
+    match action {
+        Action::Constant(value) if value.shape().is_empty() => {
+            out.extend(value.data()[0].to_le_bytes());
+        }
+        Action::Constant(value) => tensor::write(0, value, Dtype::Int8, out),
+        Action::Apply { op, .. } => {
+            out.extend(op.parameters().flat_map(|(_, value)| (value as i32).to_le_bytes()));
+        }
+        _ => {}
+    }
+}
+
+pub fn read(reader: &mut Reader) -> Result<Instruction, Fault> {
+    let (code, given, target, level) = (reader.u8()?, reader.u8()?, reader.u16()?, reader.u16()?);
+    let action = match code {
+        opcode::NOP => Action::Nop,
+        opcode::PARAM => Action::Parameter { is_scalar: given == 1 },
+        opcode::CONST => Action::Constant(Arc::new(Tensor::scalar(reader.i32()?))),
+        opcode::TENSOR => Action::Constant(Arc::new(tensor::read(0, reader)?)),
+        opcode::SYNC => Action::Sync,
+        opcode::RETURN => Action::Return,
+        _ => {
+            let kind = Abi::Wide.op_with(code)?;
+            let sources = (0..kind.arity()).map(|_| reader.u16()).collect::<Result<_, _>>()?;
+            let mut op = Op::from(kind);
+            for (_, &key) in (0..).zip(kind.keys()).filter(|(bit, _)| given >> bit & 1 == 1) {
+                op = op.with(key, reader.i32()?.into());
+            }
+            Action::Apply { op, sources }
+        }
+    };
+    reader.require(mask(&action) == given, "an instruction's mask has a bit with no meaning")?;
+    Ok(Instruction { action, target, level })
+}

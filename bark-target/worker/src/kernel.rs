@@ -1,0 +1,104 @@
+//! The closed set of kernels that every job is made of.
+//!
+//! An op's parameters never reach the compiler. The machine brings the operands into a view in
+//! which one fixed kernel serves any axis, stride or window.
+
+use mnc_graph::{Failure, Flow, Node, NodeKind, Origin, Parameter, Return, Scale, Tensor};
+use mnc_host::Executor;
+use mnc_ops::{Family, Key, Op, OpKind};
+
+/// The largest `quantres` of the language.
+pub const MAX_PLACES: u8 = 9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    kind: OpKind,
+    /// Whether it works along the middle axis of outer × axis × inner.
+    has_axis: bool,
+    places: u8,
+}
+
+/// Whatever makes kernels runnable.
+pub trait Kernels: Send + Sync {
+    /// An executor whose step `i` runs [`Kernel::flow`] of `kernels[i]`.
+    fn load(&self, kernels: &[Kernel]) -> Result<Box<dyn Executor + '_>, Failure>;
+}
+
+pub fn reads_scale(kind: OpKind) -> bool {
+    matches!(kind, OpKind::Sigmoid | OpKind::Tanh) || kind.family() == Family::Normalization
+}
+
+impl Kernel {
+    pub(crate) fn plain(kind: OpKind, places: u8) -> Self {
+        Kernel { kind, has_axis: false, places: if reads_scale(kind) { places } else { 0 } }
+    }
+
+    pub(crate) fn along_axis(kind: OpKind, places: u8) -> Self {
+        Kernel { has_axis: true, ..Kernel::plain(kind, places) }
+    }
+
+    /// Every kernel that an op of this kind may be run on.
+    pub(crate) fn for_op(kind: OpKind, places: u8) -> Vec<Kernel> {
+        let (plain, along_axis) = (Kernel::plain(kind, places), Kernel::along_axis(kind, places));
+        match (kind.family(), kind) {
+            (Family::Layout, _) => Vec::new(),
+            (Family::Reduction, _) | (_, OpKind::Softmax) => vec![plain, along_axis],
+            (_, OpKind::Conv2d) => vec![plain, Kernel::plain(OpKind::Matmul, 0)],
+            (_, OpKind::Maxpool2d) => vec![Kernel::along_axis(OpKind::Max, 0)],
+            (_, OpKind::Avgpool2d) => vec![Kernel::along_axis(OpKind::Mean, 0)],
+            _ => vec![plain],
+        }
+    }
+
+    /// A flow of one op, on operands of any shape.
+    pub fn flow(self) -> Flow {
+        let Kernel { kind, has_axis, places } = self;
+        let op = if has_axis { Op::from(kind).with(Key::Axis, 1) } else { kind.into() };
+        let names: Vec<_> = (0..kind.arity()).map(|position| format!("src{position}")).collect();
+        let origin = Origin { binding: "dst".into(), operands: names.clone(), ..Origin::default() };
+        let apply = NodeKind::Apply { op, operands: (0..names.len()).collect() };
+        let kinds = (0..names.len()).map(NodeKind::Parameter).chain([apply]);
+        Flow {
+            name: format!("{}_{}_{places}", kind.name(), u8::from(has_axis)),
+            is_internal: false,
+            scale: Scale {
+                places: places.into(),
+                lowest: i32::MIN.into(),
+                highest: i32::MAX.into(),
+            },
+            place: Default::default(),
+            nodes: kinds.map(|kind| Node { kind, origin: origin.clone() }).collect(),
+            returns: vec![Return { name: "dst".into(), value: names.len() }],
+            parameters: (names.into_iter())
+                .map(|name| Parameter { name, promise: Default::default() })
+                .collect(),
+        }
+    }
+}
+
+/// The kernels of one job.
+pub(crate) struct Loaded<'a> {
+    kernels: Vec<Kernel>,
+    executor: Box<dyn Executor + 'a>,
+    threads: usize,
+}
+
+impl<'a> Loaded<'a> {
+    pub fn new(
+        source: &'a dyn Kernels,
+        kinds: impl Iterator<Item = OpKind>,
+        places: u8,
+        threads: usize,
+    ) -> Result<Self, Failure> {
+        let mut kernels: Vec<_> = kinds.flat_map(|kind| Kernel::for_op(kind, places)).collect();
+        kernels.sort_by_key(|kernel| (kernel.kind as u32, kernel.has_axis));
+        kernels.dedup();
+        Ok(Loaded { executor: source.load(&kernels)?, kernels, threads })
+    }
+
+    pub fn run(&self, kernel: Kernel, operands: &[&Tensor]) -> Result<Tensor, Failure> {
+        let missing = || Failure::Internal(format!("{kernel:?} gave no result"));
+        let step = self.kernels.iter().position(|&loaded| loaded == kernel).ok_or_else(missing)?;
+        self.executor.run(step, operands, self.threads)?.pop().ok_or_else(missing)
+    }
+}

@@ -1,0 +1,110 @@
+//! Compiles a worker's kernels, each once, and makes the local VM of them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use mnc_bark_client::{Link, Worker};
+use mnc_bark_wire::Abi;
+use mnc_bark_worker::{Kernel, Kernels, Limits, Machine};
+use mnc_codegen::{Build, Cache};
+use mnc_graph::{Failure, Flow, Overflow, Plan, Program, Step, Tensor, Wire};
+use mnc_host::Executor;
+use mnc_lowering::Options;
+use mnc_native::Native;
+
+use crate::Loaded;
+
+pub struct CompiledKernels {
+    options: Options,
+    /// Each kernel's library, and its step there.
+    compiled: Mutex<HashMap<Kernel, (&'static Library, usize)>>,
+}
+
+struct Library {
+    program: Program,
+    loaded: Loaded,
+}
+
+impl CompiledKernels {
+    pub fn new() -> Result<Arc<Self>, Failure> {
+        let options =
+            Options { target: mnc_codegen::target_for_cpu("native")?, ..Options::default() };
+        Ok(Arc::new(CompiledKernels { options, compiled: Mutex::default() }))
+    }
+
+    /// The kernels are a small closed set, so their libraries stay until the process ends.
+    fn compile(&self, flows: Vec<Flow>) -> Result<&'static Library, Failure> {
+        let build = Build { flows: &flows, overflow: Overflow::Wrap, options: &self.options };
+        let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
+        let mut plan = Plan::new(flows[0].scale);
+        plan.steps.extend(flows.iter().map(|flow| {
+            let arguments = (0..flow.parameters.len()).map(Wire::Input).collect();
+            Step::new(flow.name.clone(), arguments, vec![flow.returns[0].name.clone()])
+        }));
+        Ok(Box::leak(Box::new(Library { program: Program { plan, flows }, loaded })))
+    }
+}
+
+impl Kernels for CompiledKernels {
+    fn load(&self, kernels: &[Kernel]) -> Result<Box<dyn Executor + '_>, Failure> {
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing: Vec<_> =
+            kernels.iter().filter(|&kernel| !compiled.contains_key(kernel)).collect();
+        if !missing.is_empty() {
+            let library = self.compile(missing.iter().map(|kernel| kernel.flow()).collect())?;
+            compiled.extend(
+                missing.into_iter().zip(0..).map(|(&kernel, step)| (kernel, (library, step))),
+            );
+        }
+        // Each job has contexts of its own, so the memory of a large one is given back after it.
+        let mut job = OneJob { executors: Vec::new(), steps: Vec::new() };
+        let mut positions = HashMap::new();
+        for (library, step) in kernels.iter().map(|kernel| compiled[kernel]) {
+            let position =
+                *positions.entry(std::ptr::from_ref(library)).or_insert(job.executors.len());
+            if position == job.executors.len() {
+                job.executors
+                    .push(library.loaded.executor(&library.program, &self.options.prefix)?);
+            }
+            job.steps.push((position, step));
+        }
+        Ok(Box::new(job))
+    }
+}
+
+struct OneJob {
+    executors: Vec<Native<'static>>,
+    /// For each kernel, a position in `executors` and a step there.
+    steps: Vec<(usize, usize)>,
+}
+
+impl Executor for OneJob {
+    fn run(
+        &self,
+        step: usize,
+        operands: &[&Tensor],
+        threads: usize,
+    ) -> Result<Vec<Tensor>, Failure> {
+        let (executor, step) = self.steps[step];
+        self.executors[executor].run(step, operands, threads)
+    }
+}
+
+struct InProcess(Machine);
+
+impl Worker for InProcess {
+    fn exchange(&mut self, job: Vec<u8>, _: usize) -> Result<Vec<u8>, String> {
+        self.0.answer(&job).map_err(|fault| fault.to_string())
+    }
+}
+
+/// A worker inside this process, which takes the same bytes as any other.
+pub fn local_vm(kernels: Arc<CompiledKernels>, threads: usize) -> Link {
+    let (alias, limits) = ("local".into(), Limits::LOCAL);
+    let machine = Machine { alias, kernels, widest_abi: Abi::Wide, limits, threads };
+    Link {
+        name: "the local VM".into(),
+        status: machine.status(),
+        worker: Box::new(InProcess(machine)),
+    }
+}

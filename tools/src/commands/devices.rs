@@ -1,0 +1,34 @@
+//! `mnc devices`.
+
+use std::time::Duration;
+
+use mnc_bark_client::discovery::{Found, ProbeFlags, sweep};
+use mnc_graph::Failure;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    probes: ProbeFlags,
+    /// How long to listen for answers
+    #[arg(long, value_name = "MS", default_value_t = 1000)]
+    timeout: u32,
+}
+
+pub fn run(Arguments { probes, timeout }: &Arguments) -> Result<(), Failure> {
+    let found = sweep(probes, Duration::from_millis((*timeout).into())).map_err(Failure::Usage)?;
+    if found.is_empty() {
+        crate::print_aside("no worker answered; one on another network needs --probe HOST\n");
+    }
+    let row = |Found { address, announcement: worker }: Found| {
+        let busy = if worker.busy { "yes" } else { "no" };
+        [worker.alias, worker.kind, address.to_string(), busy.into(), worker.ops.join(",")]
+    };
+    let heading = ["ALIAS", "KIND", "ADDRESS", "BUSY", "OPS"].map(String::from);
+    let rows: Vec<_> = [heading].into_iter().chain(found.into_iter().map(row)).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let [a, b, c, d] = [0, 1, 2, 3].map(|column| width(column).unwrap_or(0));
+    let line = |[alias, kind, address, busy, ops]: &[String; 5]| {
+        format!("{alias:a$}  {kind:b$}  {address:c$}  {busy:d$}  {ops}\n")
+    };
+    crate::print(rows.iter().map(line).collect::<String>())
+}
