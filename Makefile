@@ -2,7 +2,7 @@ MNC := $(CURDIR)/target/release/mnc
 LINTERS := target/linters/bin
 PEERS := bench/.venv/bin
 
-.PHONY: build demo test lint bench setup setup-test
+.PHONY: build demo test test-maned lint bench setup setup-test
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -17,6 +17,10 @@ demo: build
 
 test: lint
 	cargo test --locked --workspace
+
+# Optional, since it installs Maned's closed engine.
+test-maned: build $(PEERS)/installed
+	$(PEERS)/python tests/oracles/maned_client.py "$(MNC)"
 
 lint: setup-test $(LINTERS)/installed
 	cargo fmt --all --check

@@ -9,6 +9,9 @@ use serde_json::value::RawValue;
 
 use crate::folder::{Finished, Folder, check_all, files_in};
 
+const NO_OPCODE: &str = "no worker has this op";
+const NO_SUCH_TENSOR: &str = "a job carries only tensors with elements and a rank of at most 4";
+
 #[derive(Deserialize)]
 struct Cases {
     case: Vec<Case>,
@@ -51,7 +54,8 @@ fn passes(case: &Case, finished: &Finished) -> bool {
     }
 }
 
-fn run_cases(target: &str) {
+/// A case may end with status 3 only for one of the `excuses`.
+fn run_cases(target: &str, flags: &str, excuses: &[&str]) {
     let read = |path| toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case;
     let cases: Vec<_> = files_in("tests/cases", "toml").into_iter().flat_map(read).collect();
     check_all(&cases, |case| {
@@ -67,22 +71,34 @@ fn run_cases(target: &str) {
                     .unwrap(),
             );
         }
-        let finished = folder.run_on(target, "", "--inputs inputs.json --json");
-        (!passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
+        let finished = folder.run_on(target, flags, "--inputs inputs.json --json");
+        let is_excused = finished.status == Some(3)
+            && excuses.iter().any(|excuse| finished.stderr.contains(excuse));
+        (!is_excused && !passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
     });
 }
 
 #[test]
 fn on_the_interpreter() {
-    run_cases("interp");
+    run_cases("interp", "", &[]);
 }
 
 #[test]
 fn as_native_code() {
-    run_cases("native");
+    run_cases("native", "", &[]);
 }
 
 #[test]
 fn as_executables() {
-    run_cases("exe");
+    run_cases("exe", "", &[]);
+}
+
+#[test]
+fn on_the_local_vm() {
+    run_cases("bark", "", &[NO_OPCODE, NO_SUCH_TENSOR]);
+}
+
+#[test]
+fn on_the_local_vm_in_abi_v1() {
+    run_cases("bark", "--abi 1", &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1"]);
 }

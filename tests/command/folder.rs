@@ -10,6 +10,8 @@ use tempfile::TempDir;
 
 pub const MNC: &str = env!("CARGO_BIN_EXE_mnc");
 
+pub const PASSWORD: &str = "open-sesame";
+
 pub const LAYER: &str = "calc::lambda_flow layer(x, w) {\n    x w matmul product =\n    product 1 sub relu y =\n} return y;\n";
 pub const LAYER_INPUTS: &str = "--in x=2x2:1,2,-3,-4 --in w=2x1:5,6";
 pub const LAYER_PRINTS: &str = "flow 'layer' outputs:\ny : [2x1] = [16, 0]\n";
@@ -117,6 +119,8 @@ impl Folder {
         let mut words = line.split_whitespace().map(|word| if word == "mnc" { MNC } else { word });
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(&self.0).env("MNC_CACHE_DIR", self.path("cache"));
+        // No test may reach the resident VM of whoever runs it.
+        command.env("HOME", self.path("")).env("BARK_HOST", "local").env("BARK_PASS", PASSWORD);
         command
     }
 

@@ -1,6 +1,7 @@
 //! The built `mnc`, used as a user would use it. Links no compiler of its own.
 
 mod artifacts;
+mod bark;
 mod c_interface;
 mod cache;
 mod conformance;
