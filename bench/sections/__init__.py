@@ -4,7 +4,7 @@ from typing import Protocol
 
 from bench.figures import Figures
 from bench.measure import Plan
-from bench.sections import compile_time, footprint, hints, peak, peers, threads
+from bench.sections import compile_time, footprint, hints, peak, peers, threads, worker
 
 
 class Section(Protocol):
@@ -20,4 +20,5 @@ SECTIONS: dict[str, Section] = {
     "threads": threads,
     "compile": compile_time,
     "footprint": footprint,
+    "worker": worker,
 }
