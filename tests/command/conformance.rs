@@ -74,7 +74,8 @@ fn run_cases(target: &str, flags: &str, excuses: &[&str]) {
         let finished = folder.run_on(target, flags, "--inputs inputs.json --json");
         let is_excused = finished.status == Some(3)
             && excuses.iter().any(|excuse| finished.stderr.contains(excuse));
-        (!is_excused && !passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
+        (!is_excused && !passes(case, &finished))
+            .then(|| format!("{}: {finished:.300?}", case.name))
     });
 }
 

@@ -31,6 +31,16 @@ fn a_tensor_constant_is_an_input_in_v1_and_a_literal_in_the_wide_encoding() {
 }
 
 #[test]
+fn an_op_that_no_worker_has_is_computed_at_once_if_it_needs_no_input() {
+    let more: String = (1..20).map(|n| format!("2 3 {n} full add ")).collect();
+    let folder = flow(&format!("x 2 3 random {more}abs add y ="));
+    assert_eq!(listing(&folder, "--emit mnpk --verify --in x=5").matches("PARAM").count(), 2);
+    folder.run("mnc build p.mnd --emit bark -O0").fails(3, "random on line 5");
+    flow("x -4 isqrt add y =").run("mnc build p.mnd --emit bark").fails(1, "isqrt");
+    flow("x 4000 4000 ones add y =").run("mnc build p.mnd --emit bark").fails(3, "ones on line 5");
+}
+
+#[test]
 fn a_module_is_made_of_the_optimised_flow() {
     let folder = flow("x x mul a =\nx x mul b =\na b add y =");
     assert_eq!(listing(&folder, "--emit bark").matches("mul").count(), 1);

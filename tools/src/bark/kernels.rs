@@ -6,13 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use mnc_bark_client::{Link, Worker};
 use mnc_bark_wire::Abi;
 use mnc_bark_worker::{Kernel, Kernels, Limits, Machine};
-use mnc_codegen::{Build, Cache};
-use mnc_graph::{Failure, Flow, Overflow, Plan, Program, Step, Tensor, Wire};
+use mnc_graph::{Failure, Tensor};
 use mnc_host::Executor;
 use mnc_lowering::Options;
 use mnc_native::Native;
 
-use crate::Loaded;
+use super::library::Library;
 
 pub struct CompiledKernels {
     options: Options,
@@ -20,28 +19,11 @@ pub struct CompiledKernels {
     compiled: Mutex<HashMap<Kernel, (&'static Library, usize)>>,
 }
 
-struct Library {
-    program: Program,
-    loaded: Loaded,
-}
-
 impl CompiledKernels {
     pub fn new() -> Result<Arc<Self>, Failure> {
         let options =
             Options { target: mnc_codegen::target_for_cpu("native")?, ..Options::default() };
         Ok(Arc::new(CompiledKernels { options, compiled: Mutex::default() }))
-    }
-
-    /// The kernels are a small closed set, so their libraries stay until the process ends.
-    fn compile(&self, flows: Vec<Flow>) -> Result<&'static Library, Failure> {
-        let build = Build { flows: &flows, overflow: Overflow::Wrap, options: &self.options };
-        let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
-        let mut plan = Plan::new(flows[0].scale);
-        plan.steps.extend(flows.iter().map(|flow| {
-            let arguments = (0..flow.parameters.len()).map(Wire::Input).collect();
-            Step::new(flow.name.clone(), arguments, vec![flow.returns[0].name.clone()])
-        }));
-        Ok(Box::leak(Box::new(Library { program: Program { plan, flows }, loaded })))
     }
 }
 
@@ -51,7 +33,9 @@ impl Kernels for CompiledKernels {
         let missing: Vec<_> =
             kernels.iter().filter(|&kernel| !compiled.contains_key(kernel)).collect();
         if !missing.is_empty() {
-            let library = self.compile(missing.iter().map(|kernel| kernel.flow()).collect())?;
+            let flows = missing.iter().map(|kernel| kernel.flow()).collect();
+            // The kernels are a small closed set, so their libraries stay until the process ends.
+            let library = &*Box::leak(Box::new(Library::compile(flows, &self.options)?));
             compiled.extend(
                 missing.into_iter().zip(0..).map(|(&kernel, step)| (kernel, (library, step))),
             );
@@ -63,8 +47,7 @@ impl Kernels for CompiledKernels {
             let position =
                 *positions.entry(std::ptr::from_ref(library)).or_insert(job.executors.len());
             if position == job.executors.len() {
-                job.executors
-                    .push(library.loaded.executor(&library.program, &self.options.prefix)?);
+                job.executors.push(library.executor()?);
             }
             job.steps.push((position, step));
         }

@@ -1,7 +1,9 @@
 //! Joins the compiler to bark's client and worker.
 
 pub mod artifact;
+mod constants;
 pub mod kernels;
+mod library;
 pub mod routing;
 
 use std::slice;
@@ -21,9 +23,19 @@ pub fn abi_parser() -> impl TypedValueParser<Value = Abi> {
 
 /// A flow after the passes that every target shares.
 fn optimised(context: &melior::Context, flow: &Flow, build: &Build) -> Result<Emitted, Failure> {
-    let flows = slice::from_ref(flow);
-    let module = Build { flows, ..*build }.lower(context, Stage::Neutral)?;
-    Ok(mnc_bark_emit::emit(context, &module, flows)?.remove(0))
+    let emit = |flow: &Flow| {
+        let flows = slice::from_ref(flow);
+        let module = Build { flows, ..*build }.lower(context, Stage::Neutral)?;
+        Ok::<_, Failure>(mnc_bark_emit::emit(context, &module, flows)?.remove(0))
+    };
+    let mut emitted = emit(flow)?;
+    // One constant may settle the size of the next.
+    while build.options.optimise
+        && let Some(simpler) = constants::precomputed(&emitted)?
+    {
+        emitted = emit(&simpler)?;
+    }
+    Ok(emitted)
 }
 
 fn check_wraps(build: &Build) -> Result<(), Failure> {
