@@ -4,15 +4,53 @@ use std::collections::BTreeSet;
 
 use mnc_graph::Failure;
 use mnc_host::Part;
+use mnc_lowering::{Architecture, Machine};
 use mnc_runtime::abi::Service;
 use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol};
 
 /// LLVM may turn any loop into one of these.
 const MEMORY_FUNCTIONS: [&str; 3] = ["memcpy", "memmove", "memset"];
 
+/// What Cortex-M has no instruction for. Arm's run-time ABI names them, and libgcc has them all.
+const ARM_INTEGER_HELPERS: [&str; 11] = [
+    "__aeabi_idiv",
+    "__aeabi_idivmod",
+    "__aeabi_uidiv",
+    "__aeabi_uidivmod",
+    "__aeabi_ldivmod",
+    "__aeabi_uldivmod",
+    "__aeabi_lmul",
+    "__aeabi_llsl",
+    "__aeabi_llsr",
+    "__aeabi_lasr",
+    "__clzsi2",
+];
+
 fn parse(bytes: &[u8]) -> Result<File<'_>, Failure> {
     File::parse(bytes)
         .map_err(|error| Failure::Internal(format!("cannot read the emitted file: {error}")))
+}
+
+fn imports<'a>(file: &'a File) -> impl Iterator<Item = &'a str> {
+    file.symbols().filter(ObjectSymbol::is_undefined).filter_map(|symbol| symbol.name().ok())
+}
+
+/// Passes a freestanding object through if it needs no library, and has exactly these exports.
+pub fn freestanding(
+    bytes: Vec<u8>,
+    machine: &Machine,
+    exports: &[String],
+) -> Result<Vec<u8>, Failure> {
+    let helpers: &[&str] = match machine.architecture {
+        // It is not ELF.
+        Architecture::Wasm32 => return Ok(bytes),
+        Architecture::CortexM => &ARM_INTEGER_HELPERS,
+        _ => &[],
+    };
+    if let Some(name) = imports(&parse(&bytes)?).find(|name| !helpers.contains(name)) {
+        return Err(Failure::Internal(format!("freestanding code calls {name}")));
+    }
+    exporting(bytes, exports)
 }
 
 /// Generated code calls the runtime's services and nothing else, and names its parts and holds
@@ -24,9 +62,7 @@ pub fn generated(bytes: &[u8], embedded: &[u8], parts: &[Part]) -> Result<(), Fa
             || Service::ALL.iter().any(|service| service.symbol() == name)
             || parts.iter().any(|part| part.installer() == name)
     };
-    let imports =
-        file.symbols().filter(ObjectSymbol::is_undefined).filter_map(|symbol| symbol.name().ok());
-    if let Some(name) = imports.into_iter().find(|name| !is_allowed(name)) {
+    if let Some(name) = imports(&file).find(|name| !is_allowed(name)) {
         return Err(Failure::Internal(format!(
             "generated code calls {name}, which is no runtime service"
         )));

@@ -59,6 +59,7 @@ pub fn target_for_cpu(name: &str) -> Result<Target, Failure> {
     let only = |isa: Isa, cpu: &str, features: &str| Target {
         variants: vec![Variant::new(isa.into(), cpu, features)],
         isa,
+        machine: None,
     };
     if name == "native" {
         let (cpu, features) =

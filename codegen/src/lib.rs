@@ -5,27 +5,31 @@ mod audit;
 mod cache;
 mod cpu;
 mod header;
+mod interface;
 mod link;
 mod llvm;
+mod static_header;
+mod triple;
 
 use melior::Context;
 use melior::ir::Module;
 use mnc_graph::{Failure, Flow, Overflow};
-use mnc_lowering::native::{context_symbols, flow_symbol};
+use mnc_lowering::native::{Signature, context_symbols, flow_symbol, static_symbol};
 use mnc_lowering::{Options, Stage};
 use mnc_native::Embedded;
 
 pub use cache::Cache;
 pub use cpu::target_for_cpu;
-pub use header::{HEADER_OPENING, header};
+pub use header::HEADER_OPENING;
 pub use link::library_from_object;
+pub use triple::target_for_triple;
 
 /// What to make of the lowered flows.
 #[derive(Clone, Copy)]
 pub enum Artifact<'a> {
     LlvmIr,
     Assembly,
-    /// Holds the runtime too, and exports only the C interface.
+    /// Exports only the C interface. Unless it is freestanding, it holds the runtime too.
     Object,
     Library,
     Executable(&'a Embedded),
@@ -61,13 +65,16 @@ impl Build<'_> {
     ) -> Result<Vec<u8>, Failure> {
         let exports = self.exports();
         let llvm_context = inkwell::context::Context::create();
-        let unit = llvm::Unit::translate(&llvm_context, context, module, self.options.optimise)?;
+        let unit = llvm::Unit::translate(&llvm_context, context, module, self.options)?;
         let (mut embedded, mut parts) = (Vec::new(), Vec::new());
         if let Artifact::Executable(plan) = artifact {
             embedded =
                 postcard::to_stdvec(plan).map_err(|error| Failure::Internal(error.to_string()))?;
             parts.extend(plan.parts());
             unit.add_program_table(&embedded, &exports, &parts)?;
+        }
+        if let Artifact::Library = artifact {
+            unit.add_note(interface::SECTION, &interface::note(self.flows, &self.options.prefix));
         }
         unit.optimise()?;
         let object = || {
@@ -77,6 +84,9 @@ impl Build<'_> {
         match artifact {
             Artifact::LlvmIr => Ok(unit.text()),
             Artifact::Assembly => unit.assembly(),
+            Artifact::Object if let Some(machine) = &self.options.target.machine => {
+                audit::freestanding(unit.object()?, machine, &exports)
+            }
             Artifact::Executable(Embedded { bundle, .. }) => {
                 let linked = link::executable(&object()?, &parts)?;
                 let Some(contents) = bundle else { return Ok(linked) };
@@ -87,8 +97,29 @@ impl Build<'_> {
         }
     }
 
-    /// The three context functions, then each flow's.
+    /// What each flow's freestanding function takes and gives.
+    pub fn signatures(&self) -> Result<Vec<Signature>, Failure> {
+        let context = mnc_dialect::new_context();
+        Signature::all(&context, &mut self.lower(&context, Stage::Fused)?, self.options)
+    }
+
+    /// The C header of a library or an object.
+    pub fn header(&self) -> Result<String, Failure> {
+        let prefix = &self.options.prefix;
+        Ok(match &self.options.target.machine {
+            Some(machine) => {
+                static_header::static_header(self.flows, &self.signatures()?, prefix, machine)
+            }
+            None => header::header(self.flows, prefix),
+        })
+    }
+
+    /// The three context functions, if there is a context, then each flow's.
     pub fn exports(&self) -> Vec<String> {
+        if self.options.target.is_freestanding() {
+            let symbol = |flow: &Flow| static_symbol(&self.options.prefix, &flow.name);
+            return self.flows.iter().map(symbol).collect();
+        }
         let flows = self.flows.iter().map(|flow| flow_symbol(&self.options.prefix, &flow.name));
         context_symbols(&self.options.prefix).into_iter().chain(flows).collect()
     }

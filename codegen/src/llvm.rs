@@ -1,16 +1,19 @@
 //! Hands a module from MLIR to LLVM, which optimises it and emits machine code.
 
+use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
+use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
-    CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine,
+    CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple,
 };
 use inkwell::values::{BasicValue, BasicValueEnum, PointerValue};
 use inkwell::{AddressSpace, OptimizationLevel};
 use mnc_dialect::capture_errors;
 use mnc_graph::Failure;
 use mnc_host::Part;
+use mnc_lowering::{Architecture, Machine, Options};
 use mnc_native::PROGRAM_SYMBOL;
 
 /// The serialised plan of an executable.
@@ -20,7 +23,7 @@ pub struct Unit<'l> {
     context: &'l Context,
     module: Module<'l>,
     machine: TargetMachine,
-    is_optimised: bool,
+    options: &'l Options,
 }
 
 fn bug(error: impl ToString) -> Failure {
@@ -39,24 +42,82 @@ fn translate<'l>(context: &'l Context, module: &melior::ir::Module) -> Option<Mo
     }
 }
 
+/// The architecture's baseline; each kernel names its own CPU.
+fn host_machine(level: OptimizationLevel) -> Result<TargetMachine, Failure> {
+    Target::initialize_native(&InitializationConfig::default()).map_err(bug)?;
+    let triple = TargetMachine::get_default_triple();
+    (Target::from_triple(&triple).map_err(bug)?)
+        .create_target_machine(&triple, "", "", level, RelocMode::PIC, CodeModel::Default)
+        .ok_or_else(|| bug("no machine for the host's triple"))
+}
+
+fn freestanding_machine(
+    Machine { architecture, triple, cpu, features }: &Machine,
+    level: OptimizationLevel,
+) -> Result<TargetMachine, Failure> {
+    // A 64-bit object is position-independent, so that it links anywhere in the address space.
+    let (initialize, relocation): (fn(&InitializationConfig), _) = match architecture {
+        Architecture::Aarch64 => (Target::initialize_aarch64, RelocMode::PIC),
+        Architecture::CortexM => (Target::initialize_arm, RelocMode::Static),
+        Architecture::Riscv64 => (Target::initialize_riscv, RelocMode::PIC),
+        Architecture::Wasm32 => (Target::initialize_webassembly, RelocMode::Static),
+    };
+    initialize(&InitializationConfig::default());
+    let triple = TargetTriple::create(triple);
+    (Target::from_triple(&triple).map_err(bug)?)
+        .create_target_machine(&triple, cpu, features, level, relocation, CodeModel::Default)
+        .ok_or_else(|| bug(format!("no machine for {triple}")))
+}
+
 impl<'l> Unit<'l> {
     pub fn translate(
         context: &'l Context,
         mlir: &melior::Context,
         lowered: &melior::ir::Module,
-        is_optimised: bool,
+        options: &'l Options,
     ) -> Result<Self, Failure> {
-        Target::initialize_native(&InitializationConfig::default()).map_err(bug)?;
-        let triple = TargetMachine::get_default_triple();
-        let level = if is_optimised { OptimizationLevel::Default } else { OptimizationLevel::None };
-        // The machine is the architecture's baseline; each kernel names its own CPU.
-        let machine = (Target::from_triple(&triple).map_err(bug)?)
-            .create_target_machine(&triple, "", "", level, RelocMode::PIC, CodeModel::Default)
-            .ok_or_else(|| bug("no machine for the host's triple"))?;
+        let level =
+            if options.optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
+        let machine = match &options.target.machine {
+            Some(machine) => freestanding_machine(machine, level)?,
+            None => host_machine(level)?,
+        };
         let module = capture_errors(mlir, || translate(context, lowered)).map_err(bug)?;
-        module.set_triple(&triple);
+        module.set_triple(&machine.get_triple());
         module.set_data_layout(&machine.get_target_data().get_data_layout());
-        Ok(Unit { context, module, machine, is_optimised })
+        let unit = Unit { context, module, machine, options };
+        if let Some(machine) = &options.target.machine {
+            unit.make_freestanding(machine);
+        }
+        Ok(unit)
+    }
+
+    fn make_freestanding(&self, machine: &Machine) {
+        // Otherwise LLVM turns loops into calls of `memcpy` and `memset`.
+        let attribute = self.context.create_string_attribute("no-builtins", "");
+        for function in self.module.get_functions() {
+            function.add_attribute(AttributeLoc::Function, attribute);
+        }
+        // With a section each, the linker can drop the flows that are not called. In WebAssembly
+        // it always can.
+        if machine.architecture == Architecture::Wasm32 {
+            return;
+        }
+        let defined = self.module.get_functions().filter(|found| found.count_basic_blocks() > 0);
+        let code = defined.map(|function| (".text", function.as_global_value()));
+        for (kind, global) in code.chain(self.module.get_globals().map(|data| (".rodata", data))) {
+            global.set_section(Some(&format!("{kind}.{}", global.get_name().to_string_lossy())));
+        }
+    }
+
+    /// Defines an ELF note, which stripping leaves in place.
+    pub fn add_note(&self, section: &str, note: &[u8]) {
+        let bytes = self.context.const_string(note, false);
+        let global = self.module.add_global(bytes.get_type(), None, "mnc_note");
+        global.set_initializer(&bytes);
+        global.set_constant(true);
+        global.set_section(Some(section));
+        global.set_alignment(4);
     }
 
     /// Defines the table from which an executable's `main` finds its plan, functions and parts.
@@ -117,8 +178,22 @@ impl<'l> Unit<'l> {
         // The kernels are already written in vectors, as wide as they should be.
         options.set_loop_interleaving(false);
 
-        let pipeline = if self.is_optimised { "default<O2>" } else { "default<O0>" };
-        self.module.run_passes(pipeline, &self.machine, options).map_err(bug)
+        let pipeline = if self.options.optimise { "default<O2>" } else { "default<O0>" };
+        self.module.run_passes(pipeline, &self.machine, options).map_err(bug)?;
+        match &self.options.target.machine {
+            Some(Machine { architecture: Architecture::Wasm32, .. }) => self.add_wasm_helpers(),
+            _ => Ok(()),
+        }
+    }
+
+    /// They come after the optimiser, which would drop them: only instruction selection calls them.
+    fn add_wasm_helpers(&self) -> Result<(), Failure> {
+        let text =
+            MemoryBuffer::create_from_memory_range_copy(include_bytes!("wasm.ll"), "wasm.ll");
+        let helpers = self.context.create_module_from_ir(text).map_err(bug)?;
+        helpers.set_triple(&self.module.get_triple());
+        helpers.set_data_layout(&self.module.get_data_layout());
+        self.module.link_in_module(helpers).map_err(bug)
     }
 
     pub fn text(&self) -> Vec<u8> {

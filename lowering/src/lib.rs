@@ -9,5 +9,5 @@ pub mod ranges;
 mod services;
 pub mod tables;
 
-pub use options::{Budget, Options, Target, Variant};
+pub use options::{Architecture, Budget, Machine, Options, Target, Variant};
 pub use pipeline::{PASSES, Pass, Stage, lower};

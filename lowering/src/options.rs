@@ -48,6 +48,31 @@ pub struct Target {
     pub variants: Vec<Variant>,
     /// The instruction set whose product kernels `mnc explain` names. A run picks its own.
     pub isa: Isa,
+    /// Present for freestanding code, which has no runtime, no threads and no floating point.
+    pub machine: Option<Machine>,
+}
+
+/// What freestanding code runs on, in LLVM's names.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub architecture: Architecture,
+    pub triple: String,
+    pub cpu: String,
+    pub features: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    Aarch64,
+    CortexM,
+    Riscv64,
+    Wasm32,
+}
+
+impl Machine {
+    pub fn has_32_bit_addresses(&self) -> bool {
+        matches!(self.architecture, Architecture::CortexM | Architecture::Wasm32)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +93,7 @@ impl Target {
             return Target {
                 variants: vec![variant(Level::Portable, "generic")],
                 isa: Isa::Portable,
+                machine: None,
             };
         }
         let variants = vec![
@@ -75,7 +101,18 @@ impl Target {
             variant(Level::Avx2, "x86-64-v3"),
             variant(Level::Avx512, "x86-64-v4"),
         ];
-        Target { variants, isa: Isa::Avx2 }
+        Target { variants, isa: Isa::Avx2, machine: None }
+    }
+
+    /// With `has_vectors`, the machine has registers of four int32 elements.
+    pub fn freestanding(machine: Machine, has_vectors: bool) -> Self {
+        let variant = || Variant::new(Level::Portable, &machine.cpu, &machine.features);
+        let variants = Vec::from_iter(has_vectors.then(variant));
+        Target { variants, isa: Isa::Portable, machine: Some(machine) }
+    }
+
+    pub fn is_freestanding(&self) -> bool {
+        self.machine.is_some()
     }
 }
 

@@ -9,6 +9,7 @@ mod data;
 mod examples;
 mod explain;
 mod folder;
+mod freestanding;
 mod hardware;
 mod hints;
 mod learning;

@@ -2,6 +2,7 @@
 
 mod broken;
 mod forms;
+mod freestanding;
 mod generator;
 mod kernels;
 mod random;

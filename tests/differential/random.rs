@@ -15,7 +15,7 @@ use crate::forms::{Code, Hints, agree, compile};
 use crate::generator::{Generated, generate};
 use crate::values::{Draw, pick};
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use mnc_graph::{Failure, Overflow, Scale};
-use mnc_lowering::Options;
+use mnc_lowering::{Options, Target};
 
 use crate::commands::{build, devices, explain, inspect, lint, run, worker};
 use crate::hints::HintFlags;
@@ -115,13 +115,17 @@ pub struct CodeFlags {
 impl CodeFlags {
     /// `default_cpu` stands in for a missing `--cpu`.
     pub fn options(&self, default_cpu: Option<&str>) -> Result<Options, Failure> {
+        let target = self.cpu.as_deref().or(default_cpu).map(mnc_codegen::target_for_cpu);
+        Ok(self.options_for(target.transpose()?.unwrap_or_else(Target::any_cpu)))
+    }
+
+    pub fn freestanding(&self, triple: &str) -> Result<Options, Failure> {
+        Ok(self.options_for(mnc_codegen::target_for_triple(triple, self.cpu.as_deref())?))
+    }
+
+    fn options_for(&self, target: Target) -> Options {
         let (optimise, reuse_buffers) = (self.level > 0, !self.no_buffer_reuse);
-        let mut options =
-            Options { optimise, reuse_buffers, deny_wrap: self.deny_wrap, ..Options::default() };
-        if let Some(cpu) = self.cpu.as_deref().or(default_cpu) {
-            options.target = mnc_codegen::target_for_cpu(cpu)?;
-        }
-        Ok(options)
+        Options { optimise, reuse_buffers, deny_wrap: self.deny_wrap, target, ..Options::default() }
     }
 }
 

@@ -5,6 +5,7 @@ mod bark;
 mod bundle;
 mod cli;
 mod commands;
+pub mod cross;
 mod hardware;
 mod hints;
 mod loaded;

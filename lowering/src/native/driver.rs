@@ -23,7 +23,7 @@ use crate::Options;
 
 /// MLIR's and LLVM's time grows faster than the length of a function, so a long flow is cut up.
 /// Its parts are only calls, and are not worth optimising.
-const STEPS_IN_A_FUNCTION: usize = 48;
+pub(super) const STEPS_IN_A_FUNCTION: usize = 48;
 const WORD: usize = size_of::<u64>();
 
 /// The exported name of a flow's function.
@@ -65,7 +65,7 @@ pub fn emit_flow(
     options: &Options,
 ) -> Result<(), Failure> {
     let mut steps = schedule(flow, options)?;
-    let memory = storage::plan(flow, &steps, options.reuse_buffers);
+    let memory = storage::plan(flow, &steps, options);
     steps.retain(|step| !step.is_idle());
     let lowest = options.target.variants.first().filter(|_| options.optimise);
     let description =
@@ -213,7 +213,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
     fn launch(&mut self, launch: &Launch) {
         let b = self.b;
         // A refusal names the first element at fault, and is recorded in the context.
-        let may_refuse = launch.kernel == Kernel::Check || self.flow.mode == Mode::Trap;
+        let may_refuse = launch.may_refuse(self.flow.mode);
         if may_refuse {
             self.set_argument(header::VALUE, b.index(launch.value as i64));
         }

@@ -1,11 +1,12 @@
 //! The choices of form that fusion and scheduling have to agree on.
 
-use mnc_dialect::{FlowView, Mode};
+use mnc_dialect::{FlowView, Kind, Mode};
 use mnc_graph::ValueId;
 use mnc_ops::shape::reduced_axis;
 use mnc_ops::view::{self, MAX_EXTENTS};
 use mnc_ops::{Family, Key, OpKind};
 
+use crate::Target;
 use crate::ranges::{Range, Ranges, Trust};
 use crate::tables::Table;
 
@@ -28,12 +29,14 @@ pub struct Forms<'f, 'c> {
     pub flow: &'f FlowView<'c>,
     /// Present where shortcuts are allowed, which is in optimised code that wraps.
     proved: Option<Ranges>,
+    is_freestanding: bool,
 }
 
 impl<'f, 'c> Forms<'f, 'c> {
-    pub fn new(flow: &'f FlowView<'c>, optimise: bool) -> Self {
+    pub fn new(flow: &'f FlowView<'c>, optimise: bool, target: &Target) -> Self {
         let is_free = optimise && flow.mode == Mode::Wrap;
-        Forms { flow, proved: is_free.then(|| Ranges::of(flow, Trust::Nothing)) }
+        let proved = is_free.then(|| Ranges::of(flow, Trust::Nothing));
+        Forms { flow, proved, is_freestanding: target.is_freestanding() }
     }
 
     pub fn allows_shortcuts(&self) -> bool {
@@ -43,6 +46,19 @@ impl<'f, 'c> Forms<'f, 'c> {
     /// What every element of the value is, whatever the inputs.
     pub fn constant(&self, id: ValueId) -> Option<i32> {
         self.proved.as_ref()?[id].constant()
+    }
+
+    /// The width in which a generated product reads this factor. Freestanding weights fill a
+    /// small flash memory, so they are stored no wider than they need.
+    pub fn factor_bits(&self, id: ValueId) -> u32 {
+        let is_weights =
+            self.is_freestanding && matches!(self.flow.nodes[id].kind, Kind::Constant(_));
+        let range =
+            self.proved.as_ref().filter(|_| is_weights).map_or(Range::ANY, |ranges| ranges[id]);
+        let holds = |bits: &u32| {
+            Range { low: -1 << (bits - 1), high: (1 << (bits - 1)) - 1 }.contains(range)
+        };
+        [8, 16].into_iter().find(holds).unwrap_or(32)
     }
 
     pub fn fixed_extents(&self, id: ValueId) -> Option<[i64; MAX_EXTENTS]> {
@@ -59,6 +75,7 @@ impl<'f, 'c> Forms<'f, 'c> {
         Some(match self.flow.nodes[id].op()?.kind {
             OpKind::Matmul | OpKind::Conv2d if !self.allows_shortcuts() => ProductForm::Generated,
             OpKind::Matmul if length(0, 1).or(length(1, 0)) == Some(1) => ProductForm::Outer,
+            OpKind::Matmul | OpKind::Conv2d if self.is_freestanding => ProductForm::Generated,
             OpKind::Matmul if self.fixed_extents(id).is_some_and(is_small) => {
                 ProductForm::Generated
             }

@@ -2,12 +2,15 @@
 
 use std::ops::{Add, Mul};
 
+use mnc_dialect::Mode;
 use mnc_graph::ValueId;
 use mnc_ops::OpKind;
 
 /// A kernel's one pointer argument leads to 64-bit words: these, then its buffers, then its words.
 pub mod header {
     pub const CONTEXT: usize = 0;
+    /// Freestanding code has no context, and notes a refusal in its place.
+    pub const HAS_REFUSED: usize = CONTEXT;
     pub const LEVEL: usize = 1;
     /// The value that a refusal is about.
     pub const VALUE: usize = 2;
@@ -66,10 +69,10 @@ pub enum Kernel {
     Softmax,
     Layernorm,
     Batchnorm,
-    Matmul,
+    Matmul { factor_bits: [u32; 2] },
     Transpose,
     Minors(OpKind),
-    Conv2d,
+    Conv2d { weight_bits: u32 },
     Pool(OpKind),
     Copy,
     Construct(OpKind),
@@ -127,6 +130,12 @@ pub struct Launch {
     pub cost: Word,
 }
 
+impl Launch {
+    pub fn may_refuse(&self, mode: Mode) -> bool {
+        self.kernel == Kernel::Check || mode == Mode::Trap
+    }
+}
+
 /// About how many vectorised additions an elementwise op is worth, to run and to compile.
 pub fn cost(kind: OpKind) -> usize {
     match kind {
@@ -166,6 +175,27 @@ impl Program {
 }
 
 impl Kernel {
+    /// The width of the elements of one of its buffers.
+    pub fn element_bits(&self, buffer: usize) -> u32 {
+        match (self, buffer) {
+            (Kernel::Matmul { factor_bits }, 1..) => factor_bits[buffer - 1],
+            (&Kernel::Conv2d { weight_bits }, 2) => weight_bits,
+            _ => 32,
+        }
+    }
+
+    /// Whether it needs binary64 to work on several lanes.
+    pub fn has_float_vectors(&self) -> bool {
+        let divides = |instruction: &Instruction| {
+            matches!(instruction, Instruction::Apply(OpKind::Div | OpKind::Sqrt | OpKind::Isqrt, _))
+        };
+        match self {
+            Kernel::Map(program) => program.instructions.iter().any(divides),
+            Kernel::Softmax | Kernel::Layernorm | Kernel::Batchnorm => true,
+            _ => *self == Kernel::Pool(OpKind::Avgpool2d),
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Kernel::Map(_) => "map",
@@ -174,9 +204,9 @@ impl Kernel {
             Kernel::Softmax => OpKind::Softmax.name(),
             Kernel::Layernorm => OpKind::Layernorm.name(),
             Kernel::Batchnorm => OpKind::Batchnorm.name(),
-            Kernel::Matmul => OpKind::Matmul.name(),
+            Kernel::Matmul { .. } => OpKind::Matmul.name(),
             Kernel::Transpose => OpKind::Transpose.name(),
-            Kernel::Conv2d => OpKind::Conv2d.name(),
+            Kernel::Conv2d { .. } => OpKind::Conv2d.name(),
             Kernel::Minors(kind) | Kernel::Pool(kind) | Kernel::Construct(kind) => kind.name(),
         }
     }

@@ -55,7 +55,7 @@ pub fn of(forms: &Forms, id: ValueId, op: &Op, result: ValueId) -> Vec<Launch> {
     let window = || extent(6) * extent(7);
     match (op.kind.family(), op.kind) {
         (_, OpKind::Matmul) => one(
-            Kernel::Matmul,
+            Kernel::Matmul { factor_bits: [0, 1].map(|side| forms.factor_bits(operands[side])) },
             vec![extent(1), extent(2), extent(0)],
             extent(0),
             extent(1) * extent(2),
@@ -86,7 +86,9 @@ pub fn of(forms: &Forms, id: ValueId, op: &Op, result: ValueId) -> Vec<Launch> {
             let words =
                 [extents(8), vec![parameter(Key::Stride), parameter(Key::Padding)]].concat();
             let (kernel, depth) = match op.kind {
-                OpKind::Conv2d => (Kernel::Conv2d, extent(0)),
+                OpKind::Conv2d => {
+                    (Kernel::Conv2d { weight_bits: forms.factor_bits(operands[1]) }, extent(0))
+                }
                 _ => (Kernel::Pool(op.kind), Fixed(2)),
             };
             one(kernel, words, extent(3) * extent(4), extent(5) * window() * depth)

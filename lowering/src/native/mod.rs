@@ -8,6 +8,7 @@ mod description;
 pub(crate) mod driver;
 pub(crate) mod emit;
 pub(crate) mod forms;
+pub(crate) mod freestanding;
 mod kernels;
 pub(crate) mod launch;
 mod launches;
@@ -18,5 +19,6 @@ mod summary;
 mod tuned;
 
 pub use driver::{context_symbols, flow_symbol};
+pub use freestanding::{Port, Signature, static_symbol};
 pub(crate) use kernels::Kernels;
 pub use summary::Summary;

@@ -84,7 +84,7 @@ impl Step {
 
 pub fn schedule(flow: &FlowView, options: &Options) -> Result<Vec<Step>, Failure> {
     let scheduler = Scheduler {
-        forms: Forms::new(flow, options.optimise),
+        forms: Forms::new(flow, options.optimise, &options.target),
         promised: Ranges::of(flow, Trust::Promises),
     };
     let mut is_read: Vec<bool> = (0..flow.nodes.len()).map(|id| flow.is_returned(id)).collect();

@@ -7,6 +7,7 @@ use mnc_graph::ValueId;
 use mnc_runtime::abi::ALIGNMENT;
 
 use super::schedule::{Step, Work};
+use crate::{Options, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -29,7 +30,13 @@ pub struct MemoryPlan {
     pub slots: usize,
 }
 
-pub fn plan(flow: &FlowView, steps: &[Step], reuse: bool) -> MemoryPlan {
+/// What each value's offset in the arena is a multiple of. A small machine has no bytes to spare.
+pub fn alignment(target: &Target) -> usize {
+    let lanes = target.variants.first().map_or(1, |variant| variant.lanes);
+    if target.is_freestanding() { lanes as usize * size_of::<i32>() } else { ALIGNMENT }
+}
+
+pub fn plan(flow: &FlowView, steps: &[Step], options: &Options) -> MemoryPlan {
     let mut owners: Vec<ValueId> = (0..flow.nodes.len()).collect();
     let mut last_use = vec![0; flow.nodes.len()];
     for (time, step) in steps.iter().enumerate() {
@@ -40,7 +47,7 @@ pub fn plan(flow: &FlowView, steps: &[Step], reuse: bool) -> MemoryPlan {
     }
     flow.returns.iter().for_each(|&(_, id)| last_use[owners[id]] = steps.len());
 
-    let mut allocator = Allocator::default();
+    let mut allocator = Allocator { alignment: alignment(&options.target), ..Allocator::default() };
     let mut values = vec![Storage::None; flow.nodes.len()];
     let mut expiring = vec![Vec::new(); steps.len() + 1];
     for (time, step) in steps.iter().enumerate() {
@@ -55,7 +62,7 @@ pub fn plan(flow: &FlowView, steps: &[Step], reuse: bool) -> MemoryPlan {
                 allocator.take(node.fixed_count())
             }
         };
-        if reuse {
+        if options.reuse_buffers {
             expiring[time].iter().for_each(|&id| allocator.release(values[id]));
         }
     }
@@ -69,6 +76,7 @@ pub fn plan(flow: &FlowView, steps: &[Step], reuse: bool) -> MemoryPlan {
 
 #[derive(Default)]
 struct Allocator {
+    alignment: usize,
     /// The start and the end of each block of the arena that is in use.
     blocks: BTreeMap<usize, usize>,
     arena_bytes: usize,
@@ -83,7 +91,7 @@ impl Allocator {
             self.slots = self.slots.max(slot + 1);
             return Storage::Slot(slot);
         };
-        let bytes = (count.max(1) as usize * size_of::<i32>()).next_multiple_of(ALIGNMENT);
+        let bytes = (count.max(1) as usize * size_of::<i32>()).next_multiple_of(self.alignment);
         // The first gap that fits.
         let mut start = 0;
         for (&used_from, &used_to) in &self.blocks {

@@ -30,7 +30,7 @@ pub struct Summary {
 impl Summary {
     pub fn of(flow: &FlowView, options: &Options) -> Result<Summary, Failure> {
         let steps = schedule(flow, options)?;
-        let memory = storage::plan(flow, &steps, options.reuse_buffers);
+        let memory = storage::plan(flow, &steps, options);
         let (mut kernels, mut scratch_bytes) = (Vec::new(), 0);
         for step in &steps {
             let last = flow.nodes[step.last].origin().binding;
@@ -130,7 +130,9 @@ fn describe(flow: &FlowView, step: &Step, options: &Options) -> String {
                 (None, ops) => format!("one pass of {ops} elementwise"),
             }
         }
-        Kernel::Matmul | Kernel::Conv2d => format!("generated {} loops", launch.kernel.name()),
+        Kernel::Matmul { .. } | Kernel::Conv2d { .. } => {
+            format!("generated {} loops", launch.kernel.name())
+        }
         Kernel::Check => "check of the domain".into(),
         kernel => format!("{} loops", kernel.name()),
     }));

@@ -23,10 +23,14 @@ const BUDGET: usize = 1200;
 /// What a kernel costs to compile beyond its ops, in additions.
 const KERNEL_COST: usize = 12;
 
-pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Result<(), Failure> {
+pub fn run<'c>(
+    context: &'c Context,
+    module: &mut Module<'c>,
+    options: &Options,
+) -> Result<(), Failure> {
     let (mut kernels, mut spent) = (HashSet::new(), 0);
     for flow in super::rewritable(context, module) {
-        let forms = Forms::new(&flow, true);
+        let forms = Forms::new(&flow, true, &options.target);
         let mut groups = groups(&forms);
         groups.retain(|group| {
             let signature = signature(&forms, group);

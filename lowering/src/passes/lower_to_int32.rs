@@ -5,9 +5,9 @@ use melior::ir::{Location, Module};
 use mnc_dialect::FlowView;
 use mnc_graph::Failure;
 
-use crate::Options;
 use crate::native::emit::Library;
-use crate::native::{Kernels, driver};
+use crate::native::{Kernels, driver, freestanding};
+use crate::{Machine, Options};
 
 pub fn run<'c>(
     context: &'c Context,
@@ -17,12 +17,17 @@ pub fn run<'c>(
     // The loops take it that known shapes fit their ops, which hand-written IR has yet to show.
     super::infer_shapes::run(context, module, options)?;
     let lowered = Module::new(Location::unknown(context));
-    let library = Library::new(context, lowered.body());
+    let machine = options.target.machine.as_ref();
+    let counts_in_32_bits = machine.is_some_and(Machine::has_32_bit_addresses);
+    let library = Library::new(context, lowered.body(), counts_in_32_bits);
     let mut kernels = Kernels::new(options);
+    let emit_flow = if machine.is_some() { freestanding::emit_flow } else { driver::emit_flow };
     for flow in FlowView::all(context, module) {
-        driver::emit_flow(&library, &mut kernels, &flow, options)?;
+        emit_flow(&library, &mut kernels, &flow, options)?;
     }
-    driver::emit_context_functions(&library, &options.prefix);
+    if machine.is_none() {
+        driver::emit_context_functions(&library, &options.prefix);
+    }
     *module = lowered;
     Ok(())
 }

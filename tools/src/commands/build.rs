@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use clap::builder::ArgPredicate;
 use mnc_bark_wire::Abi;
 use mnc_codegen::{Artifact, Build};
 use mnc_graph::{Failure, Flow, Input, Program, Source};
@@ -16,7 +17,7 @@ use crate::bark::artifact::Emission;
 use crate::bark::{abi_parser, routing};
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
-use crate::{bundle, hints, samples, source};
+use crate::{bundle, cross, hints, samples, source};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +26,11 @@ pub struct Arguments {
     output: Option<PathBuf>,
     /// What to make
     #[arg(long, value_name = "KIND", default_value = "exe")]
+    #[arg(default_value_if("triple", ArgPredicate::IsPresent, "obj"))]
     emit: Emit,
+    /// Make a freestanding object for aarch64, riscv64, wasm32, or a Cortex-M such as thumbv7em-none-eabi
+    #[arg(long)]
+    triple: Option<String>,
     /// Compare the artifact with the interpreter, on the inputs and on samples of known shapes
     #[arg(long)]
     verify: bool,
@@ -111,14 +116,27 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.bundle && emit != Emit::Exe {
         return Err(Failure::Usage("only an executable takes --bundle".into()));
     }
-    let (overflow, mut options) = (arguments.program.overflow()?, arguments.code.options(None)?);
+    let triple = arguments.triple.as_deref();
+    if triple.is_some() && emit != Emit::Obj && emit.extension().is_some() {
+        return Err(Failure::Usage(
+            "--triple makes an object for you to link, so it needs --emit obj, asm or llvm".into(),
+        ));
+    }
+    let options = triple
+        .map_or_else(|| arguments.code.options(None), |triple| arguments.code.freestanding(triple));
+    let (overflow, mut options) = (arguments.program.overflow()?, options?);
+    let is_called_from_c = emit.has_header() || triple.is_some();
     options.prefix.clone_from(&arguments.prefix);
     let destination = Destination::of(&arguments.program.file, arguments.output.as_deref(), emit)?;
     let mut program = source::program(&arguments.program, true)?;
-    if emit.has_header() || matches!(emit, Emit::Bark | Emit::Mnpk) {
+    if is_called_from_c || matches!(emit, Emit::Bark | Emit::Mnpk) {
         check_single_steps(&program)?;
     }
-    let inputs = settle_inputs(arguments, &mut program)?;
+    let mut inputs = settle_inputs(arguments, &mut program)?;
+    if triple.is_some() {
+        let notes = cross::settle_shapes(&mut program, &mut inputs, &arguments.inputs, &options)?;
+        notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
+    }
     match emit {
         Emit::Exe => program.cut_at_devices(),
         Emit::Lib | Emit::Obj | Emit::Hw => routing::ignore_devices(&mut program, "this artifact"),
@@ -129,7 +147,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let flows: Vec<Flow> = program
         .flows
         .iter()
-        .filter(|flow| !(emit.has_header() && flow.is_internal))
+        .filter(|flow| !(is_called_from_c && flow.is_internal))
         .cloned()
         .collect();
     let build = Build { flows: &flows, overflow, options: &options };
@@ -186,7 +204,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let Some(path) = destination.artifact else { return crate::print(bytes) };
     if let Some(header) = destination.header {
-        write(&header, mnc_codegen::header(&flows, &options.prefix).as_bytes(), false)?;
+        write(&header, build.header()?.as_bytes(), false)?;
     }
     write(&path, &bytes, emit == Emit::Exe)?;
     verdict.map_or(Ok(()), crate::print)
@@ -216,7 +234,10 @@ fn settle_inputs(arguments: &Arguments, program: &mut Program) -> Result<Inputs,
     };
     plan.inputs.iter_mut().filter(is_absent).for_each(|input| input.default = None);
     let takes_inputs = arguments.verify || matches!(arguments.emit, Emit::Mnpk | Emit::Hw);
-    let is_wanted = |input: &Input| hints.freezes(input) || (takes_inputs && input.is_needed);
+    let gives_shape = |input: &Input| arguments.triple.is_some() && cross::is_open(&input.promise);
+    let is_wanted = |input: &Input| {
+        hints.freezes(input) || (input.is_needed && (takes_inputs || gives_shape(input)))
+    };
     let mut inputs = mnc_host::gather(&plan, &arguments.inputs, is_wanted)?;
     inputs.notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
     for input in plan.inputs.iter().filter(|input| !is_wanted(input)) {

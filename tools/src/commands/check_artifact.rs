@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::build::Emit;
 use super::destination::write;
+use crate::cross::Emulated;
 use crate::verify::{self, Verifier, counted};
 use crate::{Loaded, samples};
 
@@ -26,6 +27,14 @@ pub fn check(
         write(&path, bytes, true)?;
         return compare(&verifier("the executable"), inputs, |case| {
             verify::run_executable(&path, case)
+        });
+    }
+    if let Some(machine) = &build.options.target.machine {
+        let emulated = Emulated::new(bytes, build, machine)?;
+        let executor = WithDefaults { program, library: &emulated.executor(program) };
+        let subject = &format!("the {} object", machine.triple);
+        return compare(&Verifier { program, overflow: build.overflow, subject }, inputs, |case| {
+            mnc_host::execute(&program.plan, &executor, case, 1)
         });
     }
     let (subject, loaded) = match emit {

@@ -215,9 +215,14 @@ impl<'b> Builder<'b> {
         if from.known.zip(to.known).is_some_and(|(from, to)| from >= to) {
             return initial.to_vec();
         }
-        let operands = [&[from, to, self.index(step)], initial].concat();
+        let is_small = |bound: Val| bound.known.is_some_and(|bound| (0..1 << 30).contains(&bound));
+        let is_narrow = self.library.counts_in_32_bits && is_small(from) && is_small(to);
+        let bounds =
+            [from, to, self.index(step)].map(|bound| bound.to_int(if is_narrow { 32 } else { 64 }));
+        let operands = [&bounds, initial].concat();
         let types = Vec::from_iter(operands[2..].iter().map(|value| value.ty));
-        let (region, _) = self.region(&types, |arguments| body(arguments[0], &arguments[1..]));
+        let (region, _) =
+            self.region(&types, |arguments| body(arguments[0].to_unsigned(64), &arguments[1..]));
         self.operation_with("scf.for", &operands, &types[1..], &[], |op| op.add_regions([region]))
     }
 
@@ -274,16 +279,32 @@ impl<'b> Builder<'b> {
 
     /// Returns 1 from the function if the condition holds. Not for use inside a loop.
     pub fn fail_if(&'b self, condition: Val<'b>) {
+        let failure = self.failure.get_or_init(|| self.exit(self.constant(Ty::I32, 1)));
+        self.jump_if(condition, failure);
+    }
+
+    /// Like [`fail_if`](Self::fail_if), with any status.
+    pub fn return_if(&'b self, condition: Val<'b>, status: Val<'b>) {
+        self.jump_if(condition, &self.exit(status));
+    }
+
+    fn new_block(&self) -> BlockRef<'b, 'b> {
         let region = self.entry.parent_region().expect("a function's blocks are in its body");
-        let failure = self.failure.get_or_init(|| {
-            let current = self.block.replace(region.append_block(Block::new(&[])));
-            self.operation("llvm.return", &[self.constant(Ty::I32, 1)], &[], &[]);
-            self.block.replace(current)
-        });
-        let next = region.append_block(Block::new(&[]));
+        region.append_block(Block::new(&[]))
+    }
+
+    /// A block that only returns.
+    fn exit(&'b self, status: Val<'b>) -> BlockRef<'b, 'b> {
+        let current = self.block.replace(self.new_block());
+        self.operation("llvm.return", &[status], &[], &[]);
+        self.block.replace(current)
+    }
+
+    fn jump_if(&'b self, condition: Val<'b>, target: &BlockRef<'b, 'b>) {
+        let next = self.new_block();
         let attributes = [("operandSegmentSizes", self.sizes(&[1, 0, 0]))];
         self.operation_with("llvm.cond_br", &[condition], &[], &attributes, |op| {
-            op.add_successors(&[failure, &next])
+            op.add_successors(&[target, &next])
         });
         self.block.set(next);
     }

@@ -16,6 +16,8 @@ use crate::Variant;
 
 pub struct Library<'c> {
     pub context: &'c Context,
+    /// Whether a 64-bit counter would take two registers.
+    pub counts_in_32_bits: bool,
     body: BlockRef<'c, 'c>,
     functions: RefCell<HashSet<String>>,
     constants: RefCell<HashMap<Vec<u8>, String>>,
@@ -34,8 +36,14 @@ pub struct Function<'a> {
 }
 
 impl<'c> Library<'c> {
-    pub fn new(context: &'c Context, body: BlockRef<'c, 'c>) -> Self {
-        Library { context, body, functions: RefCell::default(), constants: RefCell::default() }
+    pub fn new(context: &'c Context, body: BlockRef<'c, 'c>, counts_in_32_bits: bool) -> Self {
+        Library {
+            context,
+            counts_in_32_bits,
+            body,
+            functions: RefCell::default(),
+            constants: RefCell::default(),
+        }
     }
 
     /// Does nothing if the name is already defined. `body` gives the value to return.

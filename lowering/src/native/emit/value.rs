@@ -359,7 +359,7 @@ impl<'b> Val<'b> {
     }
 }
 
-/// Memory, for a value that is a pointer. Accesses claim only the alignment of an int32.
+/// Memory, for a value that is a pointer. Accesses claim at most the alignment of an int32.
 impl<'b> Val<'b> {
     /// The address of an int32 element, or a vector of addresses for a vector of indices.
     pub fn at(self, index: Self) -> Self {
@@ -368,6 +368,12 @@ impl<'b> Val<'b> {
 
     pub fn at_byte(self, offset: usize) -> Self {
         if offset == 0 { self } else { self.offset(Ty::int(8), self.builder.index(offset as i64)) }
+    }
+
+    /// The first address from here on that is a multiple of a power of two.
+    pub fn aligned_up(self, bytes: usize) -> Self {
+        let address = self.make("llvm.ptrtoint", &[self], Ty::I64, &[]);
+        self.offset(Ty::int(8), -address & (bytes as i64 - 1))
     }
 
     pub fn offset(self, element: Ty, index: Self) -> Self {
@@ -387,13 +393,13 @@ impl<'b> Val<'b> {
     /// Lanes outside the mask are not read, and give 0. A vector of addresses gathers.
     pub fn load(self, ty: Ty, mask: Option<Self>) -> Self {
         if mask.is_none() && self.ty.lanes == 1 {
-            return self.make("llvm.load", &[self], ty, &self.alignment(64));
+            return self.make("llvm.load", &[self], ty, &self.alignment(ty, 64));
         }
         let mask =
             mask.unwrap_or_else(|| self.builder.constant(Ty::int(1).with_lanes(ty.lanes), 1));
         let name =
             if self.ty.lanes == 1 { "llvm.intr.masked.load" } else { "llvm.intr.masked.gather" };
-        self.make(name, &[self, mask, self.builder.constant(ty, 0)], ty, &self.alignment(32))
+        self.make(name, &[self, mask, self.builder.constant(ty, 0)], ty, &self.alignment(ty, 32))
     }
 
     pub fn read(self, ty: Ty) -> Self {
@@ -402,12 +408,17 @@ impl<'b> Val<'b> {
 
     pub fn store(self, value: Self, mask: Option<Self>) {
         match mask {
-            None => self.builder.operation("llvm.store", &[value, self], &[], &self.alignment(64)),
+            None => self.builder.operation(
+                "llvm.store",
+                &[value, self],
+                &[],
+                &self.alignment(value.ty, 64),
+            ),
             Some(mask) => self.builder.operation(
                 "llvm.intr.masked.store",
                 &[value, self, mask],
                 &[],
-                &self.alignment(32),
+                &self.alignment(value.ty, 32),
             ),
         };
     }
@@ -455,7 +466,8 @@ impl<'b> Val<'b> {
     }
 
     /// The masked forms hold the figure in 32 bits, and the plain ones in 64.
-    fn alignment(self, bits: u32) -> [(&'static str, Attribute<'b>); 1] {
-        [("alignment", ffi::integer(self.builder.context, bits, 4))]
+    fn alignment(self, element: Ty, bits: u32) -> [(&'static str, Attribute<'b>); 1] {
+        let bytes = element.bits().min(32) / 8;
+        [("alignment", ffi::integer(self.builder.context, bits, bytes.into()))]
     }
 }

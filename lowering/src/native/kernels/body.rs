@@ -17,6 +17,8 @@ pub struct Body<'b> {
     pub range: [Val<'b>; 2],
     pub buffers: Vec<Val<'b>>,
     pub words: Vec<Val<'b>>,
+    /// Whether there is no runtime, so that one call does all the items.
+    pub is_freestanding: bool,
     mode: Mode,
     arguments: Val<'b>,
 }
@@ -53,7 +55,13 @@ impl<'b> Span<'b> {
 
     /// The elements at the span, with 0 in unused lanes.
     pub fn load(self, buffer: Val<'b>) -> Val<'b> {
-        buffer.at(self.start).load(Ty::I32.with_lanes(self.lanes), self.mask())
+        self.load_narrow(buffer, 32)
+    }
+
+    /// Like [`load`](Self::load), from elements that are stored in `bits`.
+    pub fn load_narrow(self, buffer: Val<'b>, bits: u32) -> Val<'b> {
+        let ty = Ty::int(bits);
+        buffer.offset(ty, self.start).load(ty.with_lanes(self.lanes), self.mask()).to_int(32)
     }
 
     /// Puts `neutral` in the unused lanes.
@@ -64,7 +72,8 @@ impl<'b> Span<'b> {
 
 impl<'b> Body<'b> {
     pub(super) fn new(b: &'b Builder<'b>, parameters: &[Val<'b>], key: &Key, lanes: u32) -> Self {
-        let (arguments, range) = (parameters[0], [parameters[1], parameters[2]]);
+        let (arguments, given_range) = (parameters[0], [parameters[1], parameters[2]]);
+        let range = key.items.map_or(given_range, |items| [b.index(0), b.index(items)]);
         let mut body = Body {
             b,
             lanes,
@@ -72,6 +81,7 @@ impl<'b> Body<'b> {
             range,
             buffers: Vec::new(),
             words: Vec::new(),
+            is_freestanding: key.is_freestanding,
             mode: key.mode,
             arguments,
         };
@@ -162,8 +172,15 @@ impl<'b> Body<'b> {
         // With no columns there are no items, and any divisor gives no rows.
         let ([begin, end], divisor) = (self.range, width.max(1));
         let rows = [begin / divisor, (end + divisor - 1) / divisor];
+        let are_whole = self.range.iter().all(|&edge| {
+            edge.known.zip(divisor.known).is_some_and(|(edge, divisor)| edge % divisor == 0)
+        });
         self.b.fold(rows, 1, initial, |row, carried| {
-            visit(row, [(begin - row * width).max(0), (end - row * width).min(width)], carried)
+            let columns = match are_whole {
+                true => [self.b.index(0), width],
+                false => [(begin - row * width).max(0), (end - row * width).min(width)],
+            };
+            visit(row, columns, carried)
         })
     }
 
@@ -205,6 +222,9 @@ impl<'b> Body<'b> {
 
     /// Records a refusal of an element, which the driver acts on when the kernel ends.
     pub fn refuse(&self, service: Service, index: Val<'b>, element: Val<'b>) {
+        if self.is_freestanding {
+            return self.argument(header::HAS_REFUSED).write(self.b.index(1));
+        }
         let context = self.argument(header::CONTEXT).read(Ty::POINTER);
         self.b.serve(
             service,

@@ -154,6 +154,9 @@ impl<'b, F: Fn(Span<'b>, Val<'b>, &[Val<'b>]) -> Vec<Val<'b>>> Visit<'b> for F {
 /// and the order cannot matter, since sums and maxima of integers commute exactly.
 fn merge<'b>(body: &Body<'b>, reducer: &Reducer, lanes: Val<'b>, count: Val<'b>) {
     let (total, part) = (body.argument(header::TOTAL), reducer.total(lanes).to_int(64));
+    if body.is_freestanding {
+        return body.store_one(body.b.index(0), reducer.finish(part, count));
+    }
     // The total starts as zero, which flipping the sign bit makes the least of all keys.
     let bias = if reducer.is_sum() { 0 } else { i64::MIN };
     if reducer.is_sum() {

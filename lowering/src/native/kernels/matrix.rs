@@ -4,14 +4,14 @@ use mnc_ops::OpKind;
 use mnc_ops::shape::MAX_DETERMINANT_SIDE;
 use mnc_runtime::abi::EXACT_LIMBS;
 
-use super::body::Body;
+use super::body::{Body, Span};
 use crate::native::emit::{Ty, Val};
 
 /// A register tile of several rows, which share each load from the right operand.
 ///
 /// The items are the rows. The buffers are the result and the operands, and the words are the
 /// depth, the columns and the rows.
-pub fn matmul<'b>(body: &Body<'b>) {
+pub fn matmul<'b>(body: &Body<'b>, [left_bits, right_bits]: [u32; 2]) {
     let (b, [_, left, right], [depth, columns, all_rows]) =
         (body.b, body.buffer_list(), body.word_list());
     let height =
@@ -25,9 +25,14 @@ pub fn matmul<'b>(body: &Body<'b>) {
         body.sweep(lanes, [b.index(0), columns], |span| {
             let zeros = vec![b.constant(Ty::int(bits).with_lanes(lanes), 0); rows.len()];
             let sums = b.fold([b.index(0), depth], 1, &zeros, |term, sums| {
-                let factors = span.shifted(term * columns).load(right).to_int(bits);
-                let product =
-                    |row: Val<'b>| factors * left.at(row * depth + term).read(Ty::I32).to_int(bits);
+                let factors =
+                    span.shifted(term * columns).load_narrow(right, right_bits).to_int(bits);
+                let product = |row: Val<'b>| {
+                    factors
+                        * Span::whole(row * depth + term, 1)
+                            .load_narrow(left, left_bits)
+                            .to_int(bits)
+                };
                 rows.iter().zip(sums).map(|(&row, &sum)| sum + product(row)).collect()
             });
             rows.iter()

@@ -37,8 +37,11 @@ struct Key {
     buffers: usize,
     /// The words that are built in as constants.
     built_in: Vec<Option<i64>>,
+    /// The number of items, if that is built in too, since one call does them all.
+    items: Option<i64>,
     mode: Mode,
     unit: i64,
+    is_freestanding: bool,
 }
 
 pub struct Kernels<'o> {
@@ -59,12 +62,15 @@ impl<'o> Kernels<'o> {
         flow: &FlowView,
         launch: &Launch,
     ) -> (String, Vec<Option<i64>>) {
+        let is_freestanding = self.options.target.is_freestanding();
         let mut key = Key {
             kernel: launch.kernel.clone(),
             buffers: launch.buffers.len(),
             built_in: launch.words.iter().map(Word::fixed).collect(),
+            items: launch.items.fixed().filter(|_| is_freestanding),
             mode: flow.mode,
             unit: flow.unit,
+            is_freestanding,
         };
         if !self.names.contains_key(&key) {
             if self.options.optimise && self.spent < SPECIALISATION_BUDGET {
@@ -76,6 +82,7 @@ impl<'o> Kernels<'o> {
                 self.spent += KERNEL_COST + size;
             } else {
                 key.built_in.fill(None);
+                key.items = None;
             }
         }
         if !self.names.contains_key(&key) {
@@ -98,7 +105,8 @@ impl<'o> Kernels<'o> {
         };
         let is_vectorised = self.options.optimise
             && key.mode == Mode::Wrap
-            && !matches!(key.kernel, Kernel::Minors(_));
+            && !matches!(key.kernel, Kernel::Minors(_))
+            && !(key.is_freestanding && key.kernel.has_float_vectors());
         let variants = if is_vectorised { &self.options.target.variants[..] } else { &[] };
         if variants.len() < 2 {
             return define(name, variants.first());
@@ -139,11 +147,11 @@ fn emit(kernel: &Kernel, body: &Body) {
         Kernel::Softmax => normalization::softmax(body),
         Kernel::Layernorm => normalization::layernorm(body),
         Kernel::Batchnorm => normalization::batchnorm(body),
-        Kernel::Matmul => matrix::matmul(body),
+        Kernel::Matmul { factor_bits } => matrix::matmul(body, factor_bits),
         Kernel::Minors(kind) => matrix::minors(body, kind),
         Kernel::Transpose => layout::transpose(body),
         Kernel::Copy => layout::copy(body),
-        Kernel::Conv2d => spatial::conv2d(body),
+        Kernel::Conv2d { weight_bits } => spatial::conv2d(body, weight_bits),
         Kernel::Pool(kind) => spatial::pool(body, kind),
         Kernel::Construct(kind) => construct::construct(body, kind),
     }

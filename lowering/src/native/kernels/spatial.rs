@@ -8,7 +8,7 @@ use mnc_ops::OpKind;
 use super::body::{Body, Span};
 use crate::native::emit::{Ty, Val};
 
-pub fn conv2d<'b>(body: &Body<'b>) {
+pub fn conv2d<'b>(body: &Body<'b>, weight_bits: u32) {
     let (b, [_, image, weights]) = (body.b, body.buffer_list());
     let [
         channels,
@@ -37,11 +37,13 @@ pub fn conv2d<'b>(body: &Body<'b>) {
             let sum = b.accumulate([zero, channels], initial, |channel, sum| {
                 b.accumulate(taps, sum, |down, sum| {
                     let row = image.at((channel * height + top + down) * width);
-                    let weights = weights
-                        .at(((filter * channels + channel) * kernel_height + down) * kernel_width);
+                    let first =
+                        ((filter * channels + channel) * kernel_height + down) * kernel_width;
+                    let weights = weights.offset(Ty::int(weight_bits), first);
                     b.accumulate([zero, kernel_width], sum, |across, sum| {
                         let elements = load(row, span.start * stride - padding + across);
-                        sum + elements.to_int(bits) * weights.at(across).read(Ty::I32).to_int(bits)
+                        let weight = Span::whole(across, 1).load_narrow(weights, weight_bits);
+                        sum + elements.to_int(bits) * weight.to_int(bits)
                     })
                 })
             });

@@ -1,0 +1,193 @@
+//! Freestanding code under emulators. Many programs share one object, and so one emulator.
+
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use mnc::cross::{Emulated, settle_shapes};
+use mnc::verify::Verifier;
+use mnc_codegen::{Artifact, Build, target_for_triple};
+use mnc_graph::{Failure, Flow, Overflow, Program};
+use mnc_host::{InputFlags, Inputs};
+use mnc_language::Script;
+use mnc_lowering::Options;
+use serde::Deserialize;
+use tempfile::NamedTempFile;
+
+use crate::forms::{Hints, compile};
+use crate::generator::generate;
+use crate::random::setting;
+
+/// Few enough that most kernels are built for their shapes, as in a program of one's own.
+const PROGRAMS_IN_AN_OBJECT: usize = 40;
+/// The files of `tests/cases` that are about ops.
+const OP_CASES: &str =
+    "activations arithmetic constructors flows layout matrix miscompiles spatial";
+
+/// A program whose shapes are all known, and its inputs.
+struct Sample {
+    label: String,
+    program: Program,
+    inputs: Inputs,
+}
+
+fn options(triple: &str, cpu: Option<&str>) -> Options {
+    Options { target: target_for_triple(triple, cpu).unwrap(), ..Options::default() }
+}
+
+/// The flows that run, which is all but the one that computes what is printed.
+fn running(program: &Program) -> Vec<Flow> {
+    let runs = |flow: &&Flow| !flow.is_internal || flow.parameters.is_empty();
+    program.flows.iter().filter(runs).cloned().collect()
+}
+
+impl Sample {
+    fn new(
+        number: usize,
+        label: String,
+        mut program: Program,
+        mut inputs: Inputs,
+    ) -> Result<Sample, Failure> {
+        program.plan.prints.clear();
+        for (step, flow) in program.flows.iter_mut().enumerate() {
+            flow.name = format!("p{number}_{step}");
+        }
+        let options = &options("aarch64", None);
+        settle_shapes(&mut program, &mut inputs, &InputFlags::default(), options)?;
+        Build { flows: &running(&program), overflow: program.plan.overflow, options }
+            .signatures()?;
+        Ok(Sample { label, program, inputs })
+    }
+}
+
+/// Gives how many of the samples got an answer. The interpreter refuses the others too.
+fn agree(samples: &[Sample], options: &Options) -> usize {
+    let machine = options.target.machine.as_ref().unwrap();
+    let check = |samples: &[Sample]| {
+        let flows = Vec::from_iter(samples.iter().flat_map(|sample| running(&sample.program)));
+        let overflow = samples[0].program.plan.overflow;
+        let build = Build { flows: &flows, overflow, options };
+        let emulated = build
+            .compile(Artifact::Object)
+            .and_then(|object| Emulated::new(&object, &build, machine))
+            .unwrap_or_else(|failure| panic!("{machine:?}: {failure}"));
+        let is_answered = |Sample { label, program, inputs }: &&Sample| {
+            let outcome = mnc_host::execute(&program.plan, &emulated.executor(program), inputs, 1);
+            match (Verifier { program, overflow, subject: "the object" }).check(inputs, outcome) {
+                Ok(_) => true,
+                Err(Failure::Refused(_)) => false,
+                Err(failure) => panic!("{failure}\n{machine:?}\n{label}"),
+            }
+        };
+        samples.iter().filter(is_answered).count()
+    };
+    samples.chunks(PROGRAMS_IN_AN_OBJECT).map(check).sum()
+}
+
+#[derive(Deserialize)]
+struct Cases {
+    case: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    name: String,
+    program: String,
+    inputs: Option<String>,
+    reply: Option<String>,
+}
+
+/// Every case with an answer whose shapes do not depend on its data.
+static CASES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
+    let read = |name| {
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/cases/{name}.toml"));
+        toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case
+    };
+    let cases = OP_CASES.split(' ').flat_map(read).filter(|case| case.reply.is_some());
+    let mut dynamic = Vec::new();
+    let samples = Vec::from_iter(cases.enumerate().filter_map(|(number, case)| {
+        let program = Script::check("p.mnd", &case.program).compile(None).unwrap();
+        let json = NamedTempFile::new().unwrap();
+        fs::write(&json, case.inputs.as_deref().unwrap_or("{}")).unwrap();
+        let flags = InputFlags { json_file: Some(json.path().into()), ..InputFlags::default() };
+        let sample = mnc_host::load(&program.plan, &flags)
+            .and_then(|inputs| Sample::new(number, case.name.clone(), program, inputs));
+        match sample {
+            Ok(sample) => return Some(sample),
+            Err(Failure::Unsupported(_)) => dynamic.push(case.name),
+            Err(failure) => panic!("{}: {failure}", case.name),
+        }
+        None
+    }));
+    println!("{} cases have static shapes, and these do not: {dynamic:?}", samples.len());
+    assert!(samples.len() > 20 * dynamic.len());
+    samples
+});
+
+fn cases_agree(triple: &str) {
+    assert_eq!(agree(&CASES, &options(triple, None)), CASES.len());
+}
+
+#[test]
+fn the_op_cases_on_aarch64() {
+    cases_agree("aarch64-unknown-linux-gnu");
+}
+
+#[test]
+fn the_op_cases_on_riscv64() {
+    cases_agree("riscv64-unknown-linux-gnu");
+}
+
+#[test]
+fn the_op_cases_as_webassembly() {
+    cases_agree("wasm32-unknown-unknown");
+}
+
+#[test]
+fn the_op_cases_on_cortex_m() {
+    cases_agree("thumbv7em-none-eabihf");
+}
+
+/// Each machine gets programs of its own, in each mode by turns.
+#[test]
+fn random_programs_on_every_kind_of_machine() {
+    let machines = [
+        ("aarch64-none-elf", None),
+        ("aarch64-none-elf", Some("cortex-a53")),
+        ("aarch64", Some("neon")),
+        ("riscv64-unknown-elf", None),
+        ("thumbv6m-none-eabi", None),
+        ("thumbv8m.main-none-eabi", None),
+        ("wasm32", None),
+        ("wasm32", Some("simd128")),
+    ];
+    let modes = [
+        (Overflow::Wrap, true),
+        (Overflow::Wrap, false),
+        (Overflow::Trap, true),
+        (Overflow::Saturate, true),
+    ];
+    let mut rng = Rng::with_seed(setting("MNC_TEST_SEED", 0));
+    let count = setting("MNC_TEST_PROGRAMS", 128) as usize / (machines.len() * modes.len());
+    let (mut answered, mut built) = (0, 0);
+    for (triple, cpu) in machines {
+        // Only optimised code that wraps has vectors.
+        let modes = if cpu.is_some() { &modes[..1] } else { &modes };
+        for &(overflow, optimise) in modes {
+            let sample = |number: usize| {
+                let generated = generate(&mut rng);
+                let mut program = compile(&generated.source);
+                program.plan.overflow = overflow;
+                [Hints::Shapes, Hints::Frozen][number % 2].apply(&mut program, &generated.inputs);
+                let inputs = Inputs::of(generated.inputs.into_iter().map(Some).collect());
+                Sample::new(number, generated.source, program, inputs).ok()
+            };
+            let samples = Vec::from_iter((0..).filter_map(sample).take(count * 4 / modes.len()));
+            answered += agree(&samples, &Options { optimise, ..options(triple, cpu) });
+            built += samples.len();
+        }
+    }
+    assert!(2 * answered > built, "only {answered} of {built} programs got an answer");
+}
