@@ -1,8 +1,10 @@
 MNC := $(CURDIR)/target/release/mnc
 LINTERS := target/linters/bin
 PEERS := bench/.venv/bin
+PYTHON := target/python/bin
 
 .PHONY: build demo test test-maned lint bench setup setup-test
+.PHONY: wheel test-python
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -17,6 +19,17 @@ demo: build
 
 test: lint
 	cargo test --locked --workspace
+	$(MAKE) test-python
+
+wheel: $(PYTHON)/installed
+	rm -rf target/wheel
+	$(PYTHON)/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir target/wheel bindings/python
+
+# Tests the wheel as installed. The first line builds mnc as `cargo test` does.
+test-python: wheel
+	cargo test --locked --workspace --test command --no-run
+	$(PYTHON)/pip install --quiet --no-deps --force-reinstall target/wheel/*.whl
+	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python
 
 # Optional, since it installs Maned's closed engine.
 test-maned: build $(PEERS)/installed
@@ -27,7 +40,7 @@ lint: setup-test $(LINTERS)/installed
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
-	$(LINTERS)/mypy --strict bench examples
+	$(LINTERS)/mypy --strict bench examples bindings/python/src
 
 # BENCH passes flags on, as in `make bench BENCH="--section peers --only matmul_1024"`.
 bench: build $(PEERS)/installed
@@ -39,6 +52,7 @@ setup:
 setup-test:
 	scripts/setup test
 
+$(PYTHON)/installed: bindings/python/requirements.txt
 $(LINTERS)/installed: scripts/linters.txt
 $(PEERS)/installed: bench/requirements.txt
 %/bin/installed: | setup-test

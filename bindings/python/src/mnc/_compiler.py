@@ -1,0 +1,128 @@
+"""Runs the `mnc` command to build a library. Calling its flows needs nothing from here."""
+
+import operator
+import os
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mnc._runtime import Library, load, stored_integers
+
+Shape = Sequence[int | None] | str
+
+_OVERFLOW_FLAGS = {"wrap": [], "trap": ["--trap-overflow"], "saturate": ["--quant-mode=sat"]}
+_USAGE_STATUS = 2
+
+
+class CompileError(Exception):
+    """The compiler's diagnostics, and its exit status as `status`."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def compile(
+    path: str | os.PathLike[str],
+    *,
+    shapes: Mapping[str, Shape] | None = None,
+    ranges: Mapping[str, tuple[int, int]] | None = None,
+    freeze: Iterable[str] | Mapping[str, ArrayLike | None] | None = None,
+    flow: str | None = None,
+    cpu: str | None = None,
+    overflow: Literal["wrap", "trap", "saturate"] = "wrap",
+    deny_wrap: bool = False,
+    verify: bool = False,
+    threads: int = 0,
+    cwd: str | os.PathLike[str] | None = None,
+) -> Library:
+    """Compiles a Maned source file, with the `mnc` that `$MNC` names or else the one on `PATH`.
+
+    Args:
+        path: The `.mnd` file.
+        shapes: Promised shapes, such as `(None, 64)`, where `None` is any length, or `"?x64"`.
+        ranges: Promised bounds on stored integers, both included.
+        freeze: The inputs that become constants: names, whose `in::` values are taken, or a
+            mapping from names to arrays.
+        flow: The only flow to compile, which may be a helper.
+        cpu: The one CPU to build for, such as `"native"`.
+        overflow: What becomes of a result that does not fit.
+        deny_wrap: Refuses a program that is not proved free of wrapping.
+        verify: Compares the library with the interpreter first.
+        threads: The most threads that one call uses; 0 is every core.
+        cwd: The folder in which the program's relative paths start.
+
+    Raises:
+        CompileError: The program is refused, or `mnc` cannot be run.
+    """
+    if overflow not in _OVERFLOW_FLAGS:
+        raise ValueError(f"overflow is one of {', '.join(_OVERFLOW_FLAGS)}, not {overflow!r}")
+    flags = [
+        *(f"--shape={name}={_shape_text(shape)}" for name, shape in (shapes or {}).items()),
+        *(f"--range={name}={low}..{high}" for name, (low, high) in (ranges or {}).items()),
+        *(f"--{flag}={value}" for flag, value in [("flow", flow), ("cpu", cpu)] if value),
+        *(flag for flag, is_set in [("--deny-wrap", deny_wrap), ("--verify", verify)] if is_set),
+        *_OVERFLOW_FLAGS[overflow],
+    ]
+    source = path if cwd is None else Path(path).absolute()
+    with tempfile.TemporaryDirectory(prefix="mnc-") as name:
+        library = Path(name, "flows.so")
+        flags += _freeze_flags(freeze or [], Path(name))
+        _run(["build", "--emit=lib", f"--output={library}", *flags, "--", os.fspath(source)], cwd)
+        return load(library, threads=threads)
+
+
+def _shape_text(shape: Shape) -> str:
+    if isinstance(shape, str):
+        return shape
+    lengths = ("?" if length is None else str(operator.index(length)) for length in shape)
+    return "x".join(lengths) or "scalar"
+
+
+def _freeze_flags(
+    freeze: Iterable[str] | Mapping[str, ArrayLike | None], folder: Path
+) -> list[str]:
+    if not isinstance(freeze, Mapping):
+        freeze = dict.fromkeys([freeze] if isinstance(freeze, str) else freeze)
+    flags = []
+    for position, (name, value) in enumerate(freeze.items()):
+        flags.append(f"--freeze={name}")
+        if value is not None:
+            file = folder / f"{position}.npy"
+            np.save(file, stored_integers(name, value))
+            flags.append(f"--in={name}=@{file}")
+    return flags
+
+
+def _run(arguments: list[str], cwd: str | os.PathLike[str] | None) -> None:
+    name = os.environ.get("MNC") or "mnc"
+    # A relative path would lead nowhere from `cwd`.
+    compiler = Path(name).absolute() if "/" in name else name
+    try:
+        finished = subprocess.run(
+            [compiler, *arguments],
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+    except OSError as error:
+        if error.filename != compiler:
+            raise
+        advice = "install mnc and put it on PATH, or name it in the environment variable MNC"
+        raise CompileError(
+            f"cannot run {name}: {error.strerror}; {advice}", _USAGE_STATUS
+        ) from None
+    diagnostics, status = finished.stderr.rstrip(), finished.returncode
+    if status != 0:
+        raise CompileError(diagnostics or f"{name} ended with status {status}", status)
+    if diagnostics:
+        warnings.warn(diagnostics, stacklevel=3)
