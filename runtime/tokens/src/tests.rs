@@ -89,6 +89,7 @@ fn a_malformed_model_is_refused() {
     let a = ("a", -1.0, proto::NORMAL);
     for (pieces, map, words) in [
         (&[][..], &[][..], "no pieces"),
+        (&[UNK], &[], "no pieces"),
         (&[a], &[], "<unk>"),
         (&[UNK, a, a], &[], "twice"),
         (&[UNK, ("", 0.0, proto::NORMAL)], &[], "empty piece"),

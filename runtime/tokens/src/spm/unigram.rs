@@ -42,6 +42,9 @@ impl Unigram {
         if of_kind(proto::BYTE).next().is_some() {
             return Err("it uses byte fallback".to_owned());
         }
+        if of_kind(proto::NORMAL).chain(of_kind(proto::USER_DEFINED)).next().is_none() {
+            return Err("it has no pieces that text can match".to_owned());
+        }
         let lowest = of_kind(proto::NORMAL).map(|piece| piece.score).fold(f32::MAX, f32::min);
         let pieces = all.into_iter().filter_map(|(piece, id)| {
             let score = match piece.kind() {
