@@ -15,8 +15,8 @@ const FULL: u64 = 10_u64.pow(18);
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Real {
     pub(crate) is_negative: bool,
-    digits: u64,
-    exponent: i64,
+    pub(crate) digits: u64,
+    pub(crate) exponent: i64,
 }
 
 impl From<i64> for Real {
@@ -79,6 +79,8 @@ impl Real {
             self.digits = self.digits * 10 + u64::from(digit);
         } else {
             self.exponent += 1;
+            // The last digit kept shows whether any later one was lost.
+            self.digits += u64::from(digit != 0 && self.digits.is_multiple_of(10));
         }
     }
 
@@ -90,14 +92,24 @@ impl Real {
     /// The nearest integer, with halves away from zero, saturated to int64.
     #[inline]
     pub fn rounded(self) -> i64 {
+        self.round().0
+    }
+
+    /// Like [`rounded`](Self::rounded), and tells whether a fraction was lost.
+    #[inline]
+    pub fn round(self) -> (i64, bool) {
         let power = |exponent: u64| POWERS_OF_TEN.get(usize::try_from(exponent).ok()?).copied();
-        let magnitude = match (self.exponent >= 0, power(self.exponent.unsigned_abs())) {
-            (true, power) => self.digits.saturating_mul(power.unwrap_or(u64::MAX)),
-            (false, Some(power)) => (self.digits + power / 2) / power,
-            (false, None) => 0,
-        };
+        let (magnitude, is_inexact) =
+            match (self.exponent >= 0, power(self.exponent.unsigned_abs())) {
+                (true, power) => (self.digits.saturating_mul(power.unwrap_or(u64::MAX)), false),
+                (false, Some(power)) => {
+                    let (whole, fraction) = (self.digits / power, self.digits % power);
+                    (whole + u64::from(fraction >= power / 2), fraction != 0)
+                }
+                (false, None) => (0, self.digits != 0),
+            };
         let magnitude = i64::try_from(magnitude).unwrap_or(i64::MAX);
-        if self.is_negative { -magnitude } else { magnitude }
+        (if self.is_negative { -magnitude } else { magnitude }, is_inexact)
     }
 }
 
@@ -111,9 +123,10 @@ const POWERS_OF_TEN: [u64; 20] = {
     powers
 };
 
-/// Scales, rounds and clamps the numbers of one source, and counts the clamps.
+/// Scales, rounds and clamps the numbers of one source, and counts those that it changes.
 pub struct Encoder {
     scale: Scale,
+    rounded: u64,
     clamped: u64,
 }
 
@@ -125,12 +138,14 @@ pub struct OutsideInt32 {
 
 impl Encoder {
     pub fn new(scale: Scale) -> Self {
-        Encoder { scale, clamped: 0 }
+        Encoder { scale, rounded: 0, clamped: 0 }
     }
 
     #[inline]
     pub fn encode(&mut self, real: Real) -> Result<i32, OutsideInt32> {
-        self.clamp(real.times_ten_to(self.scale.places.into()).rounded())
+        let (scaled, is_inexact) = real.times_ten_to(self.scale.places.into()).round();
+        self.rounded += u64::from(is_inexact);
+        self.clamp(scaled)
     }
 
     /// The second half of [`encode`](Self::encode), for a number already in stored units.
@@ -146,9 +161,14 @@ impl Encoder {
         self.clamped
     }
 
-    pub fn note(&self) -> Option<String> {
-        clamp_note(self.clamped, self.scale)
+    pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
+        let rounded = rounding_note(self.rounded, self.scale);
+        rounded.into_iter().chain(clamp_note(self.clamped, self.scale))
     }
+}
+
+pub fn rounding_note(rounded: u64, Scale { places, .. }: Scale) -> Option<String> {
+    (rounded > 0).then(|| format!("{rounded} value(s) rounded to {places} decimal place(s)"))
 }
 
 pub fn clamp_note(clamped: u64, Scale { lowest, highest, .. }: Scale) -> Option<String> {

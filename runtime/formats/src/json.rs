@@ -28,7 +28,11 @@ pub struct Value<'a>(&'a RawValue);
 impl<'a> Request<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         serde_json::from_str(text).map(Request).map_err(|error| {
-            format!(r#"expected a JSON object such as {{"x": [1.5, 2]}}: {error}"#)
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let found = line.as_bytes().get(error.column().saturating_sub(1)..);
+            let found = found.filter(|found| error.is_syntax() && !found.is_empty());
+            let found = found.map(|found| format!(", found {}", quoted(found))).unwrap_or_default();
+            format!(r#"expected a JSON object such as {{"x": [1.5, 2]}}: {error}{found}"#)
         })
     }
 
@@ -47,7 +51,7 @@ impl<'a> Value<'a> {
         let encoder = Encoder::new(scale);
         let mut nest = Nest { shape: Vec::new(), data: Vec::new(), path: Vec::new(), encoder };
         nest.visit(self.0.get())?;
-        Loaded::new(&nest.shape, nest.data, Vec::from_iter(nest.encoder.note()))
+        Loaded::new(&nest.shape, nest.data, Vec::from_iter(nest.encoder.notes()))
     }
 }
 

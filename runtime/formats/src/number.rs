@@ -2,7 +2,7 @@
 
 use crate::decimal::Real;
 
-const GROUP_DIGITS: usize = 3;
+pub const GROUP_DIGITS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {

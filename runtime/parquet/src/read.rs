@@ -5,7 +5,7 @@ use mnc_formats::decimal::Encoder;
 use mnc_formats::{Loaded, Rewindable, quoted, read_all, reserve};
 use mnc_graph::Scale;
 use mnc_ops::shape::MAX_ELEMENTS;
-use parquet::basic::LogicalType;
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
@@ -73,12 +73,23 @@ fn read_table(file: &dyn FileReader, scale: Scale) -> Result<Loaded, String> {
             }
         }
     }
-    notes.extend(encoder.note());
+    notes.extend(encoder.notes());
     Loaded::new(&[height, width as i64], data, notes)
 }
 
 fn name(column: &ColumnDescriptor) -> String {
     quoted(column.path().parts()[0].as_bytes())
+}
+
+/// Some writers, DuckDB among them, give only the older annotation.
+fn is_temporal(column: &ColumnDescriptor) -> bool {
+    use ConvertedType::{DATE, TIME_MICROS, TIME_MILLIS, TIMESTAMP_MICROS, TIMESTAMP_MILLIS};
+    [DATE, TIME_MILLIS, TIME_MICROS, TIMESTAMP_MILLIS, TIMESTAMP_MICROS]
+        .contains(&column.converted_type())
+        || matches!(
+            column.logical_type_ref(),
+            Some(LogicalType::Time(_) | LogicalType::Timestamp(_))
+        )
 }
 
 fn numeric_columns(
@@ -95,9 +106,7 @@ fn numeric_columns(
             continue;
         }
         numeric.push(position);
-        if let Some(LogicalType::Date | LogicalType::Time(_) | LogicalType::Timestamp(_)) =
-            column.logical_type_ref()
-        {
+        if is_temporal(column) {
             notes.push(format!("the dates or times of {} read as plain counts", name(column)));
         }
     }

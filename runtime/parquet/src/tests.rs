@@ -1,1 +1,95 @@
+use std::fs;
+use std::io::Cursor;
 
+use bytes::Bytes;
+use mnc_formats::Loaded;
+use mnc_graph::Scale;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+
+/// Two decimals, and a range of -1000..=1000.
+const SCALE: Scale = Scale { places: 2, lowest: -100_000, highest: 100_000 };
+const WRITERS: [&str; 5] = ["pyarrow", "polars", "duckdb", "v2_gzip", "v2_lz4"];
+
+/// `tests/oracles/parquet_files.py` writes these.
+fn golden(name: &str) -> Vec<u8> {
+    fs::read(format!("{}/golden/{name}.parquet", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn read(bytes: &[u8]) -> Result<Loaded, String> {
+    crate::read(&mut Cursor::new(bytes), SCALE)
+}
+
+fn written(documents: &str) -> Result<Vec<u8>, String> {
+    let (loaded, mut bytes) = (mnc_frames::read_jsonl(&mut documents.as_bytes(), SCALE)?, vec![]);
+    crate::write(&loaded.frame, &mut bytes).map(|()| bytes).map_err(|error| error.to_string())
+}
+
+#[test]
+fn every_writers_file_gives_the_same_tensor() {
+    let rows = [
+        [100, -300, 100, -4000, 101, 268, 124, 100],
+        [0, 0, 100_000, 5000, -13, -101, 0, 3100],
+        [100, 700, 300, 100_000, 1270, 0, 10_000, -100],
+    ];
+    for writer in WRITERS {
+        let Loaded { tensor, notes } = read(&golden(writer)).unwrap();
+        assert_eq!((tensor.shape(), tensor.data()), (&[3, 8][..], rows.as_flattened()), "{writer}");
+        let wanted = [
+            "the dates or times of 'day' read as plain counts",
+            "1 non-numeric column(s) skipped: 'name'",
+            "8 value(s) rounded to 2 decimal place(s)",
+            "2 value(s) clamped to the quant range [-100000, 100000]",
+        ];
+        assert_eq!(notes, wanted, "{writer}");
+    }
+}
+
+#[test]
+fn a_cell_that_is_no_number_is_refused_with_its_place() {
+    assert_eq!(read(&golden("null")).unwrap_err(), "row 2 of the column 'mass' is null");
+    assert_eq!(read(&golden("nan")).unwrap_err(), "row 2 of the column 'mass' is NaN or infinite");
+}
+
+/// Parquet's checksums are optional, so a changed byte may also read as another number.
+#[test]
+fn a_cut_file_is_refused_and_a_changed_one_never_panics() {
+    for bytes in WRITERS.map(golden) {
+        for position in 0..bytes.len() {
+            assert!(read(&bytes[..position]).is_err(), "{position} bytes");
+            for change in [0x01, 0x7E, 0xFF] {
+                let mut changed = bytes.clone();
+                changed[position] ^= change;
+                let cells = read(&changed).map_or(0, |loaded| loaded.tensor.data().len());
+                assert!(cells <= 3 * 9, "byte {position}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_frame_has_typed_columns_each_with_its_mask() {
+    let bytes = written(r#"{"n": 3, "x": 2.5, "s": "oak", "ok": true} {"x": -0.07}"#).unwrap();
+    let file = SerializedFileReader::new(Bytes::from(bytes)).unwrap();
+    let rows = Vec::from_iter(file.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()));
+    let wanted = [
+        "{n: 3, n.present: true, x: 2.5, x.present: true, s: \"oak\", s.present: true, \
+         ok: true, ok.present: true}",
+        "{n: null, n.present: false, x: -7E-2, x.present: true, s: null, s.present: false, \
+         ok: null, ok.present: false}",
+    ];
+    assert_eq!(rows, wanted);
+}
+
+#[test]
+fn a_frame_of_several_row_groups_reads_back() {
+    let stored = Vec::from_iter((0..140_000).map(|row| row - 70_000));
+    let documents = String::from_iter(stored.iter().map(|cell| format!("{{\"x\": {cell}e-2}}")));
+    let tensor = read(&written(&documents).unwrap()).unwrap().tensor;
+    assert!(tensor.data().iter().copied().eq(stored.iter().flat_map(|&cell| [cell, 100])));
+}
+
+#[test]
+fn a_mask_never_takes_the_name_of_a_column() {
+    let refusal = written(r#"{"a": 1, "a.present": 2}"#).unwrap_err();
+    assert_eq!(refusal, "two columns would be named 'a.present'");
+}

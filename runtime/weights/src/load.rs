@@ -58,6 +58,6 @@ impl Reals {
     pub fn finish(self) -> Elements {
         let non_finite = (self.non_finite > 0)
             .then(|| format!("{} value(s) that are NaN or infinite read as 0", self.non_finite));
-        (self.data, non_finite.into_iter().chain(self.encoder.note()).collect())
+        (self.data, non_finite.into_iter().chain(self.encoder.notes()).collect())
     }
 }

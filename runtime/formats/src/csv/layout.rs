@@ -69,7 +69,14 @@ impl Layout {
             return Ok(());
         }
         let (line, found, first, cells) = (row.line(), row.len(), self.first_line, self.cells);
-        Err(row.fault(format!("line {line} has {found} column(s), but line {first} has {cells}")))
+        let only = if found == 1 {
+            format!("; it holds only {}", quoted(row.cell(0)))
+        } else {
+            String::new()
+        };
+        Err(row.fault(format!(
+            "line {line} has {found} column(s), but line {first} has {cells}{only}"
+        )))
     }
 
     #[inline]
@@ -84,7 +91,10 @@ impl Layout {
             return row.fault(format!("empty cell at {}", row.place(column)));
         }
         let is_text_column = row.line() == self.first_line && cell::kind(cell) == Kind::Word;
-        let advice = if is_text_column && self.width > 1 && !self.has_selector {
+        let unspaced = String::from_utf8_lossy(cell).replace(char::is_whitespace, "");
+        let advice = if Number::scan(unspaced.as_bytes()).is_some() {
+            "; save the numbers without spaces in them"
+        } else if is_text_column && self.width > 1 && !self.has_selector {
             r#"; to leave a column out, select the others, as in csv("data.csv", "1,3")"#
         } else {
             ""

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::rows::Row;
 use crate::decimal::Real;
-use crate::number::{Mark, Number};
+use crate::number::{GROUP_DIGITS, Mark, Number};
 
 /// What the cells read so far say about the decimal mark, each with the first cell to say it.
 #[derive(Default)]
@@ -13,7 +13,25 @@ pub struct Marks {
     guessed: [Option<String>; 2],
 }
 
+/// A decimal mark that a further cell can hold without telling anything new.
+#[derive(Clone, Copy)]
+pub struct Settled {
+    pub byte: u8,
+    /// While the mark is a guess, any other number of decimals would decide it.
+    pub only_with_places: Option<usize>,
+}
+
 impl Marks {
+    pub fn settled(&self) -> Option<Settled> {
+        let (mark, only_with_places) = match (&self.decided, &self.guessed) {
+            (Some((mark, _)), _) => (*mark, None),
+            (None, [Some(_), _]) => (Mark::Point, Some(GROUP_DIGITS)),
+            (None, [_, Some(_)]) => (Mark::Comma, Some(GROUP_DIGITS)),
+            (None, [None, None]) => return None,
+        };
+        Some(Settled { byte: if mark == Mark::Point { b'.' } else { b',' }, only_with_places })
+    }
+
     #[inline]
     pub fn value(&mut self, number: Number, cite: impl Fn() -> String) -> Result<Real, String> {
         match (number, &self.decided) {

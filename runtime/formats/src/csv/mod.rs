@@ -1,13 +1,15 @@
 //! Tables of numbers, as programs, spreadsheets and people save them.
 //!
 //! Reading looks at the first rows to find the separator (`separator`), then the preamble and the
-//! header (`layout`), then the selected columns (`selector`). One pass converts the cells (`body`).
-//! A second is needed only if the decimal mark (`marks`) proves an earlier guess wrong.
+//! header (`layout`), then the selected columns (`selector`). One pass converts the cells (`body`),
+//! by a short cut where a line is `plain`. A second is needed only if the decimal mark (`marks`)
+//! proves an earlier guess wrong.
 
 mod body;
 mod cell;
 mod layout;
 mod marks;
+mod plain;
 mod rows;
 mod selector;
 mod separator;

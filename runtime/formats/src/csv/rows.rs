@@ -1,5 +1,7 @@
 //! Splits a file into rows of cells, at a given separator.
 
+use std::io::{self, BufRead, BufReader, Read, Write};
+
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
 
 use super::text::Text;
@@ -60,12 +62,29 @@ impl Row {
     }
 }
 
+/// Gives the parser no more than a line at a time, so that between rows it holds no text.
+struct ByLine<'a>(BufReader<Text<'a>>);
+
+impl Read for ByLine<'_> {
+    fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
+        let text = self.0.fill_buf()?;
+        let line = &text[..{ text }.skip_until(b'\n')?];
+        let length = buffer.write(line)?;
+        self.0.consume(length);
+        Ok(length)
+    }
+}
+
 pub struct Rows<'a> {
-    reader: Reader<Text<'a>>,
+    reader: Reader<ByLine<'a>>,
     separator: u8,
     /// A row as it is split at single spaces.
     spaced: ByteRecord,
-    /// How many rows had separators and nothing else.
+    /// How many lines the parser has not seen.
+    taken_lines: u64,
+    /// The line on which the last row with content ended.
+    last_line: u64,
+    /// How many rows had no content, apart from blank lines at the end of the file.
     pub empty_rows: u64,
 }
 
@@ -77,8 +96,15 @@ impl<'a> Rows<'a> {
             .delimiter(separator)
             .terminator(Terminator::Any(b'\n'))
             .buffer_capacity(BUFFER_BYTES)
-            .from_reader(Text::from_start(source)?);
-        Ok(Rows { reader, separator, spaced: ByteRecord::new(), empty_rows: 0 })
+            .from_reader(ByLine(BufReader::with_capacity(BUFFER_BYTES, Text::from_start(source)?)));
+        Ok(Rows {
+            reader,
+            separator,
+            spaced: ByteRecord::new(),
+            taken_lines: 0,
+            last_line: 0,
+            empty_rows: 0,
+        })
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -87,21 +113,44 @@ impl<'a> Rows<'a> {
 
     /// Reads the next row that has any content, or gives `false` at the end.
     pub fn next(&mut self, row: &mut Row) -> Result<bool, Fault> {
+        let mut empty_at_end = 0;
         while self.split(&mut row.cells).map_err(unreadable)? {
-            row.last_line = self.reader.position().line() - 1;
+            row.last_line = self.reader.position().line() - 1 + self.taken_lines;
             // Only an open quote can keep the last line end from ending the row. Left alone, it
             // would swallow the remaining rows into one cell.
-            if self.reader.get_ref().is_exhausted() {
+            if self.reader.get_ref().0.get_ref().is_exhausted() {
                 row.last_line += 1;
                 let place = row.place(row.len() - 1);
                 return Err(row.fault(format!("the quote at {place} is never closed")));
             }
             if row.cells().any(|cell| !cell.is_empty()) {
+                if row.last_line > self.last_line + 1 {
+                    self.empty_rows += row.line() - self.last_line - 1;
+                }
+                self.last_line = row.last_line;
                 return Ok(true);
             }
-            self.empty_rows += u64::from(row.len() > 1);
+            empty_at_end += u64::from(!row.cells.is_empty());
         }
+        self.empty_rows += empty_at_end;
         Ok(false)
+    }
+
+    /// The text at hand after the last row. It may end in the middle of a line.
+    pub fn buffered(&self) -> &[u8] {
+        self.reader.get_ref().0.buffer()
+    }
+
+    /// Passes the buffered lines that `take` accepts, each as a row. It gives what follows the line.
+    pub fn take_lines(&mut self, mut take: impl FnMut(&[u8]) -> Option<&[u8]>) {
+        let (mut rest, mut lines) = (self.buffered(), 0);
+        while let Some(after) = take(rest) {
+            (rest, lines) = (after, lines + 1);
+        }
+        let bytes = self.buffered().len() - rest.len();
+        self.reader.get_mut().0.consume(bytes);
+        self.taken_lines += lines;
+        self.last_line += lines;
     }
 
     fn split(&mut self, cells: &mut ByteRecord) -> csv::Result<bool> {

@@ -22,13 +22,15 @@ pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Lay
         return Ok(noting(layout, "as line 1 declares"));
     }
     let mut single_column = None;
-    // When nothing fits, the most telling fault comes from a separator that does split the rows,
-    // and among those from the one that got furthest.
+    // When nothing fits, the most telling fault comes from the separator that splits the most rows
+    // alike, and among equals from the one that got furthest.
     let mut faults = Vec::new();
     for separator in CANDIDATES {
-        let (is_split, layout) = match sample(source, separator, 0) {
-            Ok(rows) => (splits(&rows), try_separator(&rows, separator, selector)),
-            Err(fault) => (separator == b',', Err(fault)),
+        let (is_split, alike, layout) = match sample(source, separator, 0) {
+            Ok(rows) => {
+                (splits(&rows), rows_alike(&rows), try_separator(&rows, separator, selector))
+            }
+            Err(fault) => (separator == b',', 0, Err(fault)),
         };
         match layout {
             Ok(layout) if separator == b',' && layout.width > 1 => return Ok(layout),
@@ -38,14 +40,15 @@ pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Lay
                 return Ok(noting(layout, "which fits the first rows"));
             }
             Err(fault) if is_split || separator == b',' => {
-                faults.push((is_split && separator != SPACES, fault));
+                let is_likely = is_split && separator != SPACES;
+                faults.push((is_likely.then_some(alike), fault));
             }
             _ => {}
         }
     }
     single_column.ok_or_else(|| {
         let faults = faults.into_iter().rev();
-        let likeliest = faults.max_by_key(|(is_split, fault)| (*is_split, fault.line));
+        let likeliest = faults.max_by_key(|(alike, fault)| (*alike, fault.line));
         likeliest.expect("the comma gives a layout or a fault").1
     })
 }
@@ -99,6 +102,13 @@ fn sample(
 fn splits(rows: &[Row]) -> bool {
     let split = rows.iter().filter(|row| row.len() > 1).count();
     split > 0 && 2 * split >= rows.len()
+}
+
+/// The most rows that have one width, of two or more columns.
+fn rows_alike(rows: &[Row]) -> usize {
+    let mut widths: Vec<_> = rows.iter().map(Row::len).filter(|&width| width > 1).collect();
+    widths.sort_unstable();
+    widths.chunk_by(usize::eq).map(<[_]>::len).max().unwrap_or(0)
 }
 
 fn try_separator(rows: &[Row], separator: u8, selector: &[Item]) -> Result<Layout, Fault> {

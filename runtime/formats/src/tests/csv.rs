@@ -25,8 +25,8 @@ fn written(tensor: &Tensor, places: u32) -> Result<String, String> {
 fn untidy_forms_read_like_the_tidy_one_and_say_what_was_inferred() {
     for (file, note) in [
         ("1.5,2\n3.25,-4", None),
-        ("1.5,2\r\r3.25,-4\r", None),
-        (" 1.5 , \"2\"\r\n\r\n\u{a0}3.25,\t\u{2212}4\r\n", None),
+        ("1.5,2\r\r3.25,-4\r\r", Some("1 empty row(s)")),
+        (" 1.5 , \"2\"\r\n\u{a0}3.25,\t\u{2212}4\r\n", None),
         ("\u{feff}1.5,2\n3.25,-4\n", Some("read as UTF-8")),
         ("1.5\t2\n3.25\t-4\n", Some("a tab")),
         ("  1.5e+00   2\n3.25 -4 \n", Some("spaces")),
@@ -39,7 +39,8 @@ fn untidy_forms_read_like_the_tidy_one_and_say_what_was_inferred() {
         ("Report\n1.5,2\n3.25,-4\n", Some("line 1 is a title")),
         ("# a b\n1.5 2\n3.25 -4\n", Some("line 1 is non-numeric")),
         ("a,b\n1.5,2,,\n3.25,-4,,\n", Some("2 empty column(s)")),
-        ("1.5,2\n,\n3.25,-4\n", Some("1 row(s) of empty cells")),
+        ("\n1.5,2\n,\n3.25,-4\n,\n", Some("3 empty row(s)")),
+        ("1.499,2\n3.250,-4.001\n", Some("2 value(s) rounded to 2 decimal place(s)")),
     ] {
         assert_reads(file, "", 2, &[150, 200, 325, -400]);
         let notes = read(file, "").unwrap().notes.join("\n");
@@ -76,6 +77,13 @@ fn the_first_row_is_a_header_only_by_the_rules() {
     assert_reads("land,2019,2020\nPeru,5,6\n", "2,3", 2, &[500, 600]);
     assert_reads(",0,1\n0,5,6\n", "", 3, &[0, 500, 600]);
     assert_reads("0,1,\n5,6,\n", "", 2, &[0, 100, 500, 600]);
+}
+
+#[test]
+fn a_missing_cell_of_one_column_and_a_row_of_totals_are_noted() {
+    assert_eq!(read("1\n\"\"\n\n2\n", "").unwrap().notes, ["2 empty row(s) skipped"]);
+    let notes = |total| read(format!("1,2,a\n3,4,b\n5,6,c\n9,{total},all\n"), "1,2").unwrap().notes;
+    assert!(notes(12)[0].contains("if it is a total") && notes(13).is_empty());
 }
 
 #[test]
@@ -128,6 +136,8 @@ fn refusals_name_the_place_and_the_cause() {
         ("0.125;2,5\n", "'0.125' at line 1, column 1 has a decimal point"),
         ("1.234;5,678\n", "do not tell which mark is decimal"),
         ("1;1\n12,34.5;1\n", "'12,34.5' at line 2"),
+        ("a;b\n1,5;1 234,5\n2;7,5\n", "'1 234,5' at line 2, column 2; save the numbers without"),
+        ("```\n1,2\n3,4\n```\n", "it holds only '```'"),
         ("30000000\n", "does not fit int32"),
     ] {
         assert_refused(read(file, ""), words);
@@ -176,6 +186,42 @@ fn a_written_table_reads_back_in_any_convention() {
             assert_eq!(loaded.as_ref().map(|loaded| &loaded.tensor), Ok(&original), "{file}");
         }
     }
+}
+
+/// Quotes keep a line from the short cut, and change nothing else.
+#[test]
+fn plain_lines_read_as_they_do_in_quotes() {
+    let odd = ["", "x", "-", "5.", ".5", "1e2", "1.5", "1,5", "1.234", "1,234", "99999999", "--1"];
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut answered = 0;
+    for _ in 0..3000 {
+        let separator = random.choice([";", "\t", ",", " "]).unwrap();
+        let mark = if separator == "," || random.bool() { "." } else { "," };
+        let places = random.choice([0..1, 3..4, 0..5, 12..22]).unwrap();
+        let mut cell = || {
+            let fraction =
+                String::from_iter((0..random.usize(places.clone())).map(|_| random.digit(10)));
+            match odd.get(random.usize(..200)) {
+                Some(odd) if !odd.contains(separator) && !(odd.is_empty() && separator == " ") => {
+                    odd.to_string()
+                }
+                _ if fraction.is_empty() => random.i32(-2000..2000).to_string(),
+                _ => format!("{}{mark}{fraction}", random.i32(-2000..2000)),
+            }
+        };
+        let rows = [(); 6].map(|()| [(); 3].map(|()| cell()));
+        let file = |quote: &str| {
+            let line = |row: &[String; 3]| {
+                format!("{quote}{}{quote}\n", row.join(&[quote, separator, quote].concat()))
+            };
+            format!("sep={separator}\n{}", String::from_iter(rows.iter().map(line)))
+        };
+        let selector = random.choice(["", "", "3,1,3", "2"]).unwrap();
+        let plain = read(file(""), selector);
+        assert_eq!(plain, read(file("\""), selector), "{}", file(""));
+        answered += usize::from(plain.is_ok());
+    }
+    assert!((1000..2900).contains(&answered), "{answered}");
 }
 
 #[test]

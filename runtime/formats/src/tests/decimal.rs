@@ -50,12 +50,16 @@ fn other_text_is_not_a_number() {
 }
 
 #[test]
-fn clamps_are_counted_and_the_lower_bound_wins() {
+fn roundings_and_clamps_are_counted_and_the_lower_bound_wins() {
     let mut encoder = Encoder::new(Scale { places: 0, lowest: -5, highest: 5 });
     let stored =
         ["5.4", "5.5", "-9"].map(|text| encoder.encode(Real::parse(text.as_bytes()).unwrap()));
     assert_eq!(stored, [Ok(5), Ok(5), Ok(-5)]);
-    assert_eq!(encoder.note().unwrap(), "2 value(s) clamped to the quant range [-5, 5]");
+    let notes = [
+        "2 value(s) rounded to 0 decimal place(s)",
+        "2 value(s) clamped to the quant range [-5, 5]",
+    ];
+    assert_eq!(Vec::from_iter(encoder.notes()), notes);
     assert_eq!(encode("0", Scale { places: 0, lowest: 3, highest: -3 }), Some(3));
 }
 
@@ -76,8 +80,12 @@ fn encoding_agrees_with_big_integers() {
         let power = exponent + places as i32 - fraction.len() as i32;
         let ten_to = |power: i32| BigInt::from(10).pow(power.max(0) as u32);
         let numerator = digits.parse::<BigInt>().unwrap() * ten_to(power);
+        let real = Real::parse(text.as_bytes()).unwrap().times_ten_to(places.into());
+        let is_inexact = &numerator % ten_to(-power) != BigInt::ZERO;
         let exact: BigInt = (2 * numerator + ten_to(-power)) / (2 * ten_to(-power)) * factor;
-        assert_eq!(encode(&text, unbounded(places)), exact.try_into().ok(), "{text} at {places}");
+        let stored = exact.try_into().ok();
+        assert_eq!(encode(&text, unbounded(places)), stored, "{text} at {places}");
+        assert!(stored.is_none() || real.round().1 == is_inexact, "{text} at {places}");
     }
 }
 

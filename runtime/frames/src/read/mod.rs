@@ -9,7 +9,7 @@ mod table;
 
 use std::io::Read;
 
-use mnc_formats::decimal::Real;
+use mnc_formats::decimal::{Real, rounding_note};
 use mnc_graph::Scale;
 
 use self::scanner::{Scanner, Word};
@@ -20,7 +20,7 @@ use crate::{Column, Frame, Kind, quoted};
 #[derive(Debug)]
 pub struct Loaded {
     pub frame: Frame,
-    /// What was clamped, read as absent, or may not be the type that was meant.
+    /// What was rounded, clamped, read as absent, or may not be the type that was meant.
     pub notes: Vec<String>,
 }
 
@@ -38,11 +38,18 @@ pub struct Builder {
     /// The name of the value being read.
     path: Vec<u8>,
     non_finite: u64,
+    rounded: u64,
 }
 
 impl Builder {
     pub fn new(scale: Scale) -> Self {
-        Builder { scale, table: Table::new(scale.unit()), path: Vec::new(), non_finite: 0 }
+        Builder {
+            scale,
+            table: Table::new(scale.unit()),
+            path: Vec::new(),
+            non_finite: 0,
+            rounded: 0,
+        }
     }
 
     /// Adds a row for each document. After an error the builder is of no further use.
@@ -69,6 +76,7 @@ impl Builder {
                 quoted(&first.name)
             ));
         }
+        notes.extend(rounding_note(self.rounded, self.scale));
         if let clamped @ 1.. = frame.clamped() {
             notes.push(format!(
                 "{clamped} value(s) clamped to the quant range - \
@@ -158,7 +166,8 @@ impl Builder {
                 Word::Bool(truth) => Cell::Number(Kind::Bool, truth.into()),
                 Word::Integer(integer) => Cell::Number(Kind::Int, integer),
                 Word::Real(real) => {
-                    let scaled = real.times_ten_to(self.scale.places.into()).rounded();
+                    let (scaled, is_inexact) = real.times_ten_to(self.scale.places.into()).round();
+                    self.rounded += u64::from(is_inexact);
                     Cell::Number(Kind::Double, scaled)
                 }
             },

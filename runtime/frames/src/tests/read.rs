@@ -45,7 +45,8 @@ fn a_column_takes_its_widest_type_before_it_is_clamped() {
     let values = frame.project(&Projection::Values).unwrap();
     let most = 1_000_000;
     assert_eq!(values.data(), [100, most, 50, 20000, 200, 101, 100, 0, 10000, -most, most, -most]);
-    assert!(notes[0].starts_with("4 value(s) clamped"), "{notes:?}");
+    assert_eq!(notes[0], "1 value(s) rounded to 2 decimal place(s)");
+    assert!(notes[1].starts_with("4 value(s) clamped"), "{notes:?}");
 }
 
 #[test]
