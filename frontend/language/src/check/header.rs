@@ -36,7 +36,13 @@ impl Checker<'_> {
             use ItemKind::*;
             matches!(
                 item.value,
-                Definition(_) | Profile(_) | Status(_) | Action(_) | Frame(_) | Broken(_)
+                Definition(_)
+                    | Output(_)
+                    | Profile(_)
+                    | Status(_)
+                    | Action(_)
+                    | Frame(_)
+                    | Broken(_)
             )
         };
         if let Some(last) = items.last().filter(|_| !items.iter().any(does_something)) {
