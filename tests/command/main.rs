@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod bark;
+mod bundles;
 mod c_interface;
 mod cache;
 mod conformance;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mnc_bundle::Contents;
 use mnc_graph::{Failure, Format, Plan, Rows, Source};
@@ -10,6 +10,21 @@ use mnc_language::syntax::{ItemKind, Setting};
 use mnc_native::Embedded;
 
 use crate::source;
+
+/// The spelling of `maned-run`, which `mnc run` takes too.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bundles")]
+pub struct BundleFlags {
+    /// Instead of running, write one executable that carries the program's files
+    #[arg(long, value_name = "OUT", conflicts_with_all = ["target", "threads", "OutputFlags", "device", "require_vm", "no_vm_fallback"])]
+    pub bundle: Option<PathBuf>,
+    /// Changes nothing, since a bundle runs local flows with its own code
+    #[arg(long, requires = "bundle")]
+    bundle_no_vm: bool,
+    /// Check an unpacked bundle against its manifest
+    #[arg(long, value_name = "DIR", exclusive = true)]
+    pub bundle_verify: Option<PathBuf>,
+}
 
 /// Puts the files that the plan names into what the executable carries.
 pub fn pack(embedded: &mut Embedded, source: &Path) -> Result<(), Failure> {

@@ -142,7 +142,7 @@ pub fn main() -> Result<(), Failure> {
     mnc_parts::install_all();
     match Cli::parse_from(words).command {
         Command::Build(arguments) => build::run(&arguments),
-        Command::Run(arguments) => run::run(&arguments, tool.is_none()),
+        Command::Run(arguments) => run::run(arguments, tool.is_none()),
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),

@@ -22,6 +22,11 @@ pub fn inspect(source: &mut dyn Rewindable) -> Result<Option<String>, String> {
     mnc_weights::inspect(source)
 }
 
+/// For a file that only its name calls a `.dqt`, this says which check it fails.
+pub fn inspect_dqt(source: Box<dyn Rewindable>) -> Result<String, String> {
+    mnc_weights::dqt::Reader::open(source)?.inspect()
+}
+
 fn vocabulary(source: &mut dyn Read) -> Result<String, String> {
     let vocabulary = Vocabulary::read(source).map_err(|reason| format!("E030: {reason}"))?;
     let words = vocabulary.words();

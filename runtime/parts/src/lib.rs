@@ -11,7 +11,7 @@ mod weights;
 use mnc_host::Part;
 use mnc_host::parts::{ACTIONS, FRAMES, PROFILES, READERS, Reader, WRITERS, Writer};
 
-pub use inspect::inspect;
+pub use inspect::{inspect, inspect_dqt};
 
 /// Always inlined, so that a caller that names one part refers to the code of no other.
 #[inline(always)]

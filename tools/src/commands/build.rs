@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use clap::builder::ArgPredicate;
+use clap::{Args, Command, FromArgMatches, ValueEnum};
 use mnc_bark_wire::Abi;
 use mnc_codegen::{Artifact, Build};
 use mnc_graph::{Failure, Flow, Input, Program, Source};
@@ -51,6 +51,21 @@ pub struct Arguments {
     code: CodeFlags,
     #[command(flatten)]
     hardware: HardwareFlags,
+}
+
+impl Arguments {
+    /// What `mnc run --bundle` stands for. The flags that it lacks have their defaults.
+    pub fn of_bundle(
+        output: PathBuf,
+        verify: bool,
+        inputs: InputFlags,
+        program: ProgramFlags,
+        code: CodeFlags,
+    ) -> Self {
+        let bare = Self::augment_args(Command::new("build")).get_matches_from(["build", "FILE"]);
+        let defaults = Self::from_arg_matches(&bare).unwrap_or_else(|error| error.exit());
+        Arguments { output: Some(output), bundle: true, verify, inputs, program, code, ..defaults }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

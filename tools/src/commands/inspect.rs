@@ -34,8 +34,14 @@ fn listing(path: &Path) -> Result<String, String> {
     }
     let bundle =
         if path.is_file() { Bundle::open(File::open(path).map_err(unreadable)?)? } else { None };
-    bundle.map(|bundle| bundle.listing()).ok_or_else(|| {
-        "it is no .dqt, safetensors, .npy, gguf, .mnm or .mnv file of mnc's, no bundle and no bark file"
-            .to_owned()
-    })
+    match bundle {
+        Some(bundle) => Ok(bundle.listing()),
+        None if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("dqt")) => {
+            mnc_parts::inspect_dqt(source)
+        }
+        None => {
+            Err("it is no .dqt, safetensors, .npy, gguf, .mnm or .mnv file of mnc's, no bundle and no bark file"
+                .to_owned())
+        }
+    }
 }

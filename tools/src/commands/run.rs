@@ -2,20 +2,24 @@
 
 use std::io;
 
-use clap::ValueEnum;
+use clap::builder::ArgPredicate;
+use clap::{Arg, ValueEnum};
 use mnc_codegen::{Build, Cache};
 use mnc_graph::{Failure, Program, Step};
 use mnc_host::{InputFlags, OutputFlags};
 use mnc_lowering::Stage;
 use mnc_oracle::Interpreter;
 
+use super::build;
 use crate::bark::routing::{self, DeviceFlags};
+use crate::bundle::{self, BundleFlags};
 use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
 use crate::verify::Verifier;
 use crate::{Loaded, hints, source};
 
 #[derive(clap::Args)]
+#[command(mut_arg("file", spare_when_verifying_a_bundle))]
 pub struct Arguments {
     /// What runs the flows
     #[arg(long, default_value = "native")]
@@ -38,6 +42,12 @@ pub struct Arguments {
     devices: DeviceFlags,
     #[command(flatten)]
     hardware: HardwareFlags,
+    #[command(flatten)]
+    bundle: BundleFlags,
+}
+
+fn spare_when_verifying_a_bundle(file: Arg) -> Arg {
+    file.default_value_if("bundle_verify", ArgPredicate::IsPresent, "unread")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -52,7 +62,18 @@ enum Target {
     Hw,
 }
 
-pub fn run(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
+pub fn run(mut arguments: Arguments, shows_warnings: bool) -> Result<(), Failure> {
+    if let Some(folder) = &arguments.bundle.bundle_verify {
+        return bundle::verify_extracted(folder);
+    }
+    let Some(output) = arguments.bundle.bundle.take() else {
+        return execute(&arguments, shows_warnings);
+    };
+    let Arguments { verify, inputs, program, code, .. } = arguments;
+    build::run(&build::Arguments::of_bundle(output, verify, inputs, program, code))
+}
+
+fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let Arguments { target, verify, threads, outputs, code, devices, .. } = arguments;
     let self_contained = match target {
         Target::Interp => Some("--target interp"),
