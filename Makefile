@@ -1,9 +1,10 @@
 MNC := $(CURDIR)/target/release/mnc
 LINTERS := target/linters/bin
 PEERS := bench/.venv/bin
+ORACLES := target/oracles/bin
 PYTHON := target/python/bin
 
-.PHONY: build demo test test-maned lint bench setup setup-test
+.PHONY: build demo test test-maned test-oracles lint bench setup setup-test
 .PHONY: wheel test-python
 
 build: setup
@@ -35,12 +36,16 @@ test-python: wheel
 test-maned: build $(PEERS)/installed
 	$(PEERS)/python tests/oracles/maned_client.py "$(MNC)"
 
+# Downloads two files from Hugging Face, of 96 MB together.
+test-oracles: build $(ORACLES)/installed
+	MNC="$(MNC)" $(ORACLES)/pytest -s -p no:cacheprovider tests/oracles
+
 lint: setup-test $(LINTERS)/installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
-	$(LINTERS)/mypy --strict bench examples bindings/python/src
+	$(LINTERS)/mypy --strict bench examples bindings/python/src tests/oracles
 
 # BENCH passes flags on, as in `make bench BENCH="--section peers --only matmul_1024"`.
 bench: build $(PEERS)/installed
@@ -55,6 +60,7 @@ setup-test:
 $(PYTHON)/installed: bindings/python/requirements.txt
 $(LINTERS)/installed: scripts/linters.txt
 $(PEERS)/installed: bench/requirements.txt
+$(ORACLES)/installed: tests/oracles/requirements.txt
 %/bin/installed: | setup-test
 	python3 -m venv $*
 	$*/bin/pip install --quiet --requirement $^

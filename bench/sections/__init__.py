@@ -4,7 +4,7 @@ from typing import Protocol
 
 from bench.figures import Figures
 from bench.measure import Plan
-from bench.sections import compile_time, footprint, hints, peak, peers, threads, worker
+from bench.sections import compile_time, footprint, hints, loading, peak, peers, threads, worker
 
 
 class Section(Protocol):
@@ -21,4 +21,5 @@ SECTIONS: dict[str, Section] = {
     "compile": compile_time,
     "footprint": footprint,
     "worker": worker,
+    "loading": loading,
 }

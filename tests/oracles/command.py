@@ -4,6 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 def write_program(folder: Path, statements: str, places: int) -> list[str]:
     header = f"mnd::quantmax=2000;\nmnd::quantmin=-2000;\nmnd::quantres={places};\n"
@@ -24,3 +27,9 @@ def peak_bytes(folder: Path, statements: str) -> int:
     command = ["/usr/bin/time", "--format=%M", *write_program(folder, statements, 0)]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     return int(result.stderr.split()[-1]) * 1024
+
+
+def answer(folder: Path, source: str, places: int = 0) -> NDArray[np.int32]:
+    """The stored integers that an `in::` source gives."""
+    run(folder, f'in::x = {source};\nout::x = csv("y.npy");', places=places)
+    return np.asarray(np.load(folder / "y.npy"))

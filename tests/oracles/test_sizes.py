@@ -50,8 +50,7 @@ def test_a_model_is_quantized_exactly_in_little_memory(tmp_path: Path) -> None:
         f'in::t{number} = dqt("m.dqt", "{name}");\nout::t{number} = dqt("again.dqt", "{name}");'
         for number, name in enumerate(floats)
     )
-    flow = "\ncalc::lambda_flow f(t0) { t0 sum y = } return y;"
-    run(tmp_path, "\n".join(lines) + flow, "--target=interp", places=5)
+    run(tmp_path, "\n".join(lines), "--target=interp", places=5)
     for file in ("m.dqt", "again.dqt"):
         found = dqt.load(tmp_path / file)
         for name, values in floats.items():

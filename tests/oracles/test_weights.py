@@ -1,4 +1,4 @@
-"""What other packages write, mnc reads, and the other way round."""
+"""Files of tensors, against NumPy and the `safetensors` and `gguf` packages."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path

@@ -1,0 +1,1 @@
+"""Checks what mnc reads and writes against the packages that define those formats."""

@@ -1,0 +1,60 @@
+"""Writes Parquet files with pyarrow, Polars and DuckDB.
+
+As a program, it writes those that the tests of mnc-parquet read into the folder that it is given.
+"""
+
+import sys
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+SMALL = pa.table(
+    {
+        "flag": [True, False, True],
+        "small": pa.array([-3, 0, 7], pa.int8()),
+        "name": ["oak", None, "elm"],
+        "unsigned": pa.array([1, 2**32 - 1, 3], pa.uint32()),
+        "long": [-40, 50, 2**40],
+        "single": pa.array([1.005, -0.125, 12.7], pa.float32()),
+        "double": [2.675, -1.005, 1e-9],
+        "money": pa.array(map(Decimal, ["1.235", "-0.004", "99.995"]), pa.decimal128(25, 3)),
+        "day": [date(1970, 1, 2), date(1970, 2, 1), date(1969, 12, 31)],
+    }
+)
+
+
+def write_v2(table: Any, path: Path, compression: str) -> None:
+    encodings = {"long": "DELTA_BINARY_PACKED", "double": "BYTE_STREAM_SPLIT"}
+    pq.write_table(
+        table,
+        path,
+        row_group_size=2 * len(table) // 3,
+        data_page_version="2.0",
+        compression=compression,
+        use_dictionary=False,
+        column_encoding=encodings,
+        write_page_checksum=True,
+    )
+
+
+WRITERS: dict[str, Callable[[Any, Path], object]] = {
+    "pyarrow": pq.write_table,
+    "polars": lambda table, path: polars.DataFrame(table).write_parquet(path),
+    "duckdb": lambda table, path: duckdb.from_arrow(table).write_parquet(str(path)),
+    "v2_gzip": partial(write_v2, compression="gzip"),
+    "v2_lz4": partial(write_v2, compression="lz4"),
+}
+
+if __name__ == "__main__":
+    for name, write in WRITERS.items():
+        write(SMALL, Path(sys.argv[1], f"{name}.parquet"))
+    pq.write_table(pa.table({"mass": [1.5, None]}), Path(sys.argv[1], "null.parquet"))
+    pq.write_table(pa.table({"mass": [1.5, float("nan")]}), Path(sys.argv[1], "nan.parquet"))
