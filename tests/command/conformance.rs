@@ -5,6 +5,7 @@ use std::fs;
 
 use base64::Engine;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::folder::{Finished, Folder, check_all, files_in};
@@ -41,6 +42,28 @@ fn outputs(reply: &str) -> Option<String> {
     Some(serde_json::from_str::<Reply>(reply).ok()?.outputs.get().split_whitespace().collect())
 }
 
+/// An object may have further members.
+fn covers(found: &Value, wanted: &Value) -> bool {
+    match (found, wanted) {
+        (Value::Object(found), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(key, wanted)| found.get(key).is_some_and(|found| covers(found, wanted))),
+        (Value::Array(found), Value::Array(wanted)) => {
+            found.len() == wanted.len()
+                && found.iter().zip(wanted).all(|(found, wanted)| covers(found, wanted))
+        }
+        _ => found == wanted,
+    }
+}
+
+fn agree(found: &str, wanted: &str) -> bool {
+    outputs(found) == Some(outputs(wanted).unwrap()) && {
+        let [found, wanted] = [found, wanted].map(|text| text.parse::<Value>().unwrap());
+        let agrees = |part| wanted.get(part).is_none_or(|wanted| covers(&found[part], wanted));
+        ["frames", "profiles"].into_iter().all(agrees)
+    }
+}
+
 fn passes(case: &Case, finished: &Finished) -> bool {
     match (&case.refuses, &case.reply) {
         (Some(code), _) => {
@@ -48,8 +71,7 @@ fn passes(case: &Case, finished: &Finished) -> bool {
                 && finished.stderr.contains(if code == "any" { "error" } else { code })
         }
         (None, reply) => {
-            finished.status == Some(0)
-                && outputs(&finished.stdout) == Some(outputs(reply.as_ref().unwrap()).unwrap())
+            finished.status == Some(0) && agree(&finished.stdout, reply.as_ref().unwrap())
         }
     }
 }

@@ -86,7 +86,7 @@ impl<'a> Answer<'a> {
         Ok(Vec::from_iter(note))
     }
 
-    /// Each `out::` name once or, if there is none, each return.
+    /// Each `out::` name once or, if there is none and no `profile::`, each return.
     pub fn reply_outputs(&self) -> Result<Vec<Member<'_>>, Failure> {
         let mut outputs: Vec<(&str, _)> = Vec::new();
         let mut add = |name: &'a str, value, format: &Format| {
@@ -97,7 +97,8 @@ impl<'a> Answer<'a> {
         for output in &self.plan.outputs {
             add(&output.name, self.produced(output).map_err(Failure::Refused)?, &output.format);
         }
-        for (step, returns) in self.flows().filter(|_| self.plan.outputs.is_empty()) {
+        let asks_nothing = self.plan.outputs.is_empty() && self.plan.profiles.is_empty();
+        for (step, returns) in self.flows().filter(|_| asks_nothing) {
             for (name, tensor) in step.returns.iter().zip(returns) {
                 add(name, Value::Tensor(tensor), &Format::CSV);
             }
