@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #endif
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,11 +21,11 @@
 enum { SIDE = 203 };
 static const int64_t SQUARE[] = {SIDE, SIDE};
 
-/* Stands in front of the allocator that the runtime uses, to count its calls. */
-static __thread long allocations;
+/* Stands in front of the allocator that the runtime uses, to count its calls or fail one. */
+static __thread long allocations, failing = -1;
 int posix_memalign(void **block, size_t alignment, size_t bytes) {
     typedef int (*allocator)(void **, size_t, size_t);
-    allocations++;
+    if (allocations++ == failing) return ENOMEM;
     return ((allocator)dlsym(RTLD_NEXT, "posix_memalign"))(block, alignment, bytes);
 }
 
@@ -112,7 +113,28 @@ static void bad_inputs_are_refused_with_a_reason(void) {
     other_context_free(NULL);
 }
 
+static void a_fit_survives_any_failed_allocation(void) {
+    int32_t rows[] = {1, 2, 30, 4, 5, 60}, labels[] = {7, 8, 9};
+    const int64_t shape[] = {3, 2};
+    mnc_tensor inputs[] = {{rows, shape, 2}, {labels, shape, 1}}, output;
+    long spared = 0;
+    for (int refused = 1; refused; spared++) {
+        mnc_context *context = mnc_context_new(1);
+        failing = allocations + spared;
+        refused = mnc_flow_recall(context, inputs, &output);
+        CHECK(!refused || strstr(mnc_context_error(context), "out of memory") || strstr(mnc_context_error(context), "too many"));
+        failing = -1;
+        CHECK(mnc_flow_recall(context, inputs, &output) == 0);
+        long warm = allocations;
+        CHECK(mnc_flow_recall(context, inputs, &output) == 0 && allocations == warm);
+        CHECK(output.shape[0] == 3 && memcmp(output.data, labels, sizeof labels) == 0);
+        mnc_context_free(context);
+    }
+    CHECK(spared > 10);
+}
+
 int main(void) {
+    a_fit_survives_any_failed_allocation();
     separate_contexts_run_at_once();
     a_forked_child_keeps_its_context();
     iterating_takes_two_contexts();

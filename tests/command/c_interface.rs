@@ -9,9 +9,13 @@ calc::lambda_flow layer(x, w) {
     x w matmul gain mul bias add relu y =
     y tensor_sum total =
 } return y, total, x;
-calc::lambda_flow step(state) { state 2 mul next = } return next;";
+calc::lambda_flow step(state) { state 2 mul next = } return next;
+calc::ml::knn fit(rows, labels) {k: 1, standardize: true} return model;
+calc::lambda_flow recall(rows, labels) { rows labels fit rows ml_predict same = } return same;";
 
-const SECOND: &str = "calc::lambda_flow square(v) { v v mul s = } return s;";
+const SECOND: &str = "\
+calc::lambda_flow square(v) { v v mul s = } return s;
+calc::ml::pca axes(samples) {components: 1} return model;";
 
 fn call_through(kind: &str, extension: &str, compiler: &str) {
     let folder = Folder::with_program(0, FIRST);

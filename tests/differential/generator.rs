@@ -4,8 +4,10 @@ use fastrand::Rng;
 use mnc_graph::Tensor;
 use mnc_language::Script;
 use mnc_ops::{Family, Key, OpKind};
+use mnc_packed::Width;
 
 use crate::forms::source;
+use crate::services::packed_weights;
 use crate::values::{Draw, pick};
 
 /// Around the widths of vectors, so that whole and partial ones both occur.
@@ -39,6 +41,7 @@ pub fn generate(rng: &mut Rng) -> Generated {
     let (inputs, shapes, statements, kinds) = Default::default();
     let mut generator = Generator { rng, places, lengths, inputs, shapes, statements, kinds };
     [2, 2, 2, 0, 1, 3, 4].into_iter().for_each(|rank| generator.input(rank));
+    generator.weights();
     for _ in 0..generator.rng.usize(2..12) {
         generator.statement();
     }
@@ -77,6 +80,14 @@ impl Generator<'_> {
         self.shapes.push(shape);
     }
 
+    /// An input that the first can be multiplied by.
+    fn weights(&mut self) {
+        let (width, shape) = (pick(self.rng, &Width::ALL), [self.shapes[0][1], self.lengths[0]]);
+        let weights = packed_weights(self.rng, width, shape, Draw::Within(-1, 9));
+        self.shapes.push(weights.shape().to_vec());
+        self.inputs.push(weights);
+    }
+
     fn statement(&mut self) {
         // Half are elementwise or products, since fusion is about those.
         let kind = match self.rng.u8(..8) {
@@ -88,19 +99,24 @@ impl Generator<'_> {
     }
 
     fn attempt(&mut self, kind: OpKind, keeps_refusal: bool) -> bool {
-        let operands: Vec<_> =
-            (0..kind.arity()).map(|position| self.operand(kind, position)).collect();
-        let fields: Vec<_> = kind
+        if kind == OpKind::PcaPart {
+            return false;
+        }
+        let is_fit = kind.fitted_algorithm().is_some();
+        let arity = if is_fit { 2 } else { kind.arity() };
+        let operands: Vec<_> = (0..arity).map(|position| self.operand(kind, position)).collect();
+        let mut fields: Vec<_> = kind
             .keys()
             .iter()
             .filter_map(|&key| Some(format!("{}: {}", key.name(), self.parameter(key)?)))
             .collect();
+        fields.extend(is_fit.then(|| format!("algorithm: {}", kind.name())));
         let target = self.shapes.len();
         self.statements.push(format!(
             "{} {{{}}} {} v{target} =",
             operands.join(" "),
             fields.join(", "),
-            kind.name()
+            if is_fit { "ml_fit" } else { kind.name() }
         ));
         let program = Script::check("p.mnd", &self.source(&[target])).compile(None);
         let arguments: Vec<_> = self.inputs.iter().collect();
@@ -145,6 +161,16 @@ impl Generator<'_> {
             (..4, OpKind::Matmul) if position == 0 => format!("{length} 1 ones"),
             (..4, OpKind::Matmul) => format!("v{value} {{axis: 0}} tensor_max"),
             (..8, OpKind::Conv2d) => format!("v{}", 5 + position),
+            (_, OpKind::PackedMatmul) if position == 1 => "v7".into(),
+            (..4, OpKind::PackedMatmul) => "v0 pack_rows".into(),
+            (..9, OpKind::MlPredict) if position == 0 => {
+                let fit = OpKind::fit(self.rng.i64(4..=9)).unwrap().name();
+                format!("v0 v0 {{axis: 1}} argmax {{algorithm: {fit}}} ml_fit")
+            }
+            (..6, _) if kind.fitted_algorithm().is_some() && position == 1 => {
+                "v0 {axis: 1} argmin".into()
+            }
+            (..8, _) if kind.family() == Family::Service => "v0".into(),
             (0 | 1, _) => pick(self.rng, &Draw::ALL).element(self.rng).to_string(),
             (2, _) => format!("v{value} v{value} =="),
             (3, _) => format!("{length} {other} -3 full"),
@@ -162,6 +188,15 @@ impl Generator<'_> {
             Key::Padding => self.rng.i64(-1..4),
             Key::Lo | Key::Hi => Draw::AnySize.element(self.rng).into(),
             Key::Stream => return None,
+            Key::Bits => pick(self.rng, &[8, 16, 16, 9]),
+            Key::Standardize => self.rng.i64(0..2),
+            Key::K
+            | Key::Iters
+            | Key::MaxDepth
+            | Key::MinSamples
+            | Key::Trees
+            | Key::Seed
+            | Key::Components => self.rng.i64(0..6),
             _ if self.rng.bool() => return None,
             _ => pick(self.rng, &[-1, -1, 1, self.lengths[0], self.lengths[1]]),
         };

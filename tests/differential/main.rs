@@ -7,4 +7,5 @@ mod generator;
 mod kernels;
 mod random;
 mod rewrites;
+mod services;
 mod values;

@@ -66,7 +66,9 @@ fn random_programs_equal_the_interpreter() {
         answered.len()
     );
     let covered: HashSet<_> = answered.into_iter().flatten().collect();
-    let missed: Vec<_> = OpKind::ALL.iter().filter(|kind| !covered.contains(kind)).collect();
+    // Only a definition has that op, and `services` covers it.
+    let is_missed = |kind: &&OpKind| !covered.contains(kind) && **kind != OpKind::PcaPart;
+    let missed: Vec<_> = OpKind::ALL.iter().filter(is_missed).collect();
     assert!(missed.is_empty(), "no program that got an answer has {missed:?}");
 }
 
@@ -74,49 +76,52 @@ fn random_programs_equal_the_interpreter() {
 fn every_computed_value_lies_in_its_proved_range() {
     let bounded = for_each_program(600, |seed, _, Generated { source, inputs, .. }| {
         let overflow = [Overflow::Wrap, Overflow::Wrap, Overflow::Saturate][seed as usize % 3];
-        let mut program = compile(&source);
-        [Hints::Ranges, Hints::Frozen, Hints::Ranks, Hints::None][seed as usize % 4]
-            .apply(&mut program, &inputs);
-        let flow = &program.flows[0];
-        let arguments: Vec<_> = inputs.iter().take(flow.parameters.len()).collect();
-        let trace = |overflow| {
-            mnc_oracle::trace(
-                flow,
-                &arguments,
-                mnc_oracle::Options { overflow, reuse_buffers: false },
-            )
-        };
-        let Ok(values) = trace(overflow) else { return 0 };
-        assert!(
-            flow.nodes
-                .iter()
-                .take(arguments.len())
-                .all(|node| matches!(node.kind, NodeKind::Parameter(_)))
-        );
-
-        let context = mnc_dialect::new_context();
-        let module = Build { flows: &program.flows, overflow, options: &Options::default() }
-            .lower(&context, Stage::Checked)
-            .unwrap();
-        let view = &FlowView::all(&context, &module)[0];
-        let ranges = Ranges::of(view, Trust::Promises);
-        for (id, value) in values.iter().enumerate() {
-            let (range, name) = (ranges[id], &flow.nodes[id].origin.binding);
-            let stray =
-                value.data().iter().find(|element| !(range.low..=range.high).contains(element));
-            assert_eq!(stray, None, "value {id} of {name} is proved to be in {range}\n{source}");
-            let shape = view.nodes[id].shape.as_deref();
-            assert!(
-                shape.is_none_or(|shape| mnc_ops::shape::admits(shape, value.shape())),
-                "{name} is not {shape:?}\n{source}"
-            );
-        }
-        if overflow == Overflow::Wrap && !(0..values.len()).any(|id| ranges.may_overflow(id)) {
-            assert!(trace(Overflow::Trap).is_ok(), "it is proved free of wrapping\n{source}");
-        }
-        (0..values.len())
-            .filter(|&id| view.nodes[id].op().is_some() && ranges[id].bits() < 32)
-            .count()
+        let hints = [Hints::Ranges, Hints::Frozen, Hints::Ranks, Hints::None][seed as usize % 4];
+        assert_ranges_hold(&source, &inputs, hints, overflow)
     });
     assert!(bounded.iter().sum::<usize>() > 2 * bounded.len(), "the analysis proves too little");
+}
+
+/// Gives how many ops are proved narrower than int32.
+pub fn assert_ranges_hold(
+    source: &str,
+    inputs: &[Tensor],
+    hints: Hints,
+    overflow: Overflow,
+) -> usize {
+    let mut program = compile(source);
+    hints.apply(&mut program, inputs);
+    let flow = &program.flows[0];
+    let arguments: Vec<_> = inputs.iter().take(flow.parameters.len()).collect();
+    let trace = |overflow| {
+        mnc_oracle::trace(flow, &arguments, mnc_oracle::Options { overflow, reuse_buffers: false })
+    };
+    let Ok(values) = trace(overflow) else { return 0 };
+    assert!(
+        flow.nodes
+            .iter()
+            .take(arguments.len())
+            .all(|node| matches!(node.kind, NodeKind::Parameter(_)))
+    );
+
+    let context = mnc_dialect::new_context();
+    let module = Build { flows: &program.flows, overflow, options: &Options::default() }
+        .lower(&context, Stage::Checked)
+        .unwrap();
+    let view = &FlowView::all(&context, &module)[0];
+    let ranges = Ranges::of(view, Trust::Promises);
+    for (id, value) in values.iter().enumerate() {
+        let (range, name) = (ranges[id], &flow.nodes[id].origin.binding);
+        let stray = value.data().iter().find(|element| !(range.low..=range.high).contains(element));
+        assert_eq!(stray, None, "value {id} of {name} is proved to be in {range}\n{source}");
+        let shape = view.nodes[id].shape.as_deref();
+        assert!(
+            shape.is_none_or(|shape| mnc_ops::shape::admits(shape, value.shape())),
+            "{name} is not {shape:?}\n{source}"
+        );
+    }
+    if overflow == Overflow::Wrap && !(0..values.len()).any(|id| ranges.may_overflow(id)) {
+        assert!(trace(Overflow::Trap).is_ok(), "it is proved free of wrapping\n{source}");
+    }
+    (0..values.len()).filter(|&id| view.nodes[id].op().is_some() && ranges[id].bits() < 32).count()
 }

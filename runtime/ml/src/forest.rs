@@ -35,7 +35,7 @@ impl<'a> Training<'a> {
             rows: self.rows,
             max_depth,
             random: SplitMix(seed),
-            nodes: machine.zeros(trees * (2 * sampled - 1))?,
+            nodes: machine.room(trees * (2 * sampled - 1))?,
             used: 0,
             remaining: remaining_depths(),
             varying: machine.zeros(self.rows.features)?,

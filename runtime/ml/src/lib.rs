@@ -8,6 +8,7 @@ mod bayes;
 mod boosted;
 mod descriptor;
 mod distance;
+mod dots;
 pub mod file;
 mod forest;
 mod hmm;

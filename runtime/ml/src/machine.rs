@@ -30,17 +30,22 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn zeros<T: Pod>(self, elements: usize) -> Result<&'a mut [T], OutOfMemory> {
+        let block = self.room(elements)?;
+        bytemuck::fill_zeroes(block);
+        Ok(block)
+    }
+
+    /// Has any content. The pages that are never written cost nothing.
+    pub(crate) fn room<T: Pod>(self, elements: usize) -> Result<&'a mut [T], OutOfMemory> {
         let block = elements.checked_mul(size_of::<T>()).and_then(|bytes| self.memory.take(bytes));
-        let block = block.ok_or(OutOfMemory { elements })?;
-        block.fill(0);
-        Ok(bytemuck::cast_slice_mut(block))
+        block.map(bytemuck::cast_slice_mut).ok_or(OutOfMemory { elements })
     }
 
     /// As many threads as about `work` cycles deserve, each with `room` words to itself.
     pub(crate) fn crew(self, work: usize, room: usize) -> Result<Crew<'a>, OutOfMemory> {
         let team = Team { workers: self.workers, size: self.workers.threads() };
         let (team, room) = (team.at_most(work / THREAD_WORK), room.next_multiple_of(LINE_WORDS));
-        let rooms = if room == 0 { &mut [] } else { self.zeros(team.size * room)? };
+        let rooms = if room == 0 { &mut [] } else { self.room(team.size * room)? };
         Ok(Crew { team, rooms, room })
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Statistics<'a> {
         machine: Machine<'m>,
     ) -> Result<Rows<'m>, OutOfMemory> {
         let (features, work) = (rows.features, 5 * rows.elements.len());
-        let elements = machine.zeros(rows.elements.len())?;
+        let elements = machine.room(rows.elements.len())?;
         let runs = rows.runs(RUN_ROWS).zip(elements.chunks_mut(RUN_ROWS * features));
         machine.crew(work, 0)?.share(work, runs, |(rows, to), _| {
             for (row, to) in rows.iter().zip(to.chunks_mut(features)) {

@@ -52,7 +52,7 @@ impl<'a> Training<'a> {
             if statistics.is_some() { IS_STANDARDIZED } else { 0 },
             length as i32,
         ];
-        let (slots, mut filled) = (self.machine.zeros(elements)?, 0);
+        let (slots, mut filled) = (self.machine.room(elements)?, 0);
         for part in [&header[..]].into_iter().chain(parts.copied()) {
             slots[filled..][..part.len()].copy_from_slice(part);
             filled += part.len();

@@ -56,7 +56,7 @@ impl<'a> Training<'a> {
         let mut census = Census { class_by_row, counts: machine.zeros(classes.len())?, squares: 0 };
         let work = |members: usize| VALUE_COST * members * rows.features;
         let mut crew = machine.crew(3 * work(count), 2 * count)?;
-        let lists: &mut [Entry] = machine.zeros(rows.elements.len())?;
+        let lists: &mut [Entry] = machine.room(rows.elements.len())?;
         crew.share(
             3 * work(count),
             lists.chunks_mut(count).enumerate(),

@@ -1,7 +1,7 @@
 //! Applies one op: asks the shape rule, computes the elements, and words a refusal.
 
 use mnc_graph::{Failure, Overflow, Scale, Tensor};
-use mnc_ops::{Cause, Family, Op, Refusal, Site, shape};
+use mnc_ops::{Cause, Family, Op, OpKind, Refusal, Site, shape};
 
 use crate::elements::{Elements, Fault};
 use crate::{constructor, elementwise, layout, matrix, normalization, reduction, service, spatial};
@@ -23,6 +23,11 @@ pub fn apply(
         }
         Fault::Model(fault) => refuse(Cause::Operand { position: fault.position(), fault: &fault }),
         Fault::Packing(fault) => refuse(Cause::Packing(&fault)),
+        Fault::Overflow { element, exact }
+            if op.kind == OpKind::PackedMatmul && exact.bits() > 127 =>
+        {
+            refuse(Cause::Overflow { element: element as i64, exact: &mnc_packed::SATURATED })
+        }
         Fault::Overflow { element, exact } => {
             refuse(Cause::Overflow { element: element as i64, exact: &exact })
         }

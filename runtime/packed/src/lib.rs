@@ -21,4 +21,4 @@ pub use layout::{BLOCK, Layout, MAX_EXPONENT, Packed, Width};
 pub use matmul::Matmul;
 pub use mnc_product::Isa;
 pub use packer::{Losses, pack_block, pack_rows};
-pub use refusal::Refusal;
+pub use refusal::{Refusal, SATURATED};

@@ -45,3 +45,6 @@ impl fmt::Display for Refusal {
         }
     }
 }
+
+/// What the overflow trap calls an element that [`Matmul::exact`](crate::Matmul::exact) saturates.
+pub const SATURATED: &str = "wider than 128 bits";

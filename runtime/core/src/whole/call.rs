@@ -118,6 +118,10 @@ impl Call<'_> {
         if element == usize::MAX {
             return Ok(());
         }
+        if exact == i128::MIN || exact == i128::MAX {
+            let (element, exact) = (element as i64, &mnc_packed::SATURATED);
+            return Err(self.refuse(Cause::Overflow { element, exact }));
+        }
         self.context.trap(value, element as i64, &exact.into());
         Err(Refused)
     }

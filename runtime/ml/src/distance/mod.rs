@@ -5,15 +5,14 @@
 //! distance by less than `√features` steps, which rules out all but a few rows, and those few are
 //! measured in wide integers.
 
-mod estimate;
 mod select;
 
 pub use select::{Distances, Neighbour};
 
-use estimate::{BLOCK, PANEL};
 use mnc_product::Isa;
 
 use crate::Rows;
+use crate::dots::{self, BLOCK, PANEL};
 use crate::machine::{Crew, Machine, OutOfMemory};
 use crate::rows::Bounds;
 
@@ -60,6 +59,7 @@ impl<'a> Search<'a> {
         choices: &mut [i32],
         choose: impl Fn(Distances, &mut [i32]) -> i32 + Sync,
     ) {
+        // A squared distance is `|x|² + |y|² + x · (-2 y)`.
         self.grid.interleave(references, -2, PANEL, self.panels);
         let (panels, stride, isa) = (&*self.panels, self.stride, self.isa);
         let (words, slack, cost) = (self.grid.words(), self.grid.slack(), panels.len() / 8);
@@ -71,7 +71,7 @@ impl<'a> Search<'a> {
             let (estimates, room) = room.split_at_mut(BLOCK * stride);
             let (mut queries, count) = (queries.iter(), references.count());
             for (block, choices) in blocks.chunks(BLOCK * words).zip(choices.chunks_mut(BLOCK)) {
-                estimate::fill(isa, block, panels, estimates);
+                dots::fill(isa, block, panels, estimates);
                 let rows = choices.iter_mut().zip(estimates.chunks(stride)).zip(&mut queries);
                 for ((choice, estimates), query) in rows {
                     let estimates = &estimates[..count];

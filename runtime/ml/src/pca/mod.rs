@@ -19,12 +19,10 @@ impl<'a> Training<'a> {
         let trace: i128 = covariance.matrix.iter().step_by(side + 1).sum();
         let excess = (i128::BITS - trace.leading_zeros()) as i32 - VALUE_BITS as i32;
         let (up, down) = ((-excess).max(0), excess.max(0));
-        let (matrix, vectors) = machine.zeros(2 * side * side)?.split_at_mut(side * side);
-        for (scaled, exact) in matrix.iter_mut().zip(covariance.matrix) {
-            *scaled = (exact << up >> down) as i64;
-        }
-        let (mut jacobi, order) = (Jacobi { side, matrix, vectors }, machine.zeros(side)?);
-        jacobi.solve(components, order);
+        let scaled = covariance.matrix.iter().map(|exact| (exact << up >> down) as i64);
+        let mut jacobi = Jacobi::new(side, scaled, machine)?;
+        let vectors = machine.zeros(side * components)?;
+        jacobi.solve(components, vectors);
 
         let (centre, rest) = machine.zeros(side + 2 * components)?.split_at_mut(side);
         let (variances, explained) = rest.split_at_mut(components);
@@ -35,11 +33,13 @@ impl<'a> Training<'a> {
         let wide = |value: i128| Wide::new(value.min(i64::MAX.into()) as i64);
         let variance = |spread: i128| wide(nearest(spread, count * (count - 1) * unit));
         let loadings = machine.zeros::<i32>(components * side)?;
-        for (rank, (loadings, &index)) in loadings.chunks_mut(side).zip(&*order).enumerate() {
-            let value = i128::from(jacobi.value(index).max(0));
+        for (rank, loadings) in loadings.chunks_mut(side).enumerate() {
+            let value = i128::from(jacobi.eigenvalue(rank).max(0));
             variances[rank] = variance(nearest(value << down, 1 << up));
             explained[rank] = wide(nearest(value * 100 * unit, (trace << up >> down).max(1)));
-            for (loading, &exact) in loadings.iter_mut().zip(&jacobi.vectors[index * side..]) {
+            for (loading, &exact) in
+                loadings.iter_mut().zip(vectors[rank..].iter().step_by(components))
+            {
                 *loading = nearest(exact.into(), 1 << (VALUE_BITS - LOADING_BITS)) as i32;
             }
             if loadings.iter().min_by_key(|loading| Reverse(loading.abs())) < Some(&0) {

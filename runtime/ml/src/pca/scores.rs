@@ -47,14 +47,25 @@ impl Project<'_, '_> {
             for (loadings, offset) in self.loadings.iter().zip(self.offsets) {
                 let mut sum = -offset;
                 for (values, loadings) in row.chunks(stretch).zip(loadings.chunks(stretch)) {
-                    let mut part = 0;
-                    for (&value, &loading) in values.iter().zip(loadings) {
-                        part += i64::from(value) * i64::from(loading);
-                    }
-                    sum += i128::from(part);
+                    sum += i128::from(dot(values, loadings));
                 }
                 self.answers.push(nearest(sum, 1 << LOADING_BITS));
             }
         }
     }
+}
+
+/// Reads two values as one word, because a vector product takes them from there as they lie.
+#[inline(always)]
+fn dot(left: &[i32], right: &[i32]) -> i64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<2>(), right.as_chunks::<2>());
+    let mut sum = match (left_rest, right_rest) {
+        (&[left], &[right]) => i64::from(left) * i64::from(right),
+        _ => 0,
+    };
+    for (&left, &right) in left.iter().zip(right) {
+        let [left, right]: [i64; 2] = bytemuck::cast([left, right]);
+        sum += i64::from(left as i32) * i64::from(right as i32) + (left >> 32) * (right >> 32);
+    }
+    sum
 }

@@ -31,14 +31,13 @@ pub fn fit(rows: &[Row], components: usize, unit: i128) -> Row {
     let variance = |spread: i128| halves(rounded_quotient(spread, n * (n - 1) * unit));
 
     let mut matrix = square(side, |i, j| scaled(covariance(i, j)));
-    let mut vectors = square(side, |i, j| if i == j { ONE / 2 } else { 0 });
-    diagonalize(&mut matrix, &mut vectors, components);
+    let rotations = diagonalize(&mut matrix, components);
 
     let centre = sums.iter().flat_map(|sum| halves(sum * (1 << LOADING_BITS) / n)).collect();
     let (mut loadings, mut variances, mut explained) = (Vec::new(), Vec::new(), Vec::new());
     for &index in &falling(&matrix)[..components] {
         let rounded = |&value| rounded_quotient(value, (ONE / 2) >> LOADING_BITS);
-        let vector: Row = vectors[index].iter().map(rounded).collect();
+        let vector: Row = eigenvector(index, side, &rotations).iter().map(rounded).collect();
         let sign = vector[least(vector.iter().map(|loading| -loading.abs()))].signum();
         loadings.extend(vector.iter().map(|loading| sign * loading));
         let value = matrix[index][index].max(0);
@@ -58,9 +57,12 @@ fn falling(matrix: &[Row]) -> Vec<usize> {
     order
 }
 
-fn diagonalize(matrix: &mut [Row], vectors: &mut [Row], components: usize) {
-    let side = matrix.len();
-    for _ in 0..100 {
+/// Two indices, a sine, and the tangent of half the angle.
+type Rotation = (usize, usize, i128, i128);
+
+fn diagonalize(matrix: &mut [Row], components: usize) -> Vec<Rotation> {
+    let (side, mut rotations, mut bar) = (matrix.len(), Vec::new(), 1 << 58);
+    loop {
         let (order, mut is_done) = (falling(matrix), true);
         let last = order[components - 1];
         for (i, j) in (0..side).flat_map(|i| (i + 1..side).map(move |j| (i, j))) {
@@ -68,39 +70,55 @@ fn diagonalize(matrix: &mut [Row], vectors: &mut [Row], components: usize) {
             let (size, larger) = (matrix[p][q].abs(), matrix[p][p].max(matrix[q][q]));
             let is_small = size <= 4 * side as i128 || size <= larger >> 32;
             let stays_behind = larger + 2 * side as i128 * size <= matrix[last][last];
-            if !is_small && (i < components || !stays_behind) {
-                rotate(matrix, vectors, p, q);
-                is_done = false;
+            if is_small || (i >= components && stays_behind) {
+                continue;
+            }
+            is_done = false;
+            if size >= bar && rotations.len() < 12 * side * side {
+                rotations.push(rotate(matrix, p, q));
             }
         }
-        if is_done {
-            break;
+        if is_done || rotations.len() == 12 * side * side {
+            return rotations;
         }
+        bar /= 4;
     }
 }
 
-fn rotate(matrix: &mut [Row], vectors: &mut [Row], p: usize, q: usize) {
+fn rotate(matrix: &mut [Row], p: usize, q: usize) -> Rotation {
     let (between, gap) = (matrix[p][q], matrix[q][q] - matrix[p][p]);
     let hypotenuse = (4 * between * between + gap * gap).isqrt();
     let tangent = if gap < 0 { -1 } else { 1 } * 2 * between * ONE / (gap.abs() + hypotenuse);
     let secant = (ONE * ONE + tangent * tangent).isqrt();
     let (sine, half_tangent) = (tangent * ONE / secant, tangent * ONE / (ONE + secant));
-    let times = |value: i128, factor: i128| (value * factor) >> 62;
-    let turn = |x: i128, y: i128| {
-        let x = x - times(y, half_tangent);
-        let y = y + times(x, sine);
-        (x - times(y, half_tangent), y)
-    };
-    for r in 0..matrix.len() {
-        (vectors[p][r], vectors[q][r]) = turn(vectors[p][r], vectors[q][r]);
-        if r != p && r != q {
-            (matrix[p][r], matrix[q][r]) = turn(matrix[p][r], matrix[q][r]);
-            (matrix[r][p], matrix[r][q]) = (matrix[p][r], matrix[q][r]);
-        }
+    for r in (0..matrix.len()).filter(|&r| r != p && r != q) {
+        (matrix[p][r], matrix[q][r]) = turn(matrix[p][r], matrix[q][r], sine, half_tangent);
+        (matrix[r][p], matrix[r][q]) = (matrix[p][r], matrix[q][r]);
     }
     matrix[p][p] -= times(between, tangent);
     matrix[q][q] += times(between, tangent);
     (matrix[p][q], matrix[q][p]) = (0, 0);
+    (p, q, sine, half_tangent)
+}
+
+/// An axis of the diagonal matrix, turned back by every rotation.
+fn eigenvector(index: usize, side: usize, rotations: &[Rotation]) -> Row {
+    let mut vector = vec![0; side];
+    vector[index] = ONE / 2;
+    for &(p, q, sine, half_tangent) in rotations.iter().rev() {
+        (vector[p], vector[q]) = turn(vector[p], vector[q], -sine, -half_tangent);
+    }
+    vector
+}
+
+fn turn(x: i128, y: i128, sine: i128, half_tangent: i128) -> (i128, i128) {
+    let x = x - times(y, half_tangent);
+    let y = y + times(x, sine);
+    (x - times(y, half_tangent), y)
+}
+
+fn times(value: i128, factor: i128) -> i128 {
+    (value * factor).div_euclid(ONE)
 }
 
 pub fn part(op: &Op, model: &Model, result: &mut Elements) -> Result<(), Fault> {
