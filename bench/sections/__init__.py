@@ -4,7 +4,17 @@ from typing import Protocol
 
 from bench.figures import Figures
 from bench.measure import Plan
-from bench.sections import compile_time, footprint, hints, loading, peak, peers, threads, worker
+from bench.sections import (
+    compile_time,
+    footprint,
+    hints,
+    learning,
+    loading,
+    peak,
+    peers,
+    threads,
+    worker,
+)
 
 
 class Section(Protocol):
@@ -20,6 +30,7 @@ SECTIONS: dict[str, Section] = {
     "threads": threads,
     "compile": compile_time,
     "footprint": footprint,
+    "learning": learning,
     "worker": worker,
     "loading": loading,
 }
