@@ -9,6 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::folder::{Finished, Folder, check_all, files_in};
+use crate::serve::harness::Server;
 
 const NO_OPCODE: &str = "no worker has this op";
 const NO_SUCH_TENSOR: &str = "a job carries only tensors with elements and a rank of at most 4";
@@ -76,24 +77,27 @@ fn passes(case: &Case, finished: &Finished) -> bool {
     }
 }
 
+fn cases() -> Vec<Case> {
+    let read = |path| toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case;
+    files_in("tests/cases", "toml").into_iter().flat_map(read).collect()
+}
+
+fn folder_of(case: &Case) -> Folder {
+    let folder = Folder::new();
+    folder.write("p.mnd", &case.program);
+    folder.write("inputs.json", case.inputs.as_deref().unwrap_or("{}"));
+    case.files.iter().for_each(|(name, text)| folder.write(name, text));
+    for (name, text) in &case.files_base64 {
+        let text = text.split_whitespace().collect::<String>();
+        folder.write(name, base64::prelude::BASE64_STANDARD.decode(text).unwrap());
+    }
+    folder
+}
+
 /// A case may end with status 3 only for one of the `excuses`.
 fn run_cases(target: &str, flags: &str, excuses: &[&str]) {
-    let read = |path| toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case;
-    let cases: Vec<_> = files_in("tests/cases", "toml").into_iter().flat_map(read).collect();
-    check_all(&cases, |case| {
-        let folder = Folder::new();
-        folder.write("p.mnd", &case.program);
-        folder.write("inputs.json", case.inputs.as_deref().unwrap_or("{}"));
-        case.files.iter().for_each(|(name, text)| folder.write(name, text));
-        for (name, text) in &case.files_base64 {
-            folder.write(
-                name,
-                base64::prelude::BASE64_STANDARD
-                    .decode(text.split_whitespace().collect::<String>())
-                    .unwrap(),
-            );
-        }
-        let finished = folder.run_on(target, flags, "--inputs inputs.json --json");
+    check_all(&cases(), |case| {
+        let finished = folder_of(case).run_on(target, flags, "--inputs inputs.json --json");
         let is_excused = finished.status == Some(3)
             && excuses.iter().any(|excuse| finished.stderr.contains(excuse));
         (!is_excused && !passes(case, &finished))
@@ -124,4 +128,23 @@ fn on_the_local_vm() {
 #[test]
 fn on_the_local_vm_in_abi_v1() {
     run_cases("bark", "--abi 1", &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1"]);
+}
+
+#[test]
+fn through_a_server() {
+    let excuses = ["nothing to answer with", "use `mnc run`", "vocabulary ends with the request"];
+    check_all(&cases(), |case| {
+        let finished = match Server::try_start(folder_of(case), "mnc serve p.mnd") {
+            Err(ended) if excuses.iter().any(|it| ended.stderr.contains(it)) => return None,
+            Err(ended) => ended,
+            Ok(server) => {
+                let reply = server.call("POST /run.json", server.folder.read("inputs.json"));
+                let text = String::from_utf8_lossy(&reply.body);
+                let status = [200, 400, 500].iter().position(|&it| it == reply.status());
+                let status = status.map(|at| i32::from(at > 0)).filter(|_| !text.contains("a bug"));
+                Finished { status, stderr: format!("error: {text}"), stdout: text.into() }
+            }
+        };
+        (!passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
+    });
 }

@@ -14,6 +14,8 @@ mod freestanding;
 mod hardware;
 mod hints;
 mod learning;
+mod model_workers;
 mod passes;
 mod running;
+mod serve;
 mod verifying;

@@ -56,8 +56,16 @@ pub fn verify_extracted(folder: &Path) -> Result<(), Failure> {
 fn files(plan: &Plan) -> Result<BTreeSet<&str>, Failure> {
     let mut paths = BTreeSet::new();
     for input in plan.inputs.iter().filter(|input| input.is_needed) {
-        if let Some(Source::File(path)) = &input.default {
-            paths.insert(path.as_str());
+        match &input.default {
+            Some(Source::File(path)) => drop(paths.insert(path.as_str())),
+            Some(Source::Embedding(_)) => {
+                return Err(Failure::Refused(format!(
+                    "in '{0}': a bundle cannot carry embed(), which needs a live worker; \
+                     --freeze {0}, or build without --bundle",
+                    input.name
+                )));
+            }
+            _ => {}
         }
     }
     for frame in mnc_host::frames_of_a_run(plan) {

@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use mnc_graph::{Failure, Overflow, Scale};
 use mnc_lowering::{Options, Target};
 
-use crate::commands::{build, devices, explain, inspect, lint, run, worker};
+use crate::commands::{build, devices, explain, inspect, lint, run, serve, worker};
 use crate::hints::HintFlags;
 
 const EXAMPLES: &str = "\
@@ -32,6 +32,8 @@ enum Command {
     Build(build::Arguments),
     /// Compile a program and run it, or interpret it
     Run(run::Arguments),
+    /// Compile a program, and answer HTTP requests with it
+    Serve(serve::Arguments),
     /// Report a program's errors and warnings
     Lint(lint::Arguments),
     /// Show each binding's shape, proved range and kernel, and the memory plan
@@ -133,7 +135,8 @@ pub fn main() -> Result<(), Failure> {
     let mut words: Vec<OsString> = env::args_os().collect();
     // Through a link with the name of one of Maned's tools, mnc is that tool.
     let name = words.first().and_then(|program| Path::new(program).file_name()?.to_str());
-    let tool = ["run", "lint"].into_iter().find(|tool| name == Some(&format!("maned-{tool}")));
+    let tool =
+        ["run", "lint", "serve"].into_iter().find(|tool| name == Some(&format!("maned-{tool}")));
     if let Some(tool) = tool {
         let is_subcommand = tool == "run" && words.get(1).is_some_and(|word| word == "devices");
         let start = ["mnc"].into_iter().chain((!is_subcommand).then_some(tool));
@@ -143,6 +146,7 @@ pub fn main() -> Result<(), Failure> {
     match Cli::parse_from(words).command {
         Command::Build(arguments) => build::run(&arguments),
         Command::Run(arguments) => run::run(arguments, tool.is_none()),
+        Command::Serve(arguments) => serve::run(&arguments),
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),

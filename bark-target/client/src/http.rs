@@ -6,9 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Bytes;
+use hyper::body::{Body, Bytes};
 use hyper::client::conn::http1;
 use hyper::header::{CONNECTION, CONTENT_TYPE, HOST};
+use hyper::http::request;
 use hyper::{Method, Request};
 use hyper_util::rt::TokioIo;
 use mnc_bark_wire::protocol::{self, Login, Progress, Session, State};
@@ -55,7 +56,7 @@ pub struct Remote {
     patience: Duration,
 }
 
-struct Call<'a> {
+pub struct Call<'a> {
     method: Method,
     path: &'a str,
     /// With its content type.
@@ -65,21 +66,25 @@ struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn get(path: &'a str) -> Self {
+    pub fn get(path: &'a str) -> Self {
         Call { method: Method::GET, path, body: None, success: 200, reply_bytes: 0 }
     }
 
-    fn post(path: &'a str, content_type: &'static str, body: Vec<u8>) -> Self {
+    pub fn post(path: &'a str, content_type: &'static str, body: Vec<u8>) -> Self {
         Call { method: Method::POST, body: Some((content_type, body.into())), ..Call::get(path) }
     }
 }
+
+pub trait Payload: Body<Data = Bytes, Error: Error + Send + Sync> + Send + 'static {}
+
+impl<B: Body<Data = Bytes, Error: Error + Send + Sync> + Send + 'static> Payload for B {}
 
 fn transport(error: &dyn Error) -> Trouble {
     let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
     Trouble::Transport(format!("{error}{cause}"))
 }
 
-fn parse<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T, Trouble> {
+pub fn parse<T: DeserializeOwned>(what: &str, body: &[u8]) -> Result<T, Trouble> {
     serde_json::from_slice(body)
         .map_err(|error| Trouble::Protocol(format!("its {what} is malformed: {error}")))
 }
@@ -166,12 +171,12 @@ impl Remote {
         Err(Trouble::Stalled(patience))
     }
 
-    fn call_logged_in(&mut self, call: &Call) -> Result<Bytes, Trouble> {
+    pub fn call_logged_in(&mut self, call: &Call) -> Result<Bytes, Trouble> {
         if self.token.is_none() {
             self.log_in()?;
         }
         match (self.call(call, self.patience), &self.credentials) {
-            (Err(Trouble::Fault(fault)), Credentials::Login(_)) if fault.is(Code::AuthRequired) => {
+            (Err(Trouble::Fault(fault)), Credentials::Login(_)) if fault.status == 401 => {
                 self.log_in()?;
                 self.call(call, self.patience)
             }
@@ -203,21 +208,36 @@ impl Remote {
         Ok(())
     }
 
-    /// A worker serves one connection at a time, so none is kept open.
     fn call(&self, call: &Call, patience: Duration) -> Result<Bytes, Trouble> {
-        let mut request = (Request::builder().method(&call.method).uri(call.path))
-            .header(HOST, &self.authority)
+        let request = Request::builder().method(&call.method).uri(call.path);
+        match &call.body {
+            Some((kind, body)) => self.send(
+                call,
+                request.header(CONTENT_TYPE, *kind),
+                Full::new(body.clone()),
+                patience,
+            ),
+            None => self.send(call, request, Full::default(), patience),
+        }
+    }
+
+    /// Makes the call with this head and body, as whoever is logged in. A worker serves one
+    /// connection at a time, so none is kept open.
+    pub fn send(
+        &self,
+        call: &Call,
+        head: request::Builder,
+        body: impl Payload,
+        patience: Duration,
+    ) -> Result<Bytes, Trouble> {
+        let mut request = (head.header(HOST, &self.authority))
             .header(CONNECTION, "close")
             .header(protocol::VERSION_HEADER, protocol::VERSION);
         if let Some(token) = &self.token {
             request =
                 protocol::TOKEN_HEADERS.iter().fold(request, |it, &name| it.header(name, token));
         }
-        let request = match &call.body {
-            Some((kind, body)) => request.header(CONTENT_TYPE, *kind).body(Full::new(body.clone())),
-            None => request.body(Full::default()),
-        };
-        let request = request.map_err(|error| Trouble::Protocol(error.to_string()))?;
+        let request = request.body(body).map_err(|error| Trouble::Protocol(error.to_string()))?;
         let (status, body) = self.runtime.block_on(async {
             let stream = timeout(PROMPT, TcpStream::connect(self.address)).await;
             let stream =
@@ -227,7 +247,7 @@ impl Remote {
         })?;
         match serde_json::from_slice(&body) {
             _ if status == call.success => Ok(body),
-            Ok(fault) => Err(Trouble::Fault(fault)),
+            Ok(fault) => Err(Trouble::Fault(Fault { status, ..fault })),
             Err(_) => Err(Trouble::Protocol(format!("{} gave HTTP status {status}", call.path))),
         }
     }
@@ -235,7 +255,7 @@ impl Remote {
 
 async fn round_trip(
     stream: TcpStream,
-    request: Request<Full<Bytes>>,
+    request: Request<impl Payload>,
     most_bytes: usize,
 ) -> Result<(u16, Bytes), Trouble> {
     let broken = |error: hyper::Error| match error.is_parse() {

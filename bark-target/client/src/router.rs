@@ -1,14 +1,17 @@
 //! The executor that sends each routed step to its device, and the others to a local executor.
 
+mod lasting;
+
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mnc_bark_wire::protocol::{self, Login, Status};
 use mnc_graph::{Device, Failure, Flow, Location, Plan, Setting, Tensor};
 use mnc_host::{Executor, Inputs, Results};
 use serde_json::{Map, Value};
 
+pub use self::lasting::Lasting;
 use crate::discovery::{self, Found, ProbeFlags};
 use crate::http::{PATIENCE_FOR_A_JOB, Remote, Trouble};
 use crate::{Credentials, Link, Style, chain};
@@ -22,15 +25,29 @@ pub struct RoutingFlags {
     #[command(flatten)]
     probes: ProbeFlags,
     /// How long to listen for the workers of `discover = true`
-    #[arg(long, value_name = "MS", default_value_t = 1000)]
+    #[arg(long, value_name = "MS", default_value_t = DISCOVERY_MILLISECONDS)]
     discover_timeout: u32,
     /// How long one request to a worker may take; an asynchronous job gets ten times that
-    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = REQUEST_SECONDS, value_parser = clap::value_parser!(u32).range(1..))]
     device_timeout: u32,
 }
 
+const DISCOVERY_MILLISECONDS: u32 = 1000;
+const REQUEST_SECONDS: u32 = 30;
+
+impl Default for RoutingFlags {
+    fn default() -> Self {
+        RoutingFlags {
+            no_vm_fallback: false,
+            probes: ProbeFlags::default(),
+            discover_timeout: DISCOVERY_MILLISECONDS,
+            device_timeout: REQUEST_SECONDS,
+        }
+    }
+}
+
 impl RoutingFlags {
-    fn request_patience(&self) -> Duration {
+    pub(crate) fn request_patience(&self) -> Duration {
         Duration::from_secs(self.device_timeout.into())
     }
 
@@ -40,6 +57,7 @@ impl RoutingFlags {
 }
 
 /// What stands in for a device that is local, or that cannot be reached.
+#[derive(Clone, Copy)]
 pub enum Substitute<'a> {
     Vm(&'a (dyn Fn() -> Link + Sync)),
     /// The local executor, which then has to know every flow.
@@ -63,8 +81,13 @@ pub struct Router<'a> {
     style: Style,
     /// Each device is reached once in a run, and has one job in flight.
     reached: Vec<OnceLock<Reached>>,
-    discovered: OnceLock<Result<Vec<Found>, String>>,
+    discovered: Discovered,
+    /// When a substitute first stood in for a network device.
+    first_absence: OnceLock<Instant>,
 }
+
+/// One sweep serves all the devices.
+pub(crate) type Discovered = OnceLock<Result<Vec<Found>, String>>;
 
 struct Reached {
     placement: Result<Mutex<Placement>, Failure>,
@@ -83,7 +106,17 @@ impl<'a> Router<'a> {
     ) -> Self {
         let (reached, discovered) = (plan.devices.iter().map(|_| OnceLock::new()), OnceLock::new());
         let reached = reached.collect();
-        Router { plan, flows, local, substitute, flags, style, reached, discovered }
+        Router {
+            plan,
+            flows,
+            local,
+            substitute,
+            flags,
+            style,
+            reached,
+            discovered,
+            first_absence: OnceLock::new(),
+        }
     }
 
     /// Prints the `status::` lines, then runs the plan. If a flow fails, those that had no need of
@@ -150,7 +183,7 @@ impl<'a> Router<'a> {
     fn place(&self, device: &Device, report: &mut String) -> Result<Placement, String> {
         let (host, port) = match device.location()? {
             Location::Local => return Ok(self.stand_in(device, None, report)),
-            Location::Discovered => self.discover(&device.alias)?,
+            Location::Discovered => discover(&self.discovered, self.flags, &device.alias)?,
             Location::Network { host, port } => (host, port),
         };
         let address = format!("{host}:{port}");
@@ -175,6 +208,7 @@ impl<'a> Router<'a> {
         if self.flags.no_vm_fallback {
             Err(reason)
         } else {
+            self.first_absence.get_or_init(Instant::now);
             Ok(self.stand_in(device, Some(&reason), report))
         }
     }
@@ -197,16 +231,20 @@ impl<'a> Router<'a> {
         let _ = writeln!(io::stderr(), "notice: device '{}': {report}", device.alias);
         placement
     }
+}
 
-    fn discover(&self, alias: &str) -> Result<(String, u16), String> {
-        let listening = Duration::from_millis(self.flags.discover_timeout.into());
-        let found = self.discovered.get_or_init(|| discovery::sweep(&self.flags.probes, listening));
-        let named = found.as_ref()?.iter().filter(|worker| worker.announcement.alias == alias);
-        match Vec::from_iter(named.map(|worker| worker.address))[..] {
-            [address] => Ok((address.ip().to_string(), address.port())),
-            [] => Err("no worker of that alias answered the probe; try --probe HOST".into()),
-            [first, second, ..] => Err(format!("both {first} and {second} have that alias")),
-        }
+pub(crate) fn discover(
+    discovered: &Discovered,
+    flags: &RoutingFlags,
+    alias: &str,
+) -> Result<(String, u16), String> {
+    let listening = Duration::from_millis(flags.discover_timeout.into());
+    let found = discovered.get_or_init(|| discovery::sweep(&flags.probes, listening));
+    let named = found.as_ref()?.iter().filter(|worker| worker.announcement.alias == alias);
+    match Vec::from_iter(named.map(|worker| worker.address))[..] {
+        [address] => Ok((address.ip().to_string(), address.port())),
+        [] => Err("no worker of that alias answered the probe; try --probe HOST".into()),
+        [first, second, ..] => Err(format!("both {first} and {second} have that alias")),
     }
 }
 
@@ -214,7 +252,7 @@ fn locked(placement: &Mutex<Placement>) -> MutexGuard<'_, Placement> {
     placement.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn credentials(device: &Device) -> Credentials {
+pub(crate) fn credentials(device: &Device) -> Credentials {
     let read = |field: &Option<Setting>| field.as_ref().map(Setting::read).unwrap_or_default();
     match (read(&device.token), read(&device.user)) {
         (token, _) if !token.is_empty() => Credentials::Token(token),

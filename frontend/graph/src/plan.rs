@@ -101,6 +101,7 @@ pub enum Source {
         path: Vec<String>,
     },
     Synth(Vec<(String, Requirement)>),
+    Embedding(Embedding),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

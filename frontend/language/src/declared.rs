@@ -2,7 +2,7 @@
 
 use mnc_graph::{Action, Format, Frame, Source};
 
-use crate::routine::{Construct, Routine};
+use crate::routine::Routine;
 use crate::syntax::Word;
 
 pub struct DeclaredInput {
@@ -14,7 +14,6 @@ pub enum Initial {
     /// The host finds the value, with no flow.
     Loaded(Format, Option<Source>),
     Constructor(Box<Routine>),
-    Unsupported(Construct),
 }
 
 impl From<Source> for Initial {
@@ -31,8 +30,6 @@ pub struct Data {
     pub outputs: Vec<DeclaredOutput>,
     /// Each name once.
     pub profiles: Vec<String>,
-    /// The first action that mnc cannot run.
-    pub unsupported: Option<Construct>,
 }
 
 pub struct DeclaredOutput {

@@ -7,7 +7,7 @@ use mnc_formats::{csv, json, text};
 use mnc_graph::{Failure, Format, Output, Plan, Step, Tensor};
 
 use crate::frames::Tables;
-use crate::parts::{self, Description, Form, PROFILES, Value, WRITERS, Writing};
+use crate::parts::{self, Description, Form, PROFILES, Table, Value, WRITERS, Writing};
 use crate::{Inputs, Results};
 
 /// An output of the reply: its name, then its value and decimal places.
@@ -26,6 +26,15 @@ pub struct Answer<'a> {
 impl<'a> Answer<'a> {
     /// Works out the profiles, and the frames that are made of them.
     pub fn new(plan: &'a Plan, inputs: &'a Inputs, results: &'a Results) -> Result<Self, Failure> {
+        Answer::profiled(plan, inputs, results)?.with_late_frames()
+    }
+
+    /// The first half of [`new`](Self::new).
+    pub fn profiled(
+        plan: &'a Plan,
+        inputs: &'a Inputs,
+        results: &'a Results,
+    ) -> Result<Self, Failure> {
         let mut profiles = Vec::new();
         for profiled in &plan.profiles {
             let name = &profiled.name;
@@ -35,14 +44,19 @@ impl<'a> Answer<'a> {
                 .map_err(|reason| Failure::Refused(format!("profile::{name}: {reason}")))?;
             profiles.push((description, value.shape().len() > 2));
         }
-        let descriptors = profiles.iter().flat_map(|(description, _)| &description.descriptors);
+        let notes = [&inputs.notes[..], &results.notes].concat();
+        Ok(Answer { plan, inputs, results, profiles, notes, tables: inputs.tables.clone() })
+    }
+
+    /// The second half of [`new`](Self::new).
+    pub fn with_late_frames(mut self) -> Result<Self, Failure> {
+        let descriptors = self.profiles.iter().flat_map(|(profile, _)| &profile.descriptors);
         let descriptors: Vec<&str> = descriptors.map(String::as_str).collect();
-        let mut notes = [&inputs.notes[..], &results.notes].concat();
-        let mut tables = inputs.tables.clone();
-        for (position, _) in plan.frames.iter().enumerate().filter(|(_, frame)| frame.is_late) {
-            tables.build(plan, position, None, &descriptors, &mut notes)?;
+        for (position, _) in self.plan.frames.iter().enumerate().filter(|(_, frame)| frame.is_late)
+        {
+            self.tables.build(self.plan, position, None, &descriptors, &mut self.notes)?;
         }
-        Ok(Answer { plan, inputs, results, profiles, notes, tables })
+        Ok(self)
     }
 
     /// The scheduled flows in definition order, each with its returns.
@@ -115,24 +129,37 @@ impl<'a> Answer<'a> {
         })?;
         if !self.profiles.is_empty() {
             out.write_all(br#","profiles":"#)?;
-            let names = self.plan.profiles.iter().map(|profiled| profiled.name.as_str());
-            json::write_object(names.zip(&self.profiles), out, |(description, is_stack), out| {
-                let (open, close) = if *is_stack { ("[", "]") } else { ("", "") };
-                write!(out, "{open}{}{close}", description.descriptors.join(","))
-            })?;
+            self.write_profiles(out)?;
         }
         if !self.plan.frames.is_empty() {
             out.write_all(br#","frames":"#)?;
-            let mut latest = BTreeMap::new();
-            for (position, frame) in self.plan.frames.iter().enumerate() {
-                latest.insert(frame.name.as_str(), position);
-            }
-            let built =
-                latest.into_iter().filter_map(|(name, at)| Some((name, self.tables.get(at)?)));
-            json::write_object(built, out, |table, out| table.write(Form::Schema, out).map(drop))?;
+            self.write_frames(Form::Schema, out)?;
         }
         out.write_all(br#","notes":"#)?;
         json::write_strings(&self.notes, out)?;
         out.write_all(b"}")
+    }
+
+    /// Writes a JSON object of the descriptors, by name.
+    pub fn write_profiles<W: Write>(&self, out: &mut W) -> io::Result<()> {
+        let names = self.plan.profiles.iter().map(|profiled| profiled.name.as_str());
+        json::write_object(names.zip(&self.profiles), out, |(description, is_stack), out| {
+            let (open, close) = if *is_stack { ("[", "]") } else { ("", "") };
+            write!(out, "{open}{}{close}", description.descriptors.join(","))
+        })
+    }
+
+    /// Writes a JSON object of the frames' schemas or records, by name.
+    pub fn write_frames<W: Write>(&self, form: Form, out: &mut W) -> io::Result<()> {
+        json::write_object(self.frames(), out, |table, out| table.write(form, out).map(drop))
+    }
+
+    /// The latest frame of each name, sorted by name.
+    pub fn frames(&self) -> impl Iterator<Item = (&str, &dyn Table)> {
+        let mut latest = BTreeMap::new();
+        for (position, frame) in self.plan.frames.iter().enumerate() {
+            latest.insert(frame.name.as_str(), position);
+        }
+        latest.into_iter().filter_map(|(name, at)| Some((name, &**self.tables.get(at)?)))
     }
 }

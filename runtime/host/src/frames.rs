@@ -82,6 +82,7 @@ fn read(
     let mut documents = frames.documents(scale);
     let outcome = match (given, &frame.rows) {
         (Some(Given::Json(value)), _) => documents.read(&mut value.text().as_bytes()),
+        (Some(Given::Upload(mut source)), _) => documents.read(&mut source),
         (Some(Given::File(path)), _) => read_documents(&mut *documents, path, true),
         (_, Rows::Jsonl(Some(path))) => read_documents(&mut *documents, path, false),
         (_, Rows::Jsonl(None)) => Err(format!(

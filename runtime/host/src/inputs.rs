@@ -1,13 +1,15 @@
 //! What comes before the flows: the `tensor::` actions, the frames, and then each input's value,
 //! from `--in`, else from `--inputs`, else from its `in::` line.
 
+use std::sync::Arc;
+
 use mnc_formats::Loaded;
-use mnc_graph::{Failure, Input, Plan, Source, Tensor, Wire};
+use mnc_graph::{Action, Failure, Input, Plan, Source, Tensor, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::frames::{self, Tables};
-use crate::parts::{ACTIONS, PROFILES, Shelf};
-use crate::reading::{Place, about, read_file};
+use crate::parts::{ACTIONS, MODEL_WORKERS, PROFILES, Shelf};
+use crate::reading::{Place, about, read_file, read_upload};
 use crate::supplied::{self, Given, Supplied};
 use crate::{InputFlags, Results};
 
@@ -22,6 +24,9 @@ pub struct Inputs {
     /// See [`Shelf::vocabulary`].
     #[serde(skip)]
     pub vocabulary: Option<Vec<u8>>,
+    /// In a server, what stands in for the values that a request leaves out.
+    #[serde(skip)]
+    pub defaults: Option<Arc<Inputs>>,
 }
 
 impl Inputs {
@@ -29,12 +34,16 @@ impl Inputs {
         Inputs { values, ..Inputs::default() }
     }
 
+    pub fn get(&self, position: usize) -> Option<&Tensor> {
+        self.values[position].as_ref().or_else(|| self.defaults.as_ref()?.values[position].as_ref())
+    }
+
     /// The needed inputs that have no value, and no way to compute one.
     pub fn missing<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = &'a Input> {
-        plan.inputs.iter().zip(&self.values).filter_map(|(input, value)| {
+        plan.inputs.iter().enumerate().filter_map(|(position, input)| {
             let is_computed =
                 matches!(input.default, Some(Source::Initializer(_) | Source::Field { .. }));
-            (input.is_needed && value.is_none() && !is_computed).then_some(input)
+            (input.is_needed && self.get(position).is_none() && !is_computed).then_some(input)
         })
     }
 
@@ -60,7 +69,7 @@ impl Inputs {
         for (position, input) in plan.inputs.iter().enumerate() {
             if let Some(Source::Field { input: base, path }) = &input.default
                 && input.is_needed
-                && self.values[position].is_none()
+                && self.get(position).is_none()
             {
                 let matrix = results.value(plan, self, Wire::Input(*base));
                 fields.push((position, field(input, &plan.inputs[*base], matrix, path)?));
@@ -117,16 +126,33 @@ fn collect(
 
     let mut inputs = Inputs::default();
     for action in plan.actions.iter().filter(|_| performs) {
-        inputs.notes.extend(ACTIONS.get()?(action).map_err(Failure::Refused)?);
+        match action {
+            // It makes no file, so a build has no use for it.
+            Action::Provision(_) if !is_run => {}
+            Action::Provision(provision) => {
+                MODEL_WORKERS.get()?.provision(plan, provision).map_err(Failure::Refused)?;
+            }
+            _ => inputs.notes.extend(ACTIONS.get()?(action).map_err(Failure::Refused)?),
+        }
     }
-    let needed = frames::needed(plan, &wanted, is_run);
+    read_all(plan, inputs, supplied, &wanted, &frames::needed(plan, &wanted, is_run))
+}
+
+/// Adds the `wanted` inputs and frames to `inputs`, which has no values yet.
+pub(crate) fn read_all(
+    plan: &Plan,
+    mut inputs: Inputs,
+    supplied: Supplied,
+    wanted: &[bool],
+    wanted_frames: &[bool],
+) -> Result<Inputs, Failure> {
     for (position, given) in supplied.frames.into_iter().enumerate() {
-        if needed[position] && !plan.frames[position].is_late {
+        if wanted_frames[position] && !plan.frames[position].is_late {
             inputs.tables.build(plan, position, given, &[], &mut inputs.notes)?;
         }
     }
     let mut shelf = Shelf::default();
-    for ((input, given), &is_wanted) in plan.inputs.iter().zip(supplied.inputs).zip(&wanted) {
+    for ((input, given), &is_wanted) in plan.inputs.iter().zip(supplied.inputs).zip(wanted) {
         let subject = || format!("in '{}'", input.name);
         let loaded = is_wanted.then(|| read_input(plan, input, given, &inputs.tables, &mut shelf));
         let loaded = loaded.transpose().map_err(|failure| about(&subject(), failure))?.flatten();
@@ -159,6 +185,7 @@ fn read_input(
     Ok(Some(match (given, &input.default) {
         (Some(Given::Value(tensor)), _) => tensor.into(),
         (Some(Given::File(path)), _) => file(path, true)?,
+        (Some(Given::Upload(source)), _) => read_upload(source, &input.format, plan.scale, shelf)?,
         (Some(Given::Json(value)), _) => {
             value.read(input.format.scale(plan.scale)).map_err(Failure::Refused)?
         }
@@ -170,6 +197,9 @@ fn read_input(
         }
         (None, Some(Source::Synth(requirements))) => {
             PROFILES.get()?.synth(requirements).map_err(Failure::Refused)?.into()
+        }
+        (None, Some(Source::Embedding(embedding))) => {
+            MODEL_WORKERS.get()?.embed(plan, embedding).map_err(Failure::Refused)?
         }
         (None, Some(Source::Initializer(_) | Source::Field { .. }) | None) => return Ok(None),
     }))

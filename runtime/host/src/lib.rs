@@ -13,6 +13,7 @@ mod part;
 pub mod parts;
 mod reading;
 mod report;
+mod request;
 mod results;
 mod supplied;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use std::io::{self, Write};
 
 use mnc_graph::Failure;
 
+pub use answer::Answer;
 pub use execute::{Executor, execute};
 pub use flags::{InputFlags, OutputFlags};
 pub use frames::{Tables, frames_of_a_run};
@@ -30,7 +32,9 @@ pub use mnc_formats::write_atomically;
 pub use names::unknown_name;
 pub use part::Part;
 pub use report::report;
+pub use request::{Body, defaults, is_request_frame};
 pub use results::Results;
+pub use supplied::is_fixed;
 
 /// Prints a failure on stderr, and gives the process's exit status.
 pub fn exit_status(outcome: Result<(), Failure>) -> u8 {

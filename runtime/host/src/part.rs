@@ -19,10 +19,12 @@ pub enum Part {
     Routing,
     Image,
     Parquet,
+    ModelWorkers,
+    Server,
 }
 
 impl Part {
-    pub const ALL: [Part; 13] = {
+    pub const ALL: [Part; 15] = {
         use Part::*;
         [
             Npy,
@@ -38,6 +40,8 @@ impl Part {
             Routing,
             Image,
             Parquet,
+            ModelWorkers,
+            Server,
         ]
     };
 
@@ -52,7 +56,7 @@ impl Part {
     pub fn tier(self) -> usize {
         match self {
             Part::Npy => 0,
-            Part::Image | Part::Parquet => 2,
+            Part::Image | Part::Parquet | Part::ModelWorkers | Part::Server => 2,
             _ => 1,
         }
     }

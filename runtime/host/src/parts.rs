@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use mnc_formats::{Loaded, Rewindable};
 use mnc_graph::{
-    Action, Failure, Format, Plan, Projection, Requirement, Rows, Scale, Source, Tensor, Verb,
+    Action, Embedding, Failure, Format, Plan, Projection, Provision, Requirement, Rows, Scale,
+    Source, Tensor, Verb,
 };
 
 use crate::Part;
@@ -42,6 +43,7 @@ pub static WRITERS: [Slot<Writer>; Part::ALL.len()] = [const { Slot::empty() }; 
 pub static ACTIONS: Slot<Performer> = Slot::empty();
 pub static FRAMES: Slot<&dyn Frames> = Slot::empty();
 pub static PROFILES: Slot<&dyn Profiles> = Slot::empty();
+pub static MODEL_WORKERS: Slot<&dyn ModelWorkers> = Slot::empty();
 /// A bundle's files, which stand in for those that the program names.
 pub static CARRIED: Slot<Opener> = Slot::empty();
 
@@ -56,7 +58,7 @@ pub type Opener = fn(&str) -> Option<Box<dyn Rewindable>>;
 
 pub struct Reading<'a> {
     pub source: Box<dyn Rewindable>,
-    /// Tells two sources apart. It need not be a file's.
+    /// Tells two sources apart. It need not be a file's, and an upload's is empty.
     pub path: &'a str,
     pub format: &'a Format,
     pub scale: Scale,
@@ -149,6 +151,11 @@ pub trait Profiles: Sync {
     fn synth(&self, requirements: &[(String, Requirement)]) -> Result<Tensor, String>;
 }
 
+pub trait ModelWorkers: Sync {
+    fn embed(&self, plan: &Plan, embedding: &Embedding) -> Result<Loaded, String>;
+    fn provision(&self, plan: &Plan, provision: &Provision) -> Result<(), String>;
+}
+
 pub struct Description {
     /// A JSON object for each plane.
     pub descriptors: Vec<String>,
@@ -178,6 +185,10 @@ pub fn needed(plan: &Plan) -> BTreeSet<Part> {
         parts.extend(codec(&input.format));
         let is_profiled = matches!(input.default, Some(Source::Field { .. } | Source::Synth(_)));
         parts.extend(is_profiled.then_some(Part::Profiles));
+        if let Some(Source::Embedding(embedding)) = &input.default {
+            parts.insert(Part::ModelWorkers);
+            parts.extend(embedding.model.as_ref().map(|_| Part::Spm));
+        }
     }
     parts.extend(plan.outputs.iter().filter_map(|output| codec(&output.format)));
     for frame in crate::frames_of_a_run(plan) {
@@ -185,6 +196,9 @@ pub fn needed(plan: &Plan) -> BTreeSet<Part> {
         parts.extend(matches!(frame.rows, Rows::Images(_)).then_some(Part::Image));
     }
     parts.extend(plan.profiles.first().map(|_| Part::Profiles));
-    parts.extend(plan.actions.first().map(|_| Part::Actions));
+    parts.extend(plan.actions.iter().map(|action| match action {
+        Action::Provision(_) => Part::ModelWorkers,
+        _ => Part::Actions,
+    }));
     parts
 }

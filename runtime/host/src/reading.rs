@@ -53,15 +53,29 @@ pub fn read_file(
         Format::Spm { .. } => "E034: ",
         _ => "",
     };
-    let mut source = place.open().map_err(|reason| Failure::Refused(format!("{code}{reason}")))?;
-    let loaded = match (parts::codec(format), format) {
-        (Some(part), _) => {
-            READERS[part as usize].get()?(Reading { source, path, format, scale, shelf })
+    let source = place.open().map_err(|reason| Failure::Refused(format!("{code}{reason}")))?;
+    read(Reading { source, path, format, scale, shelf }).map_err(|failure| about(path, failure))
+}
+
+/// Reads a file that came with a request, and so has no path.
+pub fn read_upload(
+    source: Box<dyn Rewindable>,
+    format: &Format,
+    scale: Scale,
+    shelf: &mut Shelf,
+) -> Result<Loaded, Failure> {
+    read(Reading { source, path: "", format, scale: format.scale(scale), shelf })
+}
+
+fn read(mut reading: Reading) -> Result<Loaded, Failure> {
+    let loaded = match (parts::codec(reading.format), reading.format) {
+        (Some(part), _) => READERS[part as usize].get()?(reading),
+        (None, Format::Csv { selector }) => {
+            csv::read(&mut *reading.source, selector, reading.scale)
         }
-        (None, Format::Csv { selector }) => csv::read(&mut *source, selector, scale),
-        (None, _) => text::read(&mut *source),
+        (None, _) => text::read(&mut *reading.source),
     };
-    loaded.map_err(|reason| Failure::Refused(format!("{path}: {reason}")))
+    loaded.map_err(Failure::Refused)
 }
 
 /// Puts the subject of a refusal before its reason.

@@ -30,12 +30,12 @@ impl Results {
         let returned = |step: usize, position: usize| self.steps[step].as_ref()?.get(position);
         match wire {
             Wire::Return { step, position } => returned(step, position),
-            Wire::Input(input) => match (&inputs.values[input], &plan.inputs[input].default) {
+            Wire::Input(input) => match (inputs.get(input), &plan.inputs[input].default) {
                 (None, Some(Source::Initializer(step))) => returned(*step, 0),
                 (None, _) => {
                     self.fields.iter().find(|(at, _)| *at == input).map(|(_, field)| field)
                 }
-                (value, _) => value.as_ref(),
+                (value, _) => value,
             },
         }
     }

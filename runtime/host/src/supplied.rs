@@ -1,15 +1,16 @@
-//! What `--in` and `--inputs` give a run, checked against its plan.
+//! What `--in`, `--inputs` or a request gives a run, checked against its plan.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use mnc_formats::json;
+use mnc_formats::{Rewindable, json};
 use mnc_graph::{Failure, Format, Input, Plan, Rows, Source, Tensor};
 
 use crate::InputFlags;
 use crate::assignment::{self, Assigned};
 use crate::names::unknown_name;
+use crate::reading::about;
 
 /// How much of a long `--in` a message repeats.
 const MOST_ECHOED: usize = 60;
@@ -17,6 +18,7 @@ const MOST_ECHOED: usize = 60;
 pub enum Given<'a> {
     Value(Tensor),
     File(&'a str),
+    Upload(Box<dyn Rewindable>),
     Json(json::Value<'a>),
 }
 
@@ -40,30 +42,37 @@ impl<'a> Supplied<'a> {
         flags: &'a InputFlags,
         request: Option<&'a str>,
     ) -> Result<Self, Failure> {
-        let nothing = |count| Vec::from_iter((0..count).map(|_| None));
-        let mut supplied =
-            Supplied { inputs: nothing(plan.inputs.len()), frames: nothing(plan.frames.len()) };
+        let mut supplied = Supplied::nothing(plan);
         if let Some(text) = request {
-            supplied.request(plan, text)?;
+            supplied.request(plan, text).map_err(|failure| about("--inputs", failure))?;
         }
         flags.assignments.iter().try_for_each(|text| supplied.assign(plan, text))?;
         Ok(supplied)
     }
 
-    fn request(&mut self, plan: &Plan, text: &'a str) -> Result<(), Failure> {
-        let refuse = |reason: String| Failure::Refused(format!("--inputs: {reason}"));
-        for (name, value) in json::Request::parse(text).map_err(refuse)?.members() {
-            let taker = taker(plan, name).map_err(refuse)?;
-            let is_fixed = match taker {
-                Taker::Input(input) => is_fixed(&plan.inputs[input]),
-                Taker::Frame(frame) => plan.frames[frame].rows != Rows::Jsonl(None),
-            };
-            self.give(plan, taker, Given::Json(value))?;
-            if is_fixed {
-                return Err(refuse(format!(
-                    "'{name}' comes from the program's own source, which only --in can replace"
-                )));
-            }
+    pub fn nothing(plan: &Plan) -> Self {
+        let nothing = |count| Vec::from_iter((0..count).map(|_| None));
+        Supplied { inputs: nothing(plan.inputs.len()), frames: nothing(plan.frames.len()) }
+    }
+
+    /// Takes the members of a JSON object.
+    pub fn request(&mut self, plan: &Plan, text: &'a str) -> Result<(), Failure> {
+        let request = json::Request::parse(text).map_err(Failure::Refused)?;
+        request.members().try_for_each(|(name, value)| self.member(plan, name, Given::Json(value)))
+    }
+
+    /// Takes one value of a request, which may replace less than `--in` may.
+    pub fn member(&mut self, plan: &Plan, name: &str, given: Given<'a>) -> Result<(), Failure> {
+        let taker = taker(plan, name).map_err(Failure::Refused)?;
+        let is_fixed = match taker {
+            Taker::Input(input) => is_fixed(&plan.inputs[input]),
+            Taker::Frame(frame) => plan.frames[frame].rows != Rows::Jsonl(None),
+        };
+        self.give(plan, taker, given)?;
+        if is_fixed {
+            return Err(Failure::Refused(format!(
+                "'{name}' comes from the program's own source, which only --in can replace"
+            )));
         }
         Ok(())
     }
@@ -110,7 +119,7 @@ pub fn read_request(path: &Path) -> Result<String, Failure> {
 }
 
 /// Weights and projections are part of the program, which a request does not change.
-fn is_fixed(input: &Input) -> bool {
+pub fn is_fixed(input: &Input) -> bool {
     matches!(input.format, Format::Dqt { .. } | Format::Safetensors { .. } | Format::Packed { .. })
         || matches!(input.default, Some(Source::Projection { .. }))
 }

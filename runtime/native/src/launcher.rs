@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
-use clap::{ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, Command, Parser};
 use mnc_graph::{Failure, Plan, Rows, Source};
 use mnc_host::parts::{self, Slot};
 use mnc_host::{Executor, InputFlags, Inputs, OutputFlags, Part, Results};
@@ -25,6 +25,8 @@ pub struct Embedded {
     pub plan: Plan,
     /// Printed by every run.
     pub notes: Vec<String>,
+    /// In a server, the source's path.
+    pub served_script: Option<String>,
     /// The files to append, once the executable is linked.
     #[serde(skip)]
     pub bundle: Option<mnc_bundle::Contents>,
@@ -32,13 +34,14 @@ pub struct Embedded {
 
 impl Embedded {
     pub fn new(plan: Plan, notes: Vec<String>) -> Self {
-        Embedded { plan, notes, bundle: None }
+        Embedded { plan, notes, served_script: None, bundle: None }
     }
 
     /// The optional parts that the executable has to link.
     pub fn parts(&self) -> BTreeSet<Part> {
         let mut parts = parts::needed(&self.plan);
         parts.extend(routing::is_needed(&self.plan).then_some(Part::Routing));
+        parts.extend(self.served_script.as_ref().map(|_| Part::Server));
         parts.extend(self.bundle.as_ref().map(|_| Part::Bundle));
         parts
     }
@@ -53,9 +56,17 @@ pub struct Extension {
 }
 
 pub static BUNDLE: Slot<Extension> = Slot::empty();
+/// Stands in for [`launch`].
+pub static SERVER: Slot<Launcher> = Slot::empty();
+/// Joins the client of model workers to the host, once the flags are known.
+pub static MODEL_CLIENT: Slot<fn(&RoutingFlags, bool)> = Slot::empty();
+
+type Launcher = fn(&Embedded, &dyn Executor) -> Result<(), Failure>;
+
+pub const VERSION: &str = concat!("built by mnc ", env!("CARGO_PKG_VERSION"));
 
 #[derive(Parser)]
-#[command(version = concat!("built by mnc ", env!("CARGO_PKG_VERSION")), name = "Maned program")]
+#[command(version = VERSION, name = "Maned program")]
 #[command(about = "A Maned program, compiled by mnc")]
 struct Flags {
     #[command(flatten)]
@@ -71,25 +82,33 @@ struct Flags {
     exchange: bool,
 }
 
-pub fn launch(
-    Embedded { plan, notes, .. }: &Embedded,
-    executor: &dyn Executor,
-) -> Result<(), Failure> {
+/// Gives `None` if an extension has done what the flags ask.
+pub fn parse<F: Parser>(plan: &Plan) -> Result<Option<F>, Failure> {
     let extensions = || [&BUNDLE].into_iter().filter_map(Slot::installed);
-    let command = Flags::command().after_help(contents(plan));
+    let command = F::command().after_help(contents(plan));
     let command = extensions().try_fold(command, |command, part| (part.extend)(command))?;
     let matches = command.get_matches();
     for extension in extensions() {
         if (extension.takes_over)(&matches)? {
-            return Ok(());
+            return Ok(None);
         }
     }
-    let flags = Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    Ok(Some(F::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())))
+}
+
+pub fn launch(embedded: &Embedded, executor: &dyn Executor) -> Result<(), Failure> {
+    if let Some(serve) = SERVER.installed() {
+        return serve(embedded, executor);
+    }
+    let Embedded { plan, notes, .. } = embedded;
+    let Some(flags) = parse::<Flags>(plan)? else { return Ok(()) };
     if flags.exchange {
-        return exchange(plan, executor, flags.threads)
-            .map_err(|error| Failure::Usage(format!("{EXCHANGE_FLAG}: {error}")));
+        return exchange(plan, executor, flags.threads);
     }
     flags.outputs.check(plan)?;
+    if let Some(install) = MODEL_CLIENT.installed() {
+        install(&flags.routing, flags.outputs.json);
+    }
     let mut inputs = mnc_host::load(plan, &flags.inputs)?;
     inputs.notes.extend_from_slice(notes);
     let (threads, is_json) = (flags.threads, flags.outputs.json);
@@ -97,7 +116,12 @@ pub fn launch(
     mnc_host::report(plan, &inputs, &results, &flags.outputs, &mut io::stdout().lock())
 }
 
-fn exchange(plan: &Plan, executor: &dyn Executor, threads: usize) -> io::Result<()> {
+pub fn exchange(plan: &Plan, executor: &dyn Executor, threads: usize) -> Result<(), Failure> {
+    answer_mnc(plan, executor, threads)
+        .map_err(|error| Failure::Usage(format!("{EXCHANGE_FLAG}: {error}")))
+}
+
+fn answer_mnc(plan: &Plan, executor: &dyn Executor, threads: usize) -> io::Result<()> {
     let mut request = Vec::new();
     io::stdin().read_to_end(&mut request)?;
     let inputs: Inputs = postcard::from_bytes(&request).map_err(io::Error::other)?;

@@ -7,6 +7,8 @@ mod executor;
 mod launcher;
 pub mod routing;
 #[cfg(feature = "standalone")]
+mod serving;
+#[cfg(feature = "standalone")]
 mod start;
 
 pub use executor::{FlowFunction, Functions, Native};

@@ -52,6 +52,15 @@ fn route(
     flags: &RoutingFlags,
     is_json: bool,
 ) -> Result<Results, Failure> {
+    with_router(plan, native, flags, |router| router.execute(inputs, threads, is_json))
+}
+
+pub(crate) fn with_router<T>(
+    plan: &Plan,
+    native: &dyn Executor,
+    flags: &RoutingFlags,
+    work: impl FnOnce(Router) -> Result<T, Failure>,
+) -> Result<T, Failure> {
     let (mut flows, mut style) = (Vec::new(), Style::new(Abi::Wide, true));
     for step in &plan.steps {
         let packed =
@@ -63,6 +72,5 @@ fn route(
             flow
         }));
     }
-    Router::new(plan, &flows, native, Substitute::OwnCode, flags, style)
-        .execute(inputs, threads, is_json)
+    work(Router::new(plan, &flows, native, Substitute::OwnCode, flags, style))
 }

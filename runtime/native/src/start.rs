@@ -8,7 +8,8 @@ use std::slice;
 use mnc_graph::Failure;
 use mnc_host::Part;
 
-use crate::{Embedded, FlowFunction, Functions, Native, bundled, launch, routing};
+use crate::launcher::MODEL_CLIENT;
+use crate::{Embedded, FlowFunction, Functions, Native, bundled, launch, routing, serving};
 
 /// What the compiler defines under [`PROGRAM_SYMBOL`](crate::PROGRAM_SYMBOL).
 #[repr(C)]
@@ -50,6 +51,8 @@ installers! {
     mnc_part_routing: Routing,
     mnc_part_image: Image,
     mnc_part_parquet: Parquet,
+    mnc_part_modelworkers: ModelWorkers,
+    mnc_part_server: Server,
 }
 
 /// Always inlined, so that each installer refers to the code of one part.
@@ -58,6 +61,8 @@ fn install(part: Part) {
     match part {
         Part::Bundle => bundled::install(),
         Part::Routing => routing::install(),
+        Part::ModelWorkers => MODEL_CLIENT.install(mnc_bark_client::models::install),
+        Part::Server => serving::install(),
         _ => mnc_parts::install(part),
     }
 }

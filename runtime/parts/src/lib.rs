@@ -29,7 +29,7 @@ pub fn install(part: Part) {
         Part::Frames => FRAMES.install(&frames::Library),
         Part::Profiles => PROFILES.install(&profiles::Library),
         // These belong to an executable's launcher.
-        Part::Bundle | Part::Routing => {}
+        Part::Bundle | Part::Routing | Part::ModelWorkers | Part::Server => {}
     }
 }
 

@@ -1,8 +1,10 @@
 //! `tokens()` and `spm()`, with the sidecar files that they name.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mnc_formats::{Loaded, unreadable, write_atomically};
 use mnc_graph::Format;
@@ -10,6 +12,22 @@ use mnc_host::parts::{Reading, Writing};
 use mnc_tokens::{Document, Vocabulary, spm};
 
 use crate::foreign;
+
+static VOCABULARIES: Sidecars<Vocabulary> = Sidecars(Mutex::new(BTreeMap::new()));
+static MODELS: Sidecars<spm::Model> = Sidecars(Mutex::new(BTreeMap::new()));
+
+/// By path. A process reads each once, since a server needs them for every request.
+struct Sidecars<T>(Mutex<BTreeMap<String, Arc<T>>>);
+
+impl<T> Sidecars<T> {
+    fn get(&self, path: &str, load: impl FnOnce() -> Result<T, String>) -> Result<Arc<T>, String> {
+        let mut loaded = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !loaded.contains_key(path) {
+            loaded.insert(path.to_owned(), Arc::new(load()?));
+        }
+        Ok(Arc::clone(&loaded[path]))
+    }
+}
 
 /// The first source to name a missing sidecar creates it, and later ones find it frozen.
 pub fn read_words(mut reading: Reading) -> Result<Loaded, String> {
@@ -22,24 +40,27 @@ pub fn read_words(mut reading: Reading) -> Result<Loaded, String> {
         reading.shelf.vocabulary = Some(vocabulary.to_bytes()?);
         return document.encode(&vocabulary);
     };
-    match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => create_sidecar(&document, path),
-        opened => document.encode(&read_sidecar(path, opened)?),
-    }
-}
-
-fn create_sidecar(document: &Document, path: &str) -> Result<Loaded, String> {
-    let vocabulary = document.vocabulary();
-    let (bytes, count) = (vocabulary.to_bytes()?, vocabulary.words().len());
-    write_atomically(Path::new(path), |file| file.write_all(&bytes))
-        .map_err(|error| format!("E030: cannot write the vocabulary {path}: {error}"))?;
+    let mut notes = Vec::new();
+    let vocabulary = VOCABULARIES.get(path, || {
+        // An upload has no path, and must leave nothing behind.
+        if reading.path.is_empty() || Path::new(path).exists() {
+            return read_sidecar(path);
+        }
+        let vocabulary = document.vocabulary();
+        let (bytes, count) = (vocabulary.to_bytes()?, vocabulary.words().len());
+        write_atomically(Path::new(path), |file| file.write_all(&bytes))
+            .map_err(|error| format!("E030: cannot write the vocabulary {path}: {error}"))?;
+        notes.push(format!("created the vocabulary {path}, of {count} word(s)"));
+        Ok(vocabulary)
+    })?;
     let mut loaded = document.encode(&vocabulary)?;
-    loaded.notes.push(format!("created the vocabulary {path}, of {count} word(s)"));
+    loaded.notes.extend(notes);
     Ok(loaded)
 }
 
-fn read_sidecar(path: &str, opened: io::Result<File>) -> Result<Vocabulary, String> {
-    let vocabulary = opened.map_err(unreadable).and_then(|mut file| Vocabulary::read(&mut file));
+fn read_sidecar(path: &str) -> Result<Vocabulary, String> {
+    let vocabulary =
+        File::open(path).map_err(unreadable).and_then(|mut file| Vocabulary::read(&mut file));
     vocabulary.map_err(|reason| format!("E030: the vocabulary {path}: {reason}"))
 }
 
@@ -47,8 +68,8 @@ pub fn write_words(writing: &Writing, out: &mut dyn Write) -> io::Result<Vec<Str
     let (format, _) = writing.items[0];
     let Format::Tokens { vocabulary: sidecar, .. } = format else { foreign(format) };
     let vocabulary = match (sidecar, writing.vocabulary) {
-        (Some(path), _) => read_sidecar(path, File::open(path)),
-        (None, Some(mut bytes)) => Vocabulary::read(&mut bytes),
+        (Some(path), _) => VOCABULARIES.get(path, || read_sidecar(path)),
+        (None, Some(mut bytes)) => Vocabulary::read(&mut bytes).map(Arc::new),
         (None, None) => Err("E031: this run read no text, and so has no vocabulary; name a .mnv \
                              sidecar in tokens(\"path\", \"vocabulary\")"
             .to_owned()),
@@ -59,8 +80,7 @@ pub fn write_words(writing: &Writing, out: &mut dyn Write) -> io::Result<Vec<Str
 
 pub fn read_pieces(mut reading: Reading) -> Result<Loaded, String> {
     let Format::Spm { model: path, most } = reading.format else { foreign(reading.format) };
-    let model =
-        File::open(path).map_err(unreadable).and_then(|mut file| spm::Model::read(&mut file));
+    let model = MODELS.get(path, || spm::Model::read(&mut File::open(path).map_err(unreadable)?));
     let model = model.map_err(|reason| format!("E034: the model {path}: {reason}"))?;
     model.encode(&mut reading.source, *most).map_err(|reason| format!("E034: {reason}"))
 }

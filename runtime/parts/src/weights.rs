@@ -75,5 +75,6 @@ pub fn perform(action: &Action) -> Result<Vec<String>, String> {
             actions::pack(path(source), path(target), options)
         }
         Action::Profile { source } => actions::profile(path(source)),
+        Action::Provision(_) => unreachable!("the client of model workers performs it"),
     }
 }

@@ -33,7 +33,7 @@ pub struct DeviceFlags {
     #[arg(long, default_value = "wide", value_parser = abi_parser())]
     abi: Abi,
     #[command(flatten)]
-    routing: RoutingFlags,
+    pub routing: RoutingFlags,
 }
 
 impl DeviceFlags {
@@ -65,6 +65,27 @@ impl DeviceFlags {
             step.device = step.device.filter(|_| !is_override).or(Some(position));
         }
         Ok(())
+    }
+
+    /// `local` runs the steps that have no device.
+    pub fn with_router<T>(
+        &self,
+        program: &Program,
+        build: &Build,
+        local: &dyn Executor,
+        threads: usize,
+        work: impl FnOnce(Router) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let flows = routed_flows(program, build)?;
+        let mut routing = self.routing.clone();
+        routing.no_vm_fallback |= self.require_vm;
+        let kernels = CompiledKernels::new()?;
+        let connect = || {
+            resident_vm(routing.job_patience())
+                .unwrap_or_else(|| local_vm(Arc::clone(&kernels), threads))
+        };
+        let style = Style::new(self.abi, build.options.optimise);
+        work(Router::new(&program.plan, &flows, local, Substitute::Vm(&connect), &routing, style))
     }
 
     fn named_device(&self) -> Result<Option<Device>, Failure> {
@@ -112,20 +133,11 @@ impl Run<'_> {
         if !mnc_native::routing::is_needed(&program.plan) {
             return mnc_host::execute(&program.plan, local, inputs, threads);
         }
-        let flows = routed_flows(program, build)?;
-        let mut routing = flags.routing.clone();
-        routing.no_vm_fallback |= flags.require_vm;
-        let kernels = CompiledKernels::new()?;
-        let connect = || {
-            resident_vm(routing.job_patience())
-                .unwrap_or_else(|| local_vm(Arc::clone(&kernels), threads))
-        };
-        let style = Style::new(flags.abi, build.options.optimise);
-        let router =
-            Router::new(&program.plan, &flows, local, Substitute::Vm(&connect), &routing, style);
-        let outcome = router.execute(inputs, threads, is_json);
-        *subject = router.places().join(" with ");
-        outcome
+        flags.with_router(program, build, local, threads, |router| {
+            let outcome = router.execute(inputs, threads, is_json);
+            *subject = router.places().join(" with ");
+            outcome
+        })
     }
 }
 

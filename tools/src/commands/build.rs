@@ -40,6 +40,9 @@ pub struct Arguments {
     /// Put the files that the program reads into the executable
     #[arg(long)]
     bundle: bool,
+    /// Make the executable an HTTP server, with the flags of `mnc serve`
+    #[arg(long)]
+    serve: bool,
     /// The encoding of --emit bark and mnpk: Maned's ABI v1, or mnc's own wide one
     #[arg(long, default_value = "1", value_parser = abi_parser())]
     abi: Abi,
@@ -128,8 +131,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             "--verify runs the artifact, so it needs --emit exe, lib, obj, bark, mnpk or hw".into(),
         ));
     }
-    if arguments.bundle && emit != Emit::Exe {
-        return Err(Failure::Usage("only an executable takes --bundle".into()));
+    if (arguments.bundle || arguments.serve) && emit != Emit::Exe {
+        return Err(Failure::Usage("only an executable takes --bundle or --serve".into()));
     }
     let triple = arguments.triple.as_deref();
     if triple.is_some() && emit != Emit::Obj && emit.extension().is_some() {
@@ -146,6 +149,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut program = source::program(&arguments.program, true)?;
     if is_called_from_c || matches!(emit, Emit::Bark | Emit::Mnpk) {
         check_single_steps(&program)?;
+    }
+    if arguments.serve {
+        mnc_serve::check(&program.plan)?;
     }
     let mut inputs = settle_inputs(arguments, &mut program)?;
     if triple.is_some() {
@@ -178,6 +184,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Emit::Exe => {
             let notes = Vec::from_iter(overflow_note(overflow, program.plan.scale));
             let mut embedded = Embedded::new(routing::embedded_plan(&program, &build)?, notes);
+            embedded.served_script =
+                arguments.serve.then(|| arguments.program.file.display().to_string());
             if arguments.bundle {
                 bundle::pack(&mut embedded, &arguments.program.file)?;
             }
@@ -253,6 +261,7 @@ fn settle_inputs(arguments: &Arguments, program: &mut Program) -> Result<Inputs,
     let is_wanted = |input: &Input| {
         hints.freezes(input) || (input.is_needed && (takes_inputs || gives_shape(input)))
     };
+    mnc_bark_client::models::install(&Default::default(), false);
     let mut inputs = mnc_host::gather(&plan, &arguments.inputs, is_wanted)?;
     inputs.notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
     for input in plan.inputs.iter().filter(|input| !is_wanted(input)) {

@@ -31,6 +31,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         (arguments.program.overflow()?, arguments.code.options(Some("native"))?);
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, true)?;
+    mnc_bark_client::models::install(&Default::default(), false);
     let mut inputs =
         mnc_host::gather(&program.plan, &arguments.inputs, |input| hints.freezes(input))?;
     hints.freeze(&mut program, &mut inputs, hints::construct_natively)?;

@@ -9,4 +9,5 @@ pub mod explain;
 pub mod inspect;
 pub mod lint;
 pub mod run;
+pub mod serve;
 pub mod worker;

@@ -89,6 +89,7 @@ fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, shows_warnings)?;
     outputs.check(&program.plan)?;
+    mnc_bark_client::models::install(&devices.routing, outputs.json);
     let mut inputs = mnc_host::prepare(&program.plan, &arguments.inputs, |input| {
         input.is_needed || hints.freezes(input)
     })?;

@@ -174,6 +174,28 @@ pub enum Action {
     Profile {
         source: String,
     },
+    Provision(Provision),
+}
+
+/// A `tensor::provision` line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provision {
+    /// An alias.
+    pub device: String,
+    pub path: String,
+    pub forces: bool,
+    pub slot: Option<u32>,
+}
+
+/// An `embed()` source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Embedding {
+    /// An alias.
+    pub device: String,
+    /// Of token ids or, with a `model`, of text.
+    pub path: String,
+    /// The path of a SentencePiece model.
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -190,7 +212,7 @@ impl Action {
             Action::Ingestion { target, .. }
             | Action::Quantize { target, .. }
             | Action::Pack { target, .. } => plain(path).starts_with(plain(target)),
-            Action::Profile { .. } => false,
+            Action::Profile { .. } | Action::Provision(_) => false,
         }
     }
 }

@@ -1,16 +1,15 @@
 //! `tensor::` lines.
 
-use mnc_graph::{Action, Container};
+use mnc_graph::{Action, Container, Provision};
 
 use super::Checker;
 use super::forms::ACTIONS;
 use super::objects::last_field;
 use crate::diagnostic::Problem;
-use crate::routine::Construct;
-use crate::syntax::{Application, Field, Span, Value, number};
+use crate::syntax::{Application, Field, Value, number};
 
 impl Checker<'_> {
-    pub(super) fn action(&mut self, application: &Application, span: Span) {
+    pub(super) fn action(&mut self, application: &Application) {
         let Some((form, strings)) = self.application(application, &ACTIONS) else { return };
         let fields = &application.arguments.named;
         let (source, target) = (strings[0].to_owned(), strings[strings.len() - 1].to_owned());
@@ -36,10 +35,16 @@ impl Checker<'_> {
                 packs_all: self.switch(fields, "pack_all").unwrap_or(false),
             },
             "profile" => Action::Profile { source },
-            name => {
-                let description = format!("'tensor::{name}'");
-                self.data.unsupported.get_or_insert(Construct { description, span });
-                return;
+            _ => {
+                self.model_worker(application, &source, |alias, nearest| {
+                    Problem::UnknownRecipient { alias, nearest }
+                });
+                Action::Provision(Provision {
+                    device: source,
+                    path: target,
+                    forces: self.switch(fields, "force").unwrap_or(false),
+                    slot: self.named_argument(fields, "slot", "an integer from 0", slot),
+                })
             }
         };
         self.data.actions.push(action);
@@ -79,6 +84,10 @@ fn spelling(value: &Value) -> Option<&str> {
 fn places(value: &Value) -> Option<u32> {
     let Value::Integer(digits) = value else { return None };
     u32::try_from(number::truncated(digits)).ok().filter(|&places| places <= 18)
+}
+
+fn slot(value: &Value) -> Option<u32> {
+    spelling(value)?.parse().ok()
 }
 
 fn container(value: &Value) -> Option<Container> {

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use mnc_graph::{Device, Setting};
 
 use super::{Checker, repeated};
-use crate::diagnostic::Problem;
+use crate::diagnostic::{Nearest, Problem};
 use crate::routine::Routine;
-use crate::syntax::{self, Item, ItemKind, Word};
+use crate::syntax::{self, Application, Item, ItemKind, Span, Word};
+
+/// Makes the problem of an alias that no block declares.
+type Unknown = fn(String, Nearest) -> Problem;
 
 impl<'a> Checker<'a> {
     pub(super) fn devices(&mut self, items: &'a [Item]) -> Vec<Device> {
@@ -77,11 +80,20 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Checks the alias that `embed()` and `tensor::provision` take first.
+    pub(super) fn model_worker(&mut self, call: &Application, alias: &str, unknown: Unknown) {
+        self.find_device(alias, call.arguments.positional[0].span, unknown);
+    }
+
     fn alias(&mut self, alias: &Word) {
-        if !self.devices.contains(alias.text.as_str()) && !self.doubtful.contains("device") {
-            let nearest = self.report.suggest(&alias.text, self.devices.iter().copied());
-            let text = alias.text.clone();
-            self.report.add(alias.span, Problem::UnknownDevice { alias: text, nearest });
+        let unknown = |alias, nearest| Problem::UnknownDevice { alias, nearest };
+        self.find_device(&alias.text, alias.span, unknown);
+    }
+
+    fn find_device(&mut self, alias: &str, span: Span, unknown: Unknown) {
+        if !self.devices.contains(alias) && !self.doubtful.contains("device") {
+            let nearest = self.report.suggest(alias, self.devices.iter().copied());
+            self.report.add(span, unknown(alias.escape_debug().to_string(), nearest));
         }
     }
 }

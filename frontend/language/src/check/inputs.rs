@@ -1,6 +1,6 @@
 //! What a run loads before its flows: `tensor::` actions, frames and inputs.
 
-use mnc_graph::{Format, Requirement, Source};
+use mnc_graph::{Embedding, Format, Requirement, Source};
 
 use super::Checker;
 use super::flow::Resolver;
@@ -8,10 +8,8 @@ use super::forms::READERS;
 use super::objects::last_field;
 use crate::declared::{DeclaredInput, Initial};
 use crate::diagnostic::Problem;
-use crate::routine::Construct;
 use crate::syntax::{
-    Application, Field, Input, InputValue, Item, ItemKind, Span, Term, TermKind, Value, Word,
-    number,
+    Application, Field, Input, InputValue, Item, ItemKind, Term, TermKind, Value, Word, number,
 };
 use crate::vocabulary::{Operation, term_names};
 
@@ -26,7 +24,7 @@ impl<'a> Checker<'a> {
         let mut declared = Vec::new();
         for item in items {
             match &item.value {
-                ItemKind::Action(action) => self.action(action, item.span),
+                ItemKind::Action(action) => self.action(action),
                 ItemKind::Frame(frame) => self.frame(frame, has_profiles),
                 ItemKind::Input(input) => {
                     self.value_name(&input.name, "an input");
@@ -55,7 +53,7 @@ impl<'a> Checker<'a> {
             }
             InputValue::Source(source, options) => {
                 let options = options.as_deref().unwrap_or_default();
-                return self.source(source, options, input.value.span);
+                return self.source(source, options);
             }
             InputValue::Property(base, path) => match self.inputs.get(base.text.as_str()) {
                 Some(&input) if !self.frames.contains_key(base.text.as_str()) => Source::Field {
@@ -97,7 +95,7 @@ impl<'a> Checker<'a> {
         Source::Synth(requirements)
     }
 
-    fn source(&mut self, source: &Application, options: &[Field], span: Span) -> Option<Initial> {
+    fn source(&mut self, source: &Application, options: &[Field]) -> Option<Initial> {
         let (form, strings) = self.application(source, &READERS)?;
         let name = form.name();
         self.repeated_keys(options);
@@ -128,8 +126,12 @@ impl<'a> Checker<'a> {
             "packed" => Format::Packed { tensor: second? },
             "model" => Format::Model,
             _ => {
-                let description = format!("the {name}() format");
-                return Some(Initial::Unsupported(Construct { description, span }));
+                let (device, model) = (path?, strings.get(2).map(|&path| path.into()));
+                self.model_worker(source, &device, |alias, nearest| Problem::UnknownEmbedder {
+                    alias,
+                    nearest,
+                });
+                return Some(Source::Embedding(Embedding { device, path: second?, model }).into());
             }
         };
         Some(Initial::Loaded(format, path.map(Source::File)))

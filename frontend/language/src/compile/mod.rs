@@ -43,9 +43,6 @@ struct Layout<'r, 'm> {
 impl Run<'_> {
     pub fn program(&self) -> Result<Program, Construct> {
         let data = &self.module.data;
-        if let Some(construct) = &data.unsupported {
-            return Err(construct.clone());
-        }
         let scale = self.module.scale;
         let mut layout = Layout {
             run: self,
@@ -68,11 +65,6 @@ impl Run<'_> {
         data.outputs.iter().for_each(|output| layout.output(output));
         data.profiles.iter().for_each(|name| layout.profile(name));
         layout.need_bases_of_fields();
-        for (input, declared) in layout.plan.inputs.iter().zip(&self.module.inputs) {
-            if let (true, Initial::Unsupported(construct)) = (input.is_needed, &declared.value) {
-                return Err(construct.clone());
-            }
-        }
         Ok(Program { plan: layout.plan, flows: layout.flows })
     }
 }
@@ -89,7 +81,6 @@ impl<'m> Layout<'_, 'm> {
                     self.add_step(flow, Vec::new());
                     (Format::CSV, Some(Source::Initializer(self.flows.len() - 1)))
                 }
-                Initial::Unsupported(_) => (Format::CSV, None),
             };
             self.add_input(&declared.name.text, format, default);
         }

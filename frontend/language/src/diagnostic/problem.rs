@@ -11,7 +11,8 @@ use crate::limits::*;
 #[rustfmt::skip]
 pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
-    E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, ELIMIT, EPARSE,
+    E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
+    ELIMIT, EPARSE,
     W001, W002, W003, W004, W005, W006, W007, W009, W010, W011, W012, W013, W014, W101, WPARSE,
 }
 
@@ -215,6 +216,10 @@ problems! {
         DuplicateDevice { alias: String } [] "the device '{alias}' is already declared";
         BadDevice { alias: String, reason: Text } [] "the device '{alias}' is unusable: {reason}";
         UnknownDevice { alias: String, nearest: Nearest } []
+            "no device:: block declares '{alias}'{nearest}";
+        UnknownEmbedder { alias: String, nearest: Nearest } [E035]
+            "no device:: block declares '{alias}'{nearest}";
+        UnknownRecipient { alias: String, nearest: Nearest } [E036]
             "no device:: block declares '{alias}'{nearest}";
         SeveralDevices [] "a flow runs on one device", "only a calc::ml:: sweep takes several";
         MissingAlgorithm [E021]

@@ -77,6 +77,8 @@ draws! {
     e029_string_operand "E029": [flow("a \"s\" add y =")];
     e031_vocabulary "E031": [beside_flow("out::y = tokens(\"y.txt\");")];
     e034_piece_limit "E034": [beside_flow("in::a = spm(\"a.txt\", \"sp.model\") {max: 1};")];
+    e035_unknown_embedder "E035": [beside_flow(&format!("{DEVICE}in::a = embed(\"rack-2\", \"ids\");"))];
+    e036_unknown_recipient "E036": ["tensor::provision(\"w\", \"m.dqt\");"];
     elimit "ELIMIT": [
         flow(&format!("repeat(256):\n    a{} a =\nend\na y =", " 1 add".repeat(16))),
         "calc::lambda_flow f(a) { } return a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a;",

@@ -229,18 +229,6 @@ fn a_helper_can_run_alone_and_write_its_return() {
 }
 
 #[test]
-fn what_cannot_run_is_named_with_its_line() {
-    for (items, construct) in [
-        (beside_flow("in::a = embed(\"w\", \"ids\");"), "the embed() format on line 2"),
-        ("tensor::provision(\"w\", \"m.dqt\");".to_owned(), "'tensor::provision' on line 2"),
-    ] {
-        let script = check(&items);
-        assert_eq!(script.render(false), "");
-        let result = script.compile(None);
-        assert!(
-            matches!(&result, Err(Failure::Unsupported(message)) if message.starts_with(construct)),
-            "{result:?}"
-        );
-    }
+fn an_unused_device_is_harmless() {
     assert_eq!(returns(&beside_flow("device::w { host = \"local\"; pass = env(\"P\"); }")), "a");
 }

@@ -41,7 +41,8 @@ struct Run<'a> {
     dependents: Vec<Vec<usize>>,
     outcomes: Vec<OnceLock<Result<Vec<Tensor>, Failure>>>,
     board: Mutex<Board>,
-    changed: Condvar,
+    /// `None` if no step has a device, and so no thread ever waits. Waking nobody costs a system call.
+    changed: Option<Condvar>,
     progress: Progress,
 }
 
@@ -84,15 +85,15 @@ impl Schedule<'_> {
                 board.offer(step, self.executor.device(step));
             }
         }
+        let devices = BTreeSet::from_iter(steps.iter().filter_map(|&at| self.executor.device(at)));
         let run = Run {
             schedule: self,
             dependents,
             outcomes: (0..count).map(|_| OnceLock::new()).collect(),
             board: Mutex::new(board),
-            changed: Condvar::new(),
+            changed: devices.first().map(|_| Condvar::new()),
             progress: Progress::new(steps.iter().map(|&step| &self.plan.steps[step])),
         };
-        let devices = BTreeSet::from_iter(steps.iter().filter_map(|&at| self.executor.device(at)));
         thread::scope(|scope| {
             let (run, mut places) = (&run, vec![None]);
             for place in devices.into_iter().map(Some) {
@@ -141,7 +142,7 @@ impl Run<'_> {
                     return Some(wave);
                 }
             }
-            board = self.changed.wait(board).unwrap_or_else(PoisonError::into_inner);
+            board = self.changed.as_ref()?.wait(board).unwrap_or_else(PoisonError::into_inner);
         }
         None
     }
@@ -182,7 +183,7 @@ impl Run<'_> {
             }
         }
         board.active -= 1;
-        self.changed.notify_all();
+        self.changed.iter().for_each(Condvar::notify_all);
     }
 
     fn arguments(&self, step: usize) -> Vec<&Tensor> {

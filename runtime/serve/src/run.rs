@@ -1,0 +1,117 @@
+//! Runs the program for one request, and renders the result as its route asks.
+
+use std::io::{self, Cursor};
+use std::sync::Arc;
+
+use mnc_formats::json;
+use mnc_graph::{Failure, Plan};
+use mnc_host::parts::Form;
+use mnc_host::{Answer, Body, Executor, Inputs, Results};
+
+use crate::contract::{Route, content_type};
+use crate::multipart::{self, Item};
+use crate::rehearsal;
+use crate::reply::{self, CSV, JSON, Refusal, Response};
+
+pub struct Job {
+    pub route: Route,
+    /// Only a form has one.
+    pub boundary: Option<String>,
+    pub body: Vec<u8>,
+}
+
+pub struct Program<'a> {
+    pub plan: &'a Plan,
+    pub executor: &'a dyn Executor,
+    pub defaults: Arc<Inputs>,
+    pub threads: usize,
+}
+
+/// For a stage that fails only by the request's fault, or by a bug.
+fn bad_request(failure: Failure) -> Refusal {
+    match failure {
+        Failure::Internal(_) => Refusal::failed(failure),
+        _ => Refusal::bad(failure),
+    }
+}
+
+impl Program<'_> {
+    pub fn run(&self, job: Job) -> Result<Response, Refusal> {
+        let Program { plan, executor, threads, .. } = *self;
+        let (route, inputs) = (job.route, self.inputs(job)?);
+        let mut results =
+            Results::of_initializers(plan, executor, &inputs, threads).map_err(bad_request)?;
+        results.run_flows(plan, executor, &inputs, threads).map_err(Refusal::failed)?;
+        let answer = Answer::profiled(plan, &inputs, &results).map_err(Refusal::failed)?;
+        let answer = answer.with_late_frames().map_err(bad_request)?;
+        let mut notes = answer.notes.clone();
+        let response = match route {
+            Route::Run => multipart::reply(files(&answer, &mut notes)?),
+            Route::FrameCsv => multipart::reply(tables(&answer, &mut notes)?),
+            Route::Frame => {
+                reply::ok(JSON, written(|out| answer.write_frames(Form::Records, out))?)
+            }
+            Route::RunJson => {
+                let outputs = answer.reply_outputs().map_err(Refusal::failed)?;
+                reply::ok(JSON, written(|out| answer.write_reply(outputs, out))?)
+            }
+        };
+        Ok(reply::with_notes(response, &notes))
+    }
+
+    fn inputs(&self, Job { route, boundary, body }: Job) -> Result<Inputs, Refusal> {
+        let load = |body| self.defaults.for_request(self.plan, body).map_err(bad_request);
+        if let Some(boundary) = boundary {
+            let parts = multipart::read(body, boundary)?;
+            rehearsal::check(self.plan, &parts)?;
+            let files =
+                parts.iter().map(|(name, it)| (&**name, Box::new(Cursor::new(it.clone())) as _));
+            return load(Body::Files(files.collect()));
+        }
+        if route != Route::RunJson && body.is_empty() {
+            return load(Body::Files(Vec::new()));
+        }
+        let text = json::read_text(&mut body.as_slice());
+        drop(body);
+        let text = text.map_err(|error| Refusal::bad(format!("the body is no JSON: {error}")))?;
+        load(Body::Json(&text))
+    }
+}
+
+fn written(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).map(|()| bytes).map_err(Refusal::failed)
+}
+
+/// Each `out::`, then the profiles, then the frames' schemas.
+fn files<'a>(answer: &Answer<'a>, notes: &mut Vec<String>) -> Result<Vec<Item<'a>>, Refusal> {
+    let (plan, mut items) = (answer.plan, Vec::new());
+    for output in &plan.outputs {
+        let (name, mut content) = (output.name.as_str(), Vec::new());
+        let value = answer.produced(output).map_err(Refusal::failed)?;
+        let found = (answer.encode(&output.path, &[(&output.format, value)], &mut content))
+            .map_err(|error| Refusal::failed(format!("out::{name}: {error}")))?;
+        notes.extend(found.iter().map(|note| format!("out::{name}: {note}")));
+        items.push(Item { name, content_type: content_type(output), content });
+    }
+    if !plan.profiles.is_empty() {
+        let content = written(|out| answer.write_profiles(out))?;
+        items.push(Item { name: "profiles", content_type: JSON, content });
+    }
+    if !plan.frames.is_empty() {
+        let content = written(|out| answer.write_frames(Form::Schema, out))?;
+        items.push(Item { name: "frames", content_type: JSON, content });
+    }
+    Ok(items)
+}
+
+fn tables<'a>(answer: &'a Answer, notes: &mut Vec<String>) -> Result<Vec<Item<'a>>, Refusal> {
+    let mut items = Vec::new();
+    for (name, table) in answer.frames() {
+        let mut content = Vec::new();
+        let note = table.write(Form::Csv, &mut content).map_err(Refusal::failed)?;
+        notes.extend(note.map(|note| format!("frame::{name}: {note}")));
+        items.push(Item { name, content_type: CSV, content });
+    }
+    Ok(items)
+}
