@@ -12,6 +12,7 @@ from bench.sections import (
     loading,
     peak,
     peers,
+    serve,
     threads,
     worker,
 )
@@ -32,5 +33,6 @@ SECTIONS: dict[str, Section] = {
     "footprint": footprint,
     "learning": learning,
     "worker": worker,
+    "serve": serve,
     "loading": loading,
 }
