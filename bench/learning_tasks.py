@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.calls import Stored
+
 Real = NDArray[np.float64]
-Stored = NDArray[np.int32]
 
 EXPANDED = ("linear_regression", "logistic_regression", "svm", "xgboost", "hmm")
 

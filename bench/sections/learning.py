@@ -7,12 +7,9 @@ and no other hint. Each side's score on the test rows is reported too, and a fit
 counts as failed.
 """
 
-import ctypes
-import itertools
 import resource
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -20,31 +17,15 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.calls import SERIAL, Stored, best_of, compiled, timer
 from bench.commands import Failed, build_maned
 from bench.figures import Figure, Figures, ratio
-from bench.learning_tasks import Stored, Task, tasks
+from bench.learning_tasks import Task, tasks
 from bench.measure import Plan, Probe, failure_noted_in, interleave
-from bench.peers.mnc import Tensor
 from bench.report import cell, table, times
 
 PEER = "scikit-learn"
 PREDICT = "calc::lambda_flow predict(model, T) { model T ml_predict p = } return p;\n"
-# A pass is the best of the calls that fit in this long, and of at least two.
-PASS_MS = 100
-SERIAL = itertools.count()
-
-
-def best_of(timed: Callable[[], float]) -> float:
-    samples = [timed(), timed()]
-    while sum(samples) < PASS_MS:
-        samples.append(timed())
-    return min(samples)
-
-
-def cpu_ms(action: Callable[[], object]) -> float:
-    start = time.process_time()
-    action()
-    return 1e3 * (time.process_time() - start)
 
 
 def process_ms(executable: str) -> float:
@@ -56,34 +37,12 @@ def process_ms(executable: str) -> float:
     return 1e3 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
-def compiled(plan: Plan, source: str, flow: str, arguments: list[Stored]) -> Callable[[], Stored]:
-    """The flow's one result for these arguments, valid until the next call."""
-    # The loader knows a library by its path, so each needs its own.
-    name = f"library{next(SERIAL)}"
-    library = ctypes.CDLL(build_maned(plan.mnc, source, name, "--emit=lib", "--cpu=native"))
-    library.mnc_context_new.restype = ctypes.c_void_p
-    library.mnc_context_error.restype = ctypes.c_char_p
-    context = ctypes.c_void_p(library.mnc_context_new(1))
-    inputs, outputs = (Tensor * len(arguments))(), (Tensor * 1)()
-    for tensor, values in zip(inputs, arguments, strict=True):
-        tensor.data = values.ctypes.data_as(ctypes.POINTER(ctypes.c_int32))
-        tensor.shape, tensor.rank = (ctypes.c_int64 * values.ndim)(*values.shape), values.ndim
-    function = library[f"mnc_flow_{flow}"]
-
-    def call(_keeps_alive: list[Stored] = arguments) -> Stored:
-        if function(context, inputs, outputs):
-            raise Failed(library.mnc_context_error(context).decode())
-        return np.ctypeslib.as_array(outputs[0].data, outputs[0].shape[: outputs[0].rank])
-
-    return call
-
-
 def our_fit(plan: Plan, task: Task) -> tuple[Stored, Callable[[], float]]:
     """The model, and what times one pass of fitting it."""
     if not task.expands:
         arguments = [task.stored(values) for values in task.inputs.values()]
         fit = compiled(plan, task.header + task.definition, "fit", arguments)
-        return fit().copy(), partial(best_of, partial(cpu_ms, fit))
+        return fit().copy(), timer(fit)
 
     name = f"fit{next(SERIAL)}"
     reading = task.header
@@ -113,14 +72,14 @@ def measure_task(plan: Plan, task: Task) -> dict[str, Figure]:
         predict = compiled(plan, task.header + PREDICT, "predict", [model, task.stored(task.test)])
         row["mnc score"].passes.append(task.score(predict() / task.unit))
         probes += [(row["mnc fit"], time_fit)]
-        probes += [(row["mnc predict"], partial(best_of, partial(cpu_ms, predict)))]
+        probes += [(row["mnc predict"], timer(predict))]
     if task.peer:
         peer, method = task.peer
         their_fit = partial(peer.fit, *task.inputs.values())
         their_predict = partial(getattr(their_fit(), method), task.test)
         row[f"{PEER} score"].passes.append(task.score(their_predict()))
         for part, action in (("fit", their_fit), ("predict", their_predict)):
-            probes.append((row[f"{PEER} {part}"], partial(best_of, partial(cpu_ms, action))))
+            probes.append((row[f"{PEER} {part}"], timer(action)))
     interleave(probes, plan.passes)
     return row
 
