@@ -89,8 +89,15 @@ pub fn target_for_triple(text: &str, cpu: Option<&str>) -> Result<Target, Failur
             };
             let (profile, cpus) = CORTEX_M.iter().find(is_meant).ok_or_else(unknown)?;
             let abi = if system.contains(&"eabihf") { "eabihf" } else { "eabi" };
+            let (profile, cpu) = match (*profile, choose(cpus)?) {
+                // QEMU's user mode lacks what Armv8.1-M adds, so such code could not be verified.
+                ("thumbv8.1m.main", _) => ("thumbv8m.main", "cortex-m33"),
+                chosen => chosen,
+            };
+            // The DSP instructions are optional from Armv8-M on.
+            let features = if profile == "thumbv8m.main" { "-fpregs,-dsp" } else { "-fpregs" };
             let triple = format!("{profile}-unknown-none-{abi}");
-            target(Architecture::CortexM, triple, choose(cpus)?, "-fpregs", false)
+            target(Architecture::CortexM, triple, cpu, features, false)
         }
     }
 }

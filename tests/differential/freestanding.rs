@@ -159,7 +159,7 @@ fn random_programs_on_every_kind_of_machine() {
         ("aarch64", Some("neon")),
         ("riscv64-unknown-elf", None),
         ("thumbv6m-none-eabi", None),
-        ("thumbv8m.main-none-eabi", None),
+        ("thumbv8.1m.main-none-eabi", None),
         ("wasm32", None),
         ("wasm32", Some("simd128")),
     ];
