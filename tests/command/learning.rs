@@ -270,10 +270,9 @@ fn assert_routes(split: &Split, fit: &str, workers: &[&Worker]) {
     let devices = String::from_iter(workers.iter().zip(&aliases).map(|(it, name)| it.device(name)));
     let routed = fit.replacen('{', &format!("@device({}) {{", aliases.join(", ")), 1);
     let jobs_before = Vec::from_iter(workers.iter().map(|worker| worker.jobs()));
-    let [local, routed] =
-        [format!("calc::ml::{fit}"), format!("{devices}calc::ml::{routed}")].map(|items| {
-            split.program(231, 2, &items).run("mnc run p.mnd --no-vm-fallback").succeeds()
-        });
+    let run = |items: String, line| split.program(231, 2, &items).run(line).succeeds();
+    let local = run(format!("calc::ml::{fit}"), "mnc run p.mnd --target interp");
+    let routed = run(format!("{devices}calc::ml::{routed}"), "mnc run p.mnd --no-vm-fallback");
     assert!(local.contains("= [1296974925, 1, "), "{local}");
     assert_eq!(routed, local, "{fit}");
     for (worker, before) in workers.iter().zip(jobs_before) {
