@@ -5,7 +5,7 @@ ORACLES := target/oracles/bin
 PYTHON := target/python/bin
 
 .PHONY: build demo test test-maned test-oracles lint bench setup setup-test
-.PHONY: wheel test-python
+.PHONY: wheel test-python bitstream test-circuits
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -17,6 +17,12 @@ demo: build
 	    --freeze w1,b1,w2,b2 --shape 'x=?x64' --range x=0..16
 	cd target/demo && ./digits --in x=@test_images.csv | cut -c -100
 	cd target/demo && "$(MNC)" run score.mnd
+
+# The same classifier as a circuit, verified in simulation and then routed for an iCE40 HX8K.
+bitstream: build setup-test
+	cd examples/digits && "$(MNC)" build digits.mnd --emit hw -o "$(CURDIR)/target/digits" --verify \
+	    --freeze w1,b1,w2,b2 --shape x=1x64 --range x=0..16
+	$(MAKE) -C target/digits pnr
 
 test: lint
 	cargo test --locked --workspace
@@ -31,6 +37,11 @@ test-python: wheel
 	cargo test --locked --workspace --test command --no-run
 	$(PYTHON)/pip install --quiet --no-deps --force-reinstall target/wheel/*.whl
 	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python
+
+# Optional, since it is slow: every case as a circuit of each style, and many more random programs.
+test-circuits: setup-test
+	MNC_TEST_EVERY_CASE=1 MNC_TEST_PROGRAMS=1000 \
+	    cargo test --locked --workspace --test command --test differential circuits
 
 # Optional, since it installs Maned's closed engine.
 test-maned: build $(PEERS)/installed

@@ -11,12 +11,12 @@ class Failed(Exception):
     """Something that was being measured gave no answer."""
 
 
-def output_of(command: list[str]) -> str:
+def output_of(command: list[str], seconds: int = TIMEOUT_SECONDS) -> str:
     name = Path(command[0]).name
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        raise Failed(f"{name} took more than {TIMEOUT_SECONDS} s") from None
+        raise Failed(f"{name} took more than {seconds} s") from None
     except OSError as error:
         raise Failed(f"{name} did not start: {error.strerror}") from None
     if result.returncode != 0:

@@ -7,6 +7,7 @@ from bench.measure import Plan
 from bench.sections import (
     compile_time,
     footprint,
+    hardware,
     hints,
     learning,
     loading,
@@ -37,4 +38,5 @@ SECTIONS: dict[str, Section] = {
     "worker": worker,
     "serve": serve,
     "loading": loading,
+    "hardware": hardware,
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
 
 use base64::Engine;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::folder::{Finished, Folder, check_all, files_in};
+use crate::folder::{Finished, Folder, check_all, files_in, repository};
 use crate::serve::harness::Server;
 
 const NO_OPCODE: &str = "no worker has this op";
@@ -77,9 +78,12 @@ fn passes(case: &Case, finished: &Finished) -> bool {
     }
 }
 
+fn cases_in(path: PathBuf) -> Vec<Case> {
+    toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case
+}
+
 fn cases() -> Vec<Case> {
-    let read = |path| toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case;
-    files_in("tests/cases", "toml").into_iter().flat_map(read).collect()
+    files_in("tests/cases", "toml").into_iter().flat_map(cases_in).collect()
 }
 
 fn folder_of(case: &Case) -> Folder {
@@ -94,9 +98,13 @@ fn folder_of(case: &Case) -> Folder {
     folder
 }
 
-/// A case may end with status 3 only for one of the `excuses`.
 fn run_cases(target: &str, flags: &str, excuses: &[&str]) {
-    check_all(&cases(), |case| {
+    run_these(&cases(), target, flags, excuses);
+}
+
+/// A case may end with status 3 only for one of the `excuses`.
+fn run_these(cases: &[Case], target: &str, flags: &str, excuses: &[&str]) {
+    check_all(cases, |case| {
         let finished = folder_of(case).run_on(target, flags, "--inputs inputs.json --json");
         let is_excused = finished.status == Some(3)
             && excuses.iter().any(|excuse| finished.stderr.contains(excuse));
@@ -147,4 +155,36 @@ fn through_a_server() {
         };
         (!passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
     });
+}
+
+/// Simulation is slow, so a style takes every other case unless `MNC_TEST_EVERY_CASE` is set.
+fn run_as_circuits(style: &str, share: usize) {
+    let takes_all = std::env::var_os("MNC_TEST_EVERY_CASE").is_some();
+    let is_taken = |(position, case): &(usize, Case)| match case.name.starts_with("program_") {
+        _ if takes_all => true,
+        true => style == "folded",
+        false => position % 2 == share,
+    };
+    let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
+                  miscompiles programs";
+    let read = |topic| cases_in(repository(&format!("tests/cases/{topic}.toml")));
+    let taken = topics.split(' ').flat_map(read).enumerate().filter(is_taken).map(|(_, case)| case);
+    let excuses = [
+        "with determinant: no circuit",
+        "with adjugate: no circuit",
+        "it is an empty tensor",
+        "its size depends on data",
+        "use --hw-style folded",
+    ];
+    run_these(&Vec::from_iter(taken), "hw", &format!("--hw-style {style}"), &excuses);
+}
+
+#[test]
+fn as_parallel_circuits() {
+    run_as_circuits("parallel", 0);
+}
+
+#[test]
+fn as_folded_circuits() {
+    run_as_circuits("folded", 1);
 }

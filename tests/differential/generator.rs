@@ -33,7 +33,11 @@ struct Generator<'r> {
 }
 
 pub fn generate(rng: &mut Rng) -> Generated {
-    let mut lengths = [(); 3].map(|()| pick(rng, &LENGTHS));
+    generate_with_lengths(rng, &LENGTHS)
+}
+
+pub fn generate_with_lengths(rng: &mut Rng, choices: &[i64]) -> Generated {
+    let mut lengths = [(); 3].map(|()| pick(rng, choices));
     if rng.u8(..16) == 0 {
         lengths[2] = 0;
     }

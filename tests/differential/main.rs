@@ -1,6 +1,7 @@
 //! Every form of native code against the interpreter, in one process.
 
 mod broken;
+mod circuits;
 mod forms;
 mod freestanding;
 mod generator;

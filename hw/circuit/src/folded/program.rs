@@ -1,0 +1,300 @@
+//! The static schedule: one instruction for each nest, and more to fill the array's memories.
+
+use std::collections::HashMap;
+
+use mnc_netlist::Bounds;
+use mnc_ops::OpKind;
+
+use crate::Finish;
+use crate::circuit::Design;
+use crate::nest::{
+    Affine, HALF, Loops, Map, Nests, Operand, Product, Stage, Tensor, TensorId, Work,
+};
+use crate::scalar::{Function, Reducer};
+
+/// This many constant divisors get a unit each, and the rest share a divider.
+const MOST_FIXED_DIVISORS: usize = 4;
+
+pub struct Program {
+    /// Those of the nests, then the copies that the schedule needs.
+    pub tensors: Vec<Tensor>,
+    pub outputs: Vec<TensorId>,
+    pub instructions: Vec<Instruction>,
+    pub units: Vec<Unit>,
+    pub matrices: Vec<Matrix>,
+}
+
+pub struct Instruction {
+    pub loops: Loops,
+    pub operands: Vec<Operand>,
+    pub action: Action,
+    /// The loops over its results, in the order in which they come.
+    pub writes: Loops,
+    pub target: Target,
+    pub code: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// A position in [`Program::units`].
+    Map(usize),
+    Multiply(Pass),
+}
+
+/// Sends rows through the first `lanes` lanes of the array.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub matrix: usize,
+    pub lanes: usize,
+    /// Of the weights, within the matrix's words in each lane.
+    pub address: Affine,
+    pub window: [Option<(Affine, i64)>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Tensor(TensorId, Affine),
+    /// A position in [`Program::matrices`].
+    Matrix(usize),
+}
+
+/// A pipeline that every instruction of one function shares, as wide as the widest needs.
+pub struct Unit {
+    pub function: Function,
+    pub reducer: Option<Reducer>,
+    pub finish: Finish,
+    divisor: Option<i64>,
+    pub operands: Vec<Bounds>,
+    pub exact: Bounds,
+    pub result: Bounds,
+}
+
+/// An operand of a product, dealt out to the lanes: column `n` lies in lane `n % lanes`.
+pub struct Matrix {
+    pub product: Product,
+    pub lanes: usize,
+    /// The input whose port writes it directly.
+    pub port: Option<usize>,
+}
+
+impl Matrix {
+    fn new(product: Product, most_lanes: usize) -> Self {
+        // One result leaves the array in a cycle, so more lanes than terms would only wait.
+        let tiles = product.columns.div_ceil(most_lanes.min(product.loops.terms()));
+        Matrix { product, lanes: product.columns.div_ceil(tiles), port: None }
+    }
+
+    pub fn tiles(&self) -> usize {
+        self.product.columns.div_ceil(self.lanes)
+    }
+
+    /// In each lane.
+    pub fn words(&self) -> usize {
+        self.tiles() * self.product.loops.terms()
+    }
+
+    /// How many of its elements in a row go to one lane.
+    pub fn run(&self) -> usize {
+        if self.product.is_by_column { self.product.loops.terms() } else { 1 }
+    }
+
+    /// How far apart its tiles lie in a lane, and its terms. A lane's words are in the order of
+    /// their arrival.
+    pub fn strides(&self) -> [usize; 2] {
+        if self.product.is_by_column { [self.run(), 1] } else { [1, self.tiles()] }
+    }
+}
+
+struct Scheduler<'d> {
+    design: &'d Design<'d>,
+    nests: &'d Nests,
+    program: Program,
+    /// How often each tensor is read or returned.
+    uses: Vec<usize>,
+    /// The matrix of each tensor, by its number of columns and its order.
+    dealt: HashMap<(TensorId, usize, bool), usize>,
+}
+
+impl Program {
+    pub fn of(design: &Design) -> Program {
+        let nests = &design.nests;
+        let mut uses = vec![0; nests.tensors.len()];
+        let reads = nests.stages.iter().flat_map(Stage::reads);
+        reads.chain(nests.outputs.iter().copied()).for_each(|tensor| uses[tensor] += 1);
+        let (outputs, instructions, units, matrices) = Default::default();
+        let tensors = nests.tensors.clone();
+        let program = Program { tensors, outputs, instructions, units, matrices };
+        let mut scheduler = Scheduler { design, nests, program, uses, dealt: HashMap::new() };
+        for stage in &nests.stages {
+            match &stage.work {
+                Work::Map(map) => {
+                    let target = Target::Tensor(stage.result, map.place);
+                    let result = &nests.tensors[stage.result].bounds;
+                    scheduler.map(map, stage.finish, result, target, design.code(stage));
+                }
+                Work::Product(product) => scheduler.product(product, stage),
+            }
+        }
+        nests.outputs.iter().for_each(|&output| scheduler.output(output));
+        scheduler.program
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = (&Instruction, &Pass)> {
+        self.instructions.iter().filter_map(|instruction| Some((instruction, instruction.pass()?)))
+    }
+}
+
+impl Instruction {
+    pub fn pass(&self) -> Option<&Pass> {
+        if let Action::Multiply(pass) = &self.action { Some(pass) } else { None }
+    }
+
+    pub fn unit(&self) -> Option<usize> {
+        if let Action::Map(unit) = self.action { Some(unit) } else { None }
+    }
+
+    pub fn result(&self) -> Option<TensorId> {
+        if let Target::Tensor(tensor, _) = self.target { Some(tensor) } else { None }
+    }
+
+    pub fn filled_matrix(&self) -> Option<usize> {
+        if let Target::Matrix(matrix) = self.target { Some(matrix) } else { None }
+    }
+}
+
+impl Scheduler<'_> {
+    /// A tensor of one value is read from the instruction, and not from a memory.
+    fn operand(&self, operand: Operand) -> Operand {
+        let uniform = operand.tensor().and_then(|tensor| self.nests.tensors[tensor].uniform());
+        uniform.map_or(operand, Operand::Number)
+    }
+
+    fn map(
+        &mut self,
+        map: &Map,
+        finish: Finish,
+        result: &Bounds,
+        target: Target,
+        code: Option<usize>,
+    ) {
+        let operands = Vec::from_iter(map.operands.iter().map(|&operand| self.operand(operand)));
+        let bounds = Vec::from_iter(operands.iter().map(|at| self.nests.bounds_of(at, map.loops)));
+        let exact = self.nests.probe(&Work::Map(map.clone())).exact;
+        let units = &mut self.program.units;
+        let has_room = |number| {
+            let others = units.iter().filter_map(|unit| unit.divisor).filter(|&at| at != number);
+            others.count() < MOST_FIXED_DIVISORS
+        };
+        let divisor = match (&map.function, &operands[..]) {
+            (Function::Plain(OpKind::Div), &[_, Operand::Number(by)]) if has_room(by) => Some(by),
+            _ => None,
+        };
+        let (function, reducer) = (map.function.clone(), map.reducer);
+        let is_same = |unit: &Unit| {
+            (&unit.function, unit.reducer, unit.finish, unit.divisor)
+                == (&function, reducer, finish, divisor)
+        };
+        let position = units.iter().position(is_same).unwrap_or(units.len());
+        if let Some(unit) = units.get_mut(position) {
+            unit.operands.iter_mut().zip(&bounds).for_each(|(all, own)| *all = all.union(own));
+            (unit.exact, unit.result) = (unit.exact.union(&exact), unit.result.union(result));
+        } else {
+            let (operands, result) = (bounds, result.clone());
+            units.push(Unit { function, reducer, finish, divisor, operands, exact, result });
+        }
+        let (loops, writes, action) = (map.loops, map.loops.outer(), Action::Map(position));
+        self.program.instructions.push(Instruction {
+            loops,
+            operands,
+            action,
+            writes,
+            target,
+            code,
+        });
+    }
+
+    fn copy(&mut self, tensor: TensorId, target: impl FnOnce(Affine) -> Target) {
+        let Tensor { length, bounds, .. } = &self.nests.tensors[tensor];
+        let loops = Loops::new(&[*length as i64], &[]);
+        let place = Affine::dense(loops);
+        let operands = vec![Operand::Element(tensor, place)];
+        let copy = Map { loops, function: Function::Copy, operands, reducer: None, place };
+        self.map(&copy, Finish::Exact, bounds, target(place), None);
+    }
+
+    /// Two ports cannot read one memory, so a tensor that is returned again is copied.
+    fn output(&mut self, tensor: TensorId) {
+        let original = &self.nests.tensors[tensor];
+        if !self.program.outputs.contains(&tensor) || original.uniform().is_some() {
+            return self.program.outputs.push(tensor);
+        }
+        let copy = self.program.tensors.len();
+        self.program.tensors.push(Tensor { constant: None, ..original.clone() });
+        self.copy(tensor, |place| Target::Tensor(copy, place));
+        self.program.outputs.push(copy);
+    }
+
+    /// The input that nothing but this product reads.
+    fn direct_port(&self, held: TensorId) -> Option<usize> {
+        let is_alone = self.uses[held] == 1 && !self.nests.tensors[held].is_known();
+        self.nests.inputs.iter().position(|&input| input == held).filter(|_| is_alone)
+    }
+
+    fn key(product: &Product) -> (TensorId, usize, bool) {
+        (product.held, product.columns, product.is_by_column)
+    }
+
+    fn cycles(&self, product: &Product) -> u64 {
+        let held = &self.nests.tensors[product.held];
+        let is_in_place = held.is_known()
+            || self.direct_port(product.held).is_some()
+            || self.dealt.contains_key(&Self::key(product));
+        let tiles = Matrix::new(*product, self.design.settings.lanes).tiles() as u64;
+        let dealing = if is_in_place { 0 } else { held.length as u64 };
+        tiles.saturating_mul(product.loops.steps()).saturating_add(dealing)
+    }
+
+    fn deal(&mut self, product: &Product) -> usize {
+        if let Some(&position) = self.dealt.get(&Self::key(product)) {
+            return position;
+        }
+        let (position, port) = (self.program.matrices.len(), self.direct_port(product.held));
+        let matrix = Matrix { port, ..Matrix::new(*product, self.design.settings.lanes) };
+        self.program.matrices.push(matrix);
+        self.dealt.insert(Self::key(product), position);
+        if port.is_none() && !self.nests.tensors[product.held].is_known() {
+            self.copy(product.held, |_| Target::Matrix(position));
+        }
+        position
+    }
+
+    fn product(&mut self, product: &Product, stage: &Stage) {
+        let quicker = product.swapped().filter(|other| self.cycles(other) < self.cycles(product));
+        let product = &quicker.unwrap_or(*product);
+        let matrix = self.deal(product);
+        let dealt = &self.program.matrices[matrix];
+        let (full, rest) = (product.columns / dealt.lanes, product.columns % dealt.lanes);
+        let [tile_stride, term_stride] = dealt.strides().map(|stride| stride as i64);
+        let [row_stride, column_stride] = product.result_strides().map(|stride| stride as i64);
+        let [.., tall, wide] = product.loops.0.map(|length| length as i64);
+        let terms = [tall * wide, wide, 1].map(|step| step * term_stride);
+        let tile_width = dealt.lanes as i64 * column_stride;
+        let groups = [(0, full, dealt.lanes), (full as i64, 1, rest)];
+        for (first, tiles, lanes) in groups.into_iter().filter(|&(.., lanes)| lanes > 0) {
+            let mut loops = product.loops;
+            loops.0[0] = tiles;
+            let address = Affine::new(first * tile_stride, &[tile_stride, 0, 0], &terms);
+            let lengths: [usize; HALF] = [tiles, product.loops.results(), lanes];
+            let place =
+                Affine::new(first * tile_width, &[tile_width, row_stride, column_stride], &[]);
+            self.program.instructions.push(Instruction {
+                loops,
+                operands: vec![self.operand(Operand::Element(product.streamed, product.access))],
+                action: Action::Multiply(Pass { matrix, lanes, address, window: product.window }),
+                writes: Loops::new(&lengths.map(|length| length as i64), &[]),
+                target: Target::Tensor(stage.result, place),
+                code: self.design.code(stage),
+            });
+        }
+    }
+}

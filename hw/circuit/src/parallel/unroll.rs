@@ -1,0 +1,115 @@
+//! Builds logic for every step of a nest.
+
+use std::collections::HashMap;
+
+use mnc_netlist::{Netlist, Signal, balanced};
+
+use super::adders::{AdderGraph, times};
+use crate::nest::{Map, Nests, Operand, Product, Stage, TensorId, Work};
+
+pub struct Unroller<'n> {
+    net: &'n Netlist,
+    nests: &'n Nests,
+    /// The elements of each tensor that is not known.
+    computed: HashMap<TensorId, Vec<Signal<'n>>>,
+    /// The flags that refuse the run within the current stage.
+    refusals: Vec<Signal<'n>>,
+}
+
+impl<'n> Unroller<'n> {
+    pub fn new(net: &'n Netlist, nests: &'n Nests) -> Self {
+        Unroller { net, nests, computed: HashMap::new(), refusals: Vec::new() }
+    }
+
+    pub fn supply(&mut self, input: TensorId, elements: Vec<Signal<'n>>) {
+        self.computed.insert(input, elements);
+    }
+
+    pub fn elements(&self, tensor: TensorId) -> Vec<Signal<'n>> {
+        (0..self.nests.tensors[tensor].length).map(|index| self.element(tensor, index)).collect()
+    }
+
+    /// Gives a flag that is set if the stage refuses the run.
+    pub fn unroll(&mut self, stage: &Stage) -> Signal<'n> {
+        let results = match &stage.work {
+            Work::Map(map) => self.map(map),
+            Work::Product(product) => self.product(product),
+        };
+        let tensor = &self.nests.tensors[stage.result];
+        let blank = || vec![self.net.constant(0); tensor.length];
+        let elements = self.computed.entry(stage.result).or_insert_with(blank);
+        for (index, exact) in results {
+            let (value, refuses) = stage.finish.apply(exact, &tensor.bounds);
+            elements[index] = value.named(&format!("{}_{index}", tensor.name));
+            self.refusals.push(refuses);
+        }
+        self.net.any(self.refusals.drain(..))
+    }
+
+    fn element(&self, tensor: TensorId, index: usize) -> Signal<'n> {
+        let known = self.nests.tensors[tensor].known(index);
+        known.map_or_else(|| self.computed[&tensor][index], |value| self.net.constant(value))
+    }
+
+    /// Each exact result, with its place.
+    fn map(&mut self, map: &Map) -> Vec<(usize, Signal<'n>)> {
+        let result = |result| {
+            let term = |term| {
+                let counters = map.loops.counters(result, term);
+                let operand = |operand: &Operand| match operand {
+                    Operand::Element(tensor, at) => self.element(*tensor, at.at(counters) as usize),
+                    Operand::Index(at) => self.net.constant(at.at(counters)),
+                    Operand::Number(number) => self.net.constant(*number),
+                };
+                let operands = Vec::from_iter(map.operands.iter().map(operand));
+                let (value, refuses) = map.function.apply(&operands, self.nests.unit);
+                self.refusals.push(refuses);
+                value
+            };
+            let terms = Vec::from_iter((0..map.loops.terms()).map(term));
+            let reduced = map.reducer.and_then(|reducer| {
+                let combined = balanced(terms.iter().copied(), |a, b| reducer.combine(a, b))?;
+                Some(reducer.result(combined))
+            });
+            (map.place.at(map.loops.counters(result, 0)) as usize, reduced.unwrap_or(terms[0]))
+        };
+        (0..map.loops.results()).map(result).collect()
+    }
+
+    fn product(&self, product: &Product) -> Vec<(usize, Signal<'n>)> {
+        let tensors = &self.nests.tensors;
+        let swapped = product.swapped().filter(|_| !tensors[product.held].is_known());
+        let product = &swapped.filter(|other| tensors[other.held].is_known()).unwrap_or(*product);
+        let (held, depth) = (&tensors[product.held], product.loops.terms());
+        let graph = (held.is_known() && !tensors[product.streamed].is_known()).then(|| {
+            let weight = |term, column| held.known(product.held_index(term, column)).unwrap_or(0);
+            AdderGraph::new(self.nests.streamed_bounds(product), [depth, product.columns], weight)
+        });
+        let [row_stride, column_stride] = product.result_strides();
+        let mut results = Vec::new();
+        for row in 0..product.loops.results() {
+            let inputs = Vec::from_iter((0..depth).map(|term| self.streamed(product, row, term)));
+            let column = |column| {
+                let weight = |term| self.element(product.held, product.held_index(term, column));
+                let terms = inputs.iter().enumerate().map(|(term, &x)| times(x, weight(term)));
+                balanced(terms, |a, b| a + b).expect("no tensor is empty")
+            };
+            let sums = match &graph {
+                Some(graph) => graph.build(&inputs),
+                None => (0..product.columns).map(column).collect(),
+            };
+            results.extend((row * row_stride..).step_by(column_stride).zip(sums));
+        }
+        results
+    }
+
+    fn streamed(&self, product: &Product, row: usize, term: usize) -> Signal<'n> {
+        let counters = product.loops.counters(row, term);
+        let mut sides = product.window.iter().flatten();
+        if sides.all(|(at, length)| (0..*length).contains(&at.at(counters))) {
+            self.element(product.streamed, product.access.at(counters) as usize)
+        } else {
+            self.net.constant(0)
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Generated circuits, simulated and checked with the open tools.
