@@ -115,7 +115,7 @@ fn frames_follow_the_request_and_join_those_of_files() {
 fn no_note_or_file_name_becomes_a_header() {
     let program = "in::x = csv();\nframe::t = jsonl();\nout::x = csv(\"x\\r\\nX-Evil: 1\");";
     let server = Server::start(Folder::with_program(0, program), "");
-    server.folder.write("x.csv", "\"é\r\nX-Evil: 1\r\n\r\n\",b\nred,2\nblue,3\n");
+    server.folder.write("x.csv", "\"é\r\nX-Evil: 1\r\n\r\n\",b\n1,2\n");
     // A number in quotes draws a note that names its column.
     let documents = r#"{"é\r\nX-Evil: 1": "12"}"#;
     server.folder.write("t.jsonl", documents);
