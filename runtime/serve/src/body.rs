@@ -1,6 +1,7 @@
 //! Receives a request's body, within the limits on its size, its pace and all bodies together.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
@@ -20,25 +21,25 @@ const LEAST_ROOM: usize = 64 << 20;
 pub struct Bodies {
     most_bytes: usize,
     patience: Duration,
-    room: Cell<usize>,
+    room: AtomicUsize,
 }
 
 /// The room that one body takes, which is given back when its request is answered.
 pub struct Share<'a> {
-    room: &'a Cell<usize>,
+    room: &'a AtomicUsize,
     bytes: usize,
 }
 
 impl Drop for Share<'_> {
     fn drop(&mut self) {
-        self.room.update(|room| room + self.bytes);
+        self.room.fetch_add(self.bytes, Relaxed);
     }
 }
 
 impl Bodies {
     pub fn new(most_bytes: usize, patience: Duration) -> Self {
         let room = most_bytes.saturating_mul(LARGEST_BODIES_HELD).max(LEAST_ROOM);
-        Bodies { most_bytes, patience, room: Cell::new(room) }
+        Bodies { most_bytes, patience, room: room.into() }
     }
 
     pub async fn receive(&self, mut body: Incoming) -> Result<(Vec<u8>, Share<'_>), Refusal> {
@@ -53,11 +54,13 @@ impl Bodies {
             let Some(frame) = frame else { return Ok((bytes, share)) };
             let frame = frame.map_err(|_| Refusal::bad("the body is cut short or malformed"))?;
             let data = frame.into_data().unwrap_or_default();
-            if data.len() > self.room.get() || bytes.try_reserve(data.len()).is_err() {
+            let take = |room: usize| room.checked_sub(data.len());
+            if bytes.try_reserve(data.len()).is_err()
+                || self.room.fetch_update(Relaxed, Relaxed, take).is_err()
+            {
                 let reason = "the server holds too many large bodies; try again";
                 return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason));
             }
-            self.room.update(|room| room - data.len());
             share.bytes += data.len();
             bytes.extend_from_slice(&data);
             let earned = Duration::from_secs(data.len() as u64) / SLOWEST_PACE;

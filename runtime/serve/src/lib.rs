@@ -1,8 +1,8 @@
 //! Answers HTTP requests with a program's flows, inside mnc and as a compiled executable. Compiles
 //! nothing, reads no format of its own and never writes a file.
 //!
-//! One thread does all the talking (`listen`, `connection`, `routes`), so that a slow client holds
-//! up nobody. It hands each complete request to a worker thread (`workers`, `run`).
+//! Connections are tasks (`listen`, `connection`, `routes`), so a slow client holds up nobody. Each
+//! complete request becomes a job (`run`), and `workers` has the threads that do both.
 
 mod body;
 mod connection;
@@ -21,7 +21,6 @@ mod workers;
 
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::thread;
 
 use mnc_graph::{Failure, Format, Input, Plan, Source};
 use mnc_host::{Executor, Inputs};
@@ -29,10 +28,8 @@ use mnc_host::{Executor, Inputs};
 pub use flags::ServeFlags;
 
 use crate::contract::Contract;
-use crate::lifetime::Lifetime;
 use crate::routes::Routes;
 use crate::run::Program;
-use crate::workers::Workers;
 
 /// Refuses a program that only a batch run can do, before anything is read or compiled.
 pub fn check(plan: &Plan) -> Result<(), Failure> {
@@ -85,14 +82,13 @@ impl Server<'_> {
         let greeting = format!("{}\n{notes}listening on http://{address}\n", contract.summary());
         let (defaults, threads) = (Arc::new(defaults), flags.threads_of_a_run());
         let program = Program { plan, executor, defaults, threads };
-        let served = thread::scope(|scope| {
-            let workers = Workers::start(scope, &program, flags.workers.into())?;
-            let routes = Routes::new(contract, workers, Lifetime::new(flags.max_requests), flags);
-            listen::serve(listener, routes, || {
+        let (queue, desk) = workers::queue();
+        let served =
+            listen::prepare(listener, Routes::new(contract, queue, flags)).and_then(|runtime| {
                 // A server with nobody to greet still serves.
                 let _ = io::stdout().write_all(greeting.as_bytes());
-            })
-        });
+                workers::work(&runtime, desk, &program, flags.workers.into())
+            });
         served.map_err(|error| Failure::Refused(format!("cannot serve on {address}: {error}")))
     }
 

@@ -1,10 +1,9 @@
-//! Accepts connections until it is time to stop, and then waits for those that are open.
+//! Accepts connections until it is time to stop.
 
 use std::io;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::os::unix::net::UnixStream;
 use std::pin::pin;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,9 +12,8 @@ use mnc_graph::Failure;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use tokio::io::AsyncReadExt;
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
-use tokio::task::{LocalSet, spawn_local};
 
 use crate::ServeFlags;
 use crate::connection::converse;
@@ -35,29 +33,29 @@ pub fn bind(flags: &ServeFlags) -> Result<(TcpListener, SocketAddr), Failure> {
     bound.map_err(|error| Failure::Refused(format!("cannot listen on {host}:{port}: {error}")))
 }
 
-/// `greet` is called once a signal can no longer cut a request short.
-pub fn serve(listener: TcpListener, routes: Routes, greet: impl FnOnce()) -> io::Result<()> {
+/// Gives a runtime whose tasks serve once it is driven, and drop the routes when they are done.
+/// From now on, a signal cuts no request short.
+pub fn prepare(listener: TcpListener, routes: Routes) -> io::Result<Runtime> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    LocalSet::new().block_on(&runtime, async {
-        let (listener, routes) = (tokio::net::TcpListener::from_std(listener)?, Rc::new(routes));
-        let (mut signals, signalled) = (signals()?, Rc::clone(&routes));
-        spawn_local(async move {
-            let _ = signals.read_u8().await;
-            signalled.lifetime.stop();
-        });
-        greet();
-        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-        select(pin!(routes.lifetime.stopping()), pin!(accept(listener, &places, &routes))).await;
-        places.acquire_many(MOST_CONNECTIONS as u32).await.map(drop).map_err(io::Error::other)
-    })
+    let (listener, mut signals) = {
+        let _inside = runtime.enter();
+        (tokio::net::TcpListener::from_std(listener)?, signals()?)
+    };
+    runtime.spawn(async move {
+        let (routes, places) = (Arc::new(routes), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+        let (signalled, spent) = (pin!(signals.read_u8()), pin!(routes.lifetime.stopping()));
+        select(select(signalled, spent), pin!(accept(listener, &places, &routes))).await;
+        routes.lifetime.stop();
+    });
+    Ok(runtime)
 }
 
-async fn accept(listener: tokio::net::TcpListener, places: &Arc<Semaphore>, routes: &Rc<Routes>) {
+async fn accept(listener: tokio::net::TcpListener, places: &Arc<Semaphore>, routes: &Arc<Routes>) {
     while let Ok(place) = Arc::clone(places).acquire_owned().await {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let routes = Rc::clone(routes);
-                spawn_local(async move {
+                let routes = Arc::clone(routes);
+                tokio::spawn(async move {
                     // A connection that breaks is its client's affair.
                     let _ = converse(stream, &routes).await;
                     drop(place);

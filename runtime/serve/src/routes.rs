@@ -14,7 +14,7 @@ use crate::contract::{Contract, Route};
 use crate::lifetime::Lifetime;
 use crate::reply::{self, FORM, JSON, Refusal, Response};
 use crate::run::Job;
-use crate::workers::Workers;
+use crate::workers::Queue;
 use crate::{ServeFlags, files, multipart, openapi};
 
 pub const MOST_HEADER_BYTES: usize = 64 << 10;
@@ -22,7 +22,7 @@ pub const MOST_HEADER_BYTES: usize = 64 << 10;
 pub struct Routes {
     pub lifetime: Lifetime,
     pub patience: Duration,
-    workers: Workers,
+    queue: Queue,
     bodies: Bodies,
     offered: Vec<Route>,
     listing: String,
@@ -34,18 +34,13 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn new(
-        contract: Contract,
-        workers: Workers,
-        lifetime: Lifetime,
-        flags: &ServeFlags,
-    ) -> Self {
+    pub fn new(contract: Contract, queue: Queue, flags: &ServeFlags) -> Self {
         let mut health = serde_json::to_string(&contract).expect("the contract has only text keys");
         health.pop();
         Routes {
-            lifetime,
+            lifetime: Lifetime::new(flags.max_requests),
             patience: flags.patience(),
-            workers,
+            queue,
             bodies: Bodies::new(flags.max_body as usize, flags.patience()),
             offered: Route::ALL.into_iter().filter(|it| it.is_offered(contract.plan)).collect(),
             listing: contract.routes.join(", ") + ", GET /openapi.json",
@@ -100,7 +95,7 @@ impl Routes {
         }
         let (body, _share) = self.bodies.receive(body).await?;
         *is_unread = false;
-        self.workers.run(Job { route, boundary, body }).await
+        self.queue.run(Job { route, boundary, body }).await
     }
 
     /// What a GET of the path gives.

@@ -157,6 +157,10 @@ fn a_long_run_holds_up_only_its_own_worker() {
             json!([0])
         );
     }
+    // With every worker taken, the server still talks.
+    let mut also_waiting = server.client();
+    also_waiting.announce("POST /run.json", long.len(), long.as_bytes());
+    (0..200).for_each(|_| assert_eq!(server.call("GET /health", "").status(), 200));
     waiting.stream.get_ref().set_nonblocking(true).unwrap();
     assert!(waiting.stream.read(&mut [0]).is_err());
 }
