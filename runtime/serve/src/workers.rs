@@ -22,7 +22,7 @@ const STACK_BYTES: usize = 8 << 20;
 /// A desk that stays empty from one glance to the next is taken.
 const GLANCE: Duration = Duration::from_millis(1);
 /// After a run longer than this, the next is expected to be worth waking a thread for.
-const QUICK: Duration = Duration::from_micros(50);
+const QUICK: Duration = Duration::from_micros(250);
 
 type Order = (Job, oneshot::Sender<Response>);
 
