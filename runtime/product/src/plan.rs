@@ -10,7 +10,7 @@ use crate::product::{Layout, Patches, Product, Shape, Side};
 use crate::simd::Abilities;
 
 /// Up to this many rows or columns, reading the large operand in place beats packing it.
-const FEW: usize = 4;
+pub const FEW: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Path {

@@ -44,6 +44,12 @@ impl Strategy {
             {
                 Method::new(Width::Bits16, knowledge.bounds, false)
             }
+            Path::DotRows(side)
+                if thin::goes_by_stretches(shape, side)
+                    && knowledge.bounds.iter().all(|bounds| bounds.width() != Width::Bits32) =>
+            {
+                Method::new(Width::Bits16, knowledge.bounds, false)
+            }
             _ => Method::plain(),
         };
         let tile = if shape.rows == 1 {

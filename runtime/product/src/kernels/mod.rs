@@ -13,6 +13,7 @@ mod transpose;
 pub use combine::Term;
 pub use gather::Gather;
 pub use sweep::{ROW_GRAIN, sweep, tile_rows};
+pub use thin::DOTTED_ROWS;
 pub use tile::PAIRED_ROWS;
 pub use transpose::transpose;
 

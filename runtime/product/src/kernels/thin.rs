@@ -7,7 +7,7 @@ use crate::method::Width;
 use crate::simd::Simd;
 
 /// Rows that are read side by side. Several streams keep more memory requests in flight.
-const DOTTED_ROWS: usize = 8;
+pub const DOTTED_ROWS: usize = 8;
 
 /// Writes the dot product of `vector` with each row of 16- or 32-bit words.
 #[inline(always)]

@@ -3,24 +3,38 @@
 
 use super::Output;
 use crate::block::{Block, LINE};
-use crate::kernels::ADDED_ROWS;
+use crate::kernels::{ADDED_ROWS, DOTTED_ROWS, Kernels};
 use crate::machine::Machine;
-use crate::method::{Bounds, Method, Width};
+use crate::method::{Bounds, Encoding, Method, Width};
 use crate::packing::Packing;
+use crate::plan::FEW;
 use crate::prepacked::Prepacked;
 use crate::product::{Product, Shape, Side};
+use crate::scratch::whole_lines;
 use crate::source::{STAGE_WORDS, Source};
 
 /// The dot products that are made at a time.
 const DOTS: usize = 32;
 /// The sums that are updated together, which with their rows stay in the first two caches.
 const MOST_SUMS: usize = 4096;
+/// The columns of a group of rows that several vectors meet in the first cache.
+const STRETCH: usize = 512;
 /// Reading a value from beyond the first cache takes about as long as this many multiply-adds.
 const READING_COST: usize = 3;
 
 /// Room for the vectors that are opposite the matrix on `side`.
 pub fn scratch_words(shape: Shape, side: Side) -> usize {
-    STAGE_WORDS + Packing::widest(Side::Left, shape.depth).size(shape.extent(side.other()))
+    (1 + usize::from(goes_by_stretches(shape, side))) * vector_words(shape, side)
+}
+
+fn vector_words(shape: Shape, side: Side) -> usize {
+    let packed = Packing::widest(Side::Left, shape.depth).size(shape.extent(side.other()));
+    whole_lines(STAGE_WORDS + packed)
+}
+
+/// Several long vectors repay narrowing the matrix on the way.
+pub fn goes_by_stretches(shape: Shape, side: Side) -> bool {
+    shape.extent(side.other()) > 1 && shape.depth >= STRETCH
 }
 
 /// The vectors as rows of words of the given width, if they fit it.
@@ -54,7 +68,10 @@ pub fn narrow_matrix<'a>(product: &Product<'a>, side: Side) -> Option<Block<'a>>
 pub fn dot_rows(machine: &Machine, product: &Product, side: Side, output: Output) {
     let Output { target, epilogue, mut scratch } = output;
     let (shape, extent) = (product.shape(), product.extent(side));
-    let scratch = scratch.take(scratch_words(shape, side));
+    let (scratch, spare) =
+        scratch.take(scratch_words(shape, side)).split_at_mut(vector_words(shape, side));
+    let halves = goes_by_stretches(shape, side)
+        .then(|| vectors(machine, product, side, Width::Bits16, spare));
     let narrow = narrow_matrix(product, side).and_then(|matrix| {
         Some((matrix, vectors(machine, product, side, Width::Bits16, scratch)?))
     });
@@ -70,13 +87,16 @@ pub fn dot_rows(machine: &Machine, product: &Product, side: Side, output: Output
         }
     };
     let team = machine.team(matrix.rows() * matrix.columns() * (READING_COST + vectors.rows() - 1));
-    let share =
-        if team.size == 1 { extent } else { extent.div_ceil(4 * team.size).next_multiple_of(4) };
+    let share = match team.size {
+        1 => extent,
+        size => extent.div_ceil(4 * size).next_multiple_of(DOTTED_ROWS),
+    };
+    let halves = halves.filter(|_| width == Width::Bits32);
     // Later vectors find these rows in the first caches.
-    let at_once = if vectors.rows() == 1 {
-        DOTS
-    } else {
-        (MOST_SUMS / matrix.columns()).clamp(4, DOTS) / 4 * 4
+    let at_once = match vectors.rows() {
+        1 => DOTS,
+        _ if halves.is_some() => DOTTED_ROWS,
+        _ => (MOST_SUMS / matrix.columns() / DOTTED_ROWS * DOTTED_ROWS).clamp(DOTTED_ROWS, DOTS),
     };
     let pieces = match side {
         Side::Left => target.pieces(share, usize::MAX),
@@ -84,12 +104,19 @@ pub fn dot_rows(machine: &Machine, product: &Product, side: Side, output: Output
     };
     team.share(pieces, &mut [], 0, |mut piece, _| {
         let matrix = matrix.window(piece.row + piece.column, 0, share, usize::MAX);
-        let mut dots = [0; DOTS];
+        let mut dots = [[0; DOTS]; FEW];
+        let mut stretches = halves.map(|halves| Stretches { halves, room: [0; _] });
         for first in (0..matrix.rows()).step_by(at_once) {
             let rows = matrix.window(first, 0, at_once, usize::MAX);
-            for vector in 0..vectors.rows() {
-                let dots = &mut dots[..rows.rows()];
-                machine.kernels.dot_rows(&rows, vectors.row(vector), width, dots);
+            let dots = &mut dots[..vectors.rows()];
+            match &mut stretches {
+                Some(stretches) => stretches.dot(machine.kernels, &rows, &vectors, dots),
+                None => (0..).zip(&mut *dots).for_each(|(vector, dots)| {
+                    machine.kernels.dot_rows(&rows, vectors.row(vector), width, dots);
+                }),
+            }
+            for (vector, dots) in dots.iter().enumerate() {
+                let dots = &dots[..rows.rows()];
                 match side {
                     Side::Left => (first..)
                         .zip(dots)
@@ -102,6 +129,46 @@ pub fn dot_rows(machine: &Machine, product: &Product, side: Side, output: Output
         }
         piece.target.finish(epilogue);
     });
+}
+
+struct Stretches<'a> {
+    /// The vectors in 16 bits, until they or a stretch of the matrix turn out wider.
+    halves: Option<Block<'a>>,
+    room: [i32; DOTTED_ROWS * STRETCH / 2],
+}
+
+impl Stretches<'_> {
+    /// Writes each vector's dot products with one group of rows.
+    fn dot(
+        &mut self,
+        kernels: &dyn Kernels,
+        rows: &Block,
+        vectors: &Block,
+        to: &mut [[i32; DOTS]],
+    ) {
+        let encoding = Encoding::new(Width::Bits16, Side::Left, Bounds::ZERO);
+        to.fill([0; DOTS]);
+        for start in (0..rows.columns()).step_by(STRETCH) {
+            let stretch = rows.window(0, start, usize::MAX, STRETCH);
+            self.halves = self.halves.filter(|_| {
+                let seen = kernels.narrow_rows(&stretch, encoding, &mut self.room, STRETCH / 2);
+                encoding.capacity.contains(seen)
+            });
+            let (width, stretch, vectors) = match &self.halves {
+                Some(halves) => {
+                    let words = Width::Bits16.words(stretch.columns());
+                    (Width::Bits16, Block::new(&self.room, rows.rows(), words, STRETCH / 2), halves)
+                }
+                None => (Width::Bits32, stretch, vectors),
+            };
+            let mut parts = [0; DOTTED_ROWS];
+            for (vector, sums) in to.iter_mut().enumerate() {
+                let factors = &vectors.row(vector)[width.words(start)..];
+                kernels.dot_rows(&stretch, factors, width, &mut parts);
+                sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum = sum.wrapping_add(part));
+            }
+        }
+    }
 }
 
 /// The matrix on `side` is stored with its depth down the columns. On the left it meets one vector.

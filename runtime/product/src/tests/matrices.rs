@@ -43,6 +43,16 @@ fn few_columns() {
 }
 
 #[test]
+fn a_few_long_vectors() {
+    check_random(60, [20, 1600, 4], &EAGER, false);
+    check_random(60, [4, 1600, 20], &Tuning::DEFAULT, false);
+    // The matrix turns out wide in a later stretch of a later group of rows.
+    let mut case = Case::new(&mut Rng::with_seed(4), [19, 1301, 3], [(-32768, 32767); 2]);
+    case.sides[0].values[10 * 1301 + 700] = 32768;
+    case.check(&Tuning::DEFAULT, "one wide value");
+}
+
+#[test]
 fn strassen() {
     check_random(60, [80, 80, 150], &EAGER, true);
     check_random(40, [70, 70, 150], &Tuning { strassen_extent: 6, ..EAGER }, true);
