@@ -244,6 +244,12 @@ fn pca_finds_the_known_components_of_iris() {
 }
 
 #[test]
+fn pca_projects_on_more_components_than_a_vector_has_lanes() {
+    let items = "calc::ml::pca fit(X) { components: 11 } return m, scores;";
+    Split::of("wine").program(10000, 2, items).run("mnc run p.mnd --verify").succeeds();
+}
+
+#[test]
 fn the_examples_train_save_and_predict() {
     let folder = Folder::new();
     folder.run(&format!("cp -r {}/. .", repository("examples/learning").display())).succeeds();

@@ -137,9 +137,8 @@ impl<'a> Jacobi<'a> {
     fn mirror(&mut self, index: usize) {
         let cells = core::cell::Cell::from_mut(self.matrix).as_slice_of_cells();
         let row = &cells[index * self.stride..][..self.side];
-        for (other, value) in row.iter().enumerate() {
-            cells[other * self.stride + index].set(value.get());
-        }
+        let column = cells[index..].iter().step_by(self.stride);
+        column.zip(row).for_each(|(cell, value)| cell.set(value.get()));
     }
 }
 
@@ -148,18 +147,21 @@ impl Rotation {
     fn apply(self, matrix: &mut [i64], width: usize) {
         let rows = self.rows.map(|row| row as usize * width..(row as usize + 1) * width);
         let Ok([upper, lower]) = matrix.get_disjoint_mut(rows) else { unreachable!("rows differ") };
+        let doubled = [self.sine << 1, self.half_tangent << 1];
         for (x, y) in upper.iter_mut().zip(lower) {
-            *x -= scaled(*y, self.half_tangent);
-            *y += scaled(*x, self.sine);
-            *x -= scaled(*y, self.half_tangent);
+            // Hoisted out of the loop, a factor would make each product three multiplications.
+            let [sine, half_tangent] = *core::hint::black_box(&doubled);
+            *x -= scaled(*y, half_tangent);
+            *y += scaled(*x, sine);
+            *x -= scaled(*y, half_tangent);
         }
     }
 }
 
 /// For a factor below 1. Both are doubled, so that the result is the product's high half.
 #[inline(always)]
-fn scaled(value: i64, factor: i64) -> i64 {
-    ((i128::from(value << 1) * i128::from(factor << 1)) >> 64) as i64
+fn scaled(value: i64, doubled_factor: i64) -> i64 {
+    ((i128::from(value << 1) * i128::from(doubled_factor)) >> 64) as i64
 }
 
 fn length(across: u64, along: u64) -> u64 {
