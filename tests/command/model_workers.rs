@@ -1,5 +1,9 @@
 //! `embed()` and `tensor::provision`, against a mock of the published protocol.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::thread;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -235,4 +239,25 @@ fn provision_tells_each_outcome_and_never_sends_twice() {
     let garbled = Mock::start(|it| it.route().starts_with("GET").then(|| response(200, "<html>")));
     folder(garbled.port, 0, PROVISION).run(AS_JSON).fails(1, "survey is malformed");
     assert_eq!(garbled.routes().len(), 2);
+}
+
+#[test]
+fn provision_hears_a_worker_that_refuses_the_head_and_hangs_up() {
+    for (refusal, saying) in [(response(409, r#"{"error": "no GPT"}"#), "no GPT"), (vec![], "E036")]
+    {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        thread::spawn(move || {
+            let replies = [response(200, SURVEY), refusal].into_iter().cycle();
+            for (mut stream, reply) in listener.incoming().flatten().zip(replies) {
+                BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+                stream.write_all(&reply).unwrap();
+            }
+        });
+        let device =
+            format!("device::w {{ host = \"127.0.0.1:{port}\"; token = env(\"BARK_PASS\"); }}");
+        let folder = Folder::with_program(0, &format!("{device}\n{PROVISION}"));
+        folder.write("m.dqt", model().repeat(4));
+        (0..5).for_each(|_| drop(folder.run(AS_JSON).fails(1, saying)));
+    }
 }

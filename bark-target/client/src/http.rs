@@ -20,6 +20,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 
 use crate::Worker;
+use crate::hearing::Hearing;
 use crate::link::{SPARE_REPLY_BYTES, printable};
 
 /// For connecting, and for a status, which a worker gives within a second even during a job.
@@ -263,7 +264,9 @@ async fn round_trip(
         false => transport(&error),
     };
     stream.set_nodelay(true).map_err(|error| transport(&error))?;
-    let handshake = http1::Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+    let stream = TokioIo::new(Hearing(stream));
+    // By default, hyper would copy a large job before it sends it on such a stream.
+    let handshake = http1::Builder::new().title_case_headers(true).writev(true).handshake(stream);
     let (mut sender, connection) = handshake.await.map_err(broken)?;
     tokio::spawn(connection);
     let (head, body) = sender.send_request(request).await.map_err(broken)?.into_parts();

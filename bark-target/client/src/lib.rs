@@ -4,6 +4,7 @@
 mod assemble;
 mod chain;
 pub mod discovery;
+mod hearing;
 mod http;
 mod link;
 pub mod models;
