@@ -187,7 +187,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             embedded.served_script =
                 arguments.serve.then(|| arguments.program.file.display().to_string());
             if arguments.bundle {
-                bundle::pack(&mut embedded, &arguments.program.file)?;
+                bundle::pack(
+                    &mut embedded,
+                    &arguments.program.file,
+                    destination.artifact.as_deref(),
+                )?;
             }
             build.compile(Artifact::Executable(&embedded))?
         }
