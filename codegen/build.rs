@@ -42,7 +42,11 @@ fn main() {
     for tier in 0..Part::TIERS {
         let parts = Part::ALL.into_iter().filter(|part| part.tier() <= tier).map(Part::installer);
         let roots: Vec<_> = parts.chain(["main".to_owned()]).chain(services.clone()).collect();
-        extract(&archive, &roots, &out.join(format!("executable{tier}.o")));
+        let object = out.join(format!("executable{tier}.o"));
+        extract(&archive, &roots, &object);
+        // A panic aborts, so these tables would only make every executable larger.
+        let unwinding = ["-R", ".eh_frame", "-R", ".gcc_except_table*"];
+        run(Command::new("objcopy").args(unwinding).arg(object));
     }
 }
 
