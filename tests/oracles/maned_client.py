@@ -37,7 +37,7 @@ def outputs(program: str, port: str, inputs: dict[str, list[int]]) -> object:
 
 def main(mnc: str) -> int:
     os.environ["BARK_PASS"] = "pw"
-    cases = [
+    cases: list[tuple[str, str, dict[str, list[int]], object]] = [
         (vector["name"], vector["program"], {}, json.loads(vector["result"])["outputs"])
         for vector in tomllib.loads(VECTORS.read_text())["vector"]
     ]
