@@ -34,6 +34,7 @@ fn results_notes_and_files_come_in_order() {
         note: in 'x': the separator is ';', which fits the first rows
         note: in 'x': line 1 is non-numeric, treated as header and skipped
         note: in 'x': the decimal mark is a comma
+        note: in 'x': 1 value(s) rounded to 2 decimal place(s)
         note: in 'x': 1 value(s) clamped to the quant range [-100000, 100000]
         out::doubled -> doubled.csv
         out::next -> moved.csv
@@ -51,7 +52,8 @@ fn json_is_all_that_is_printed_and_no_file_is_written() {
     for finished in folder.run_everywhere("", "--inputs request.json --json") {
         assert_eq!(
             finished.succeeds(),
-            "{\"outputs\":{\"doubled\":[[0.26]],\"next\":0.14},\"notes\":[]}\n"
+            "{\"outputs\":{\"doubled\":[[0.26]],\"next\":0.14},\
+             \"notes\":[\"in 'x': 1 value(s) rounded to 2 decimal place(s)\"]}\n"
         );
     }
     assert!(!folder.path("doubled.csv").exists());
