@@ -195,11 +195,11 @@ fn each_kind_of_mistake_has_its_exit_status() {
     folder.run("mnc build p.mnd -o p.mnd").fails(2, "that is the source");
     folder.run("mnc build p.mnd --emit lib --prefix a-b").fails(2, "C identifier");
     folder.run("env CC=no-such-compiler mnc build p.mnd").fails(2, "apt-get install gcc");
-    let later = Folder::with_program(
+    let pictured = Folder::with_program(
         0,
         "in::x = image(\"a.png\");\ncalc::lambda_flow f(x) { x y = } return y;",
     );
-    later.run("mnc run p.mnd").fails(3, "line 4");
+    pictured.run("mnc run p.mnd").fails(1, "cannot read a.png");
 }
 
 #[test]
