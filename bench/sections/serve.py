@@ -1,8 +1,8 @@
 """A compiled server under wrk on loopback: a small flow against `/health`, and its memory.
 
 wrk has one thread and shares the machine with the server, which has its default flags. The two
-routes take turns. Memory is the resident size after a second of requests, and again after at least
-200,000 more. A socket error or a status other than 200 fails the figure.
+routes take turns. Memory is the resident size after a second of requests, and then twice more,
+each time after at least 200,000 requests. A socket error or a status other than 200 fails a figure.
 """
 
 import contextlib
@@ -19,15 +19,15 @@ from bench import programs
 from bench.commands import Failed, build_maned, output_of
 from bench.figures import Figure, Figures
 from bench.measure import Plan, Probe, failure_noted_in, interleave
-from bench.report import ratio_table
+from bench.report import cell, ratio_table, table
 
 REQUEST = '{"x": [[3, 1], [2, 4]]}'
 OUTPUTS = {"y": [[23, 0], [39, 0]]}
 ROUTES = {"/run.json": ["--script=post.lua"], "/health": []}
 CONNECTIONS = [1, 16, 64]
 SECONDS_A_PASS = 3
-LONG_RUN = 200_000
-AFTER, BEFORE = f"after {LONG_RUN:,} requests", "before"
+MEMORY = "Resident MiB"
+STRETCHES = {"after a second": 1, "200,000 requests later": 200_000, "and 200,000 more": 200_000}
 
 
 class Server(NamedTuple):
@@ -83,9 +83,9 @@ def resident_mib(server: Server, requests: int) -> float:
 def measure(plan: Plan) -> Figures:
     source = programs.small() + 'out::y = csv("y.csv");\n'
     Path("post.lua").write_text(f"wrk.method = 'POST'\nwrk.body = '{REQUEST}'\n")
-    figures = Figures({"/run.json": {BEFORE: Figure(), AFTER: Figure()}})
+    figures = Figures({MEMORY: {label: Figure() for label in STRETCHES}})
     with serving(build_maned(plan.mnc, source, "server", "--serve")) as server:
-        for figure, requests in zip(figures["/run.json"].values(), [1, LONG_RUN], strict=True):
+        for figure, requests in zip(figures[MEMORY].values(), STRETCHES.values(), strict=True):
             with failure_noted_in(figure):
                 figure.passes.append(resident_mib(server, requests))
         probes: list[Probe] = []
@@ -101,5 +101,5 @@ def report(figures: Figures) -> list[str]:
     return [
         "## Serving",
         ratio_table(figures, "Requests a second", *ROUTES),
-        ratio_table(figures, "Resident MiB", AFTER, BEFORE),
+        table(["", *STRETCHES], [[MEMORY, *map(cell, figures[MEMORY].values())]]),
     ]

@@ -3,7 +3,6 @@
 use std::io::{self, Cursor};
 use std::sync::Arc;
 
-use mnc_formats::json;
 use mnc_graph::{Failure, Plan};
 use mnc_host::parts::Form;
 use mnc_host::{Answer, Body, Executor, Inputs, Results};
@@ -71,9 +70,11 @@ impl Program<'_> {
         if route != Route::RunJson && body.is_empty() {
             return load(Body::Files(Vec::new()));
         }
-        let text = json::read_text(&mut body.as_slice());
-        drop(body);
-        let text = text.map_err(|error| Refusal::bad(format!("the body is no JSON: {error}")))?;
+        // A byte order mark is honoured, and UTF-8 is not copied.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&body);
+        if is_malformed {
+            return Err(Refusal::bad("the body is no JSON: it is not valid UTF-8"));
+        }
         load(Body::Json(&text))
     }
 }
