@@ -8,7 +8,6 @@
 TOP := @TOP@
 SIM ?= @SIM@
 FAMILY ?= ice40
-MHZ ?= 100
 SEED ?= 1
 
 RTL := rtl/$(TOP).v
@@ -21,11 +20,13 @@ OUT := build/$(FAMILY)
 tool = $(if $(shell command -v $(1)),$(1),yowasp-$(1))
 ifeq ($(FAMILY),ice40)
 DEVICE ?= --hx8k --package ct256
+MHZ ?= 50
 ROUTE = nextpnr-ice40 $(if $(PINS),--pcf $(PINS)) --asc
 PACK = icepack
 BITSTREAM := $(OUT)/$(TOP).bin
 else ifeq ($(FAMILY),ecp5)
 DEVICE ?= --85k --package CABGA756
+MHZ ?= 100
 ROUTE = $(call tool,nextpnr-ecp5) $(if $(PINS),--lpf $(PINS)) --textcfg
 PACK = $(call tool,ecppack)
 BITSTREAM := $(OUT)/$(TOP).bit

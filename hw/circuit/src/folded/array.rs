@@ -16,9 +16,12 @@ use super::walker::Walker;
 use crate::circuit::Design;
 use crate::nest::Work;
 
-/// From the operand registers to lane 0's accumulator: the head of the chain, the memory, the
-/// weight, the product and the sum.
-const LANE_LATENCY: u32 = 5;
+/// From an address to its weight: the memory, a register beside it and one beside the multiplier.
+/// A block RAM is slow to show its word, and may lie far from any DSP block.
+const WEIGHT_LATENCY: u32 = 3;
+/// From the operand registers to lane 0's accumulator: the head of the chain, the weight, the
+/// product and the sum.
+const LANE_LATENCY: u32 = WEIGHT_LATENCY + 3;
 /// The tree that gathers the results spans the whole array, so its stages are kept short.
 const GATHERING_DEPTH: u32 = 3;
 
@@ -77,10 +80,10 @@ impl<'n> Array<'n> {
                 is_done = goes_on.followed(1, 1).named(&format!("{name}_done"));
             }
             let weight = self.weight(net, lane, &link, reads_rom).named(&format!("{name}_weight"));
-            let product = link.write.data.delayed(2).assume(&factor) * weight;
+            let product = link.write.data.delayed(WEIGHT_LATENCY).assume(&factor) * weight;
             let product = product.named(&format!("{name}_product")).delayed(1);
             let sum = net.register(&format!("{name}_sum"), &sum_bounds);
-            sum.set(link.is_first.delayed(3).select(0, *sum) + product);
+            sum.set(link.is_first.delayed(WEIGHT_LATENCY + 1).select(0, *sum) + product);
             sums.push(is_done.select(*sum, 0));
         }
 
@@ -155,7 +158,6 @@ impl<'n> Array<'n> {
         held.map(|tensor| self.program.tensors[tensor].bounds.clone())
     }
 
-    /// Two cycles after the link's address.
     fn weight(
         &self,
         net: &'n Netlist,
@@ -177,7 +179,7 @@ impl<'n> Array<'n> {
         });
         let words =
             rom.into_iter().chain(ram).map(|(flag, memory)| (flag, memory.read(address, 1)));
-        net.first(words).delayed(1)
+        net.first(words).delayed(WEIGHT_LATENCY - 1)
     }
 
     fn rom(&self, lane: usize, words: usize) -> Vec<i64> {
