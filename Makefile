@@ -38,7 +38,7 @@ test-python: wheel
 	$(PYTHON)/pip install --quiet --no-deps --force-reinstall target/wheel/*.whl
 	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python
 
-# Optional, since it is slow: every case as a circuit of each style, and many more random programs.
+# Optional, since it is slow: every core case as a circuit of each style, and many more random programs.
 test-circuits: setup-test
 	MNC_TEST_EVERY_CASE=1 MNC_TEST_PROGRAMS=1000 \
 	    cargo test --locked --workspace --test command --test differential circuits

@@ -160,7 +160,12 @@ fn through_a_server() {
 /// Simulation is slow, so a style takes every other case unless `MNC_TEST_EVERY_CASE` is set.
 fn run_as_circuits(style: &str, share: usize) {
     let takes_all = std::env::var_os("MNC_TEST_EVERY_CASE").is_some();
-    let is_taken = |(position, case): &(usize, Case)| match case.name.starts_with("program_") {
+    // Unrolled, some of these take a minute each.
+    let is_large = |case: &Case| {
+        ["program_", "miscompile_"].iter().any(|topic| case.name.starts_with(topic))
+            || case.program.contains("repeat")
+    };
+    let is_taken = |(position, case): &(usize, Case)| match is_large(case) {
         _ if takes_all => true,
         true => style == "folded",
         false => position % 2 == share,
