@@ -22,7 +22,7 @@ from bench.measure import Plan
 from bench.report import number, table, times
 
 HEADER = "mnd::quantmax=127;\nmnd::quantmin=-128;\nmnd::quantres=0;\n"
-CONSTANT_SIDES = (8, 16, 32)
+CONSTANT_SIDES = (16, 32)
 ARRAY_SIDE = 128
 ARRAY = f"{ARRAY_SIDE} lanes"
 TIMEOUT_SECONDS = 3600
