@@ -36,6 +36,10 @@ pub fn run(
     link: &mut Link,
     most: Style,
 ) -> Result<Vec<Tensor>, Failure> {
+    // A job has at least one output.
+    if flow.returns.is_empty() {
+        return Ok(Vec::new());
+    }
     let source = Source::for_arguments(flow, arguments)?;
     let abi = most.abi.min(link.status.widest_abi());
     let can_spread = [OpKind::Eq, OpKind::ScalarMul].map(|kind| link.status.offers(kind, abi));

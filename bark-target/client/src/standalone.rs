@@ -35,6 +35,13 @@ impl Standalone {
     /// Scalar constants are computed on the worker, so that the module takes just the flow's own
     /// inputs. They become inputs only if that is what makes it fit.
     pub fn new(source: &Source, style: Style) -> Result<Self, Failure> {
+        if source.flow.returns.is_empty() {
+            let Flow { name, place, .. } = source.flow;
+            return Err(Failure::Unsupported(format!(
+                "flow '{name}' on line {} returns nothing, and a module needs an output\n{}",
+                place.line, place.excerpt
+            )));
+        }
         let assemble = |liftable| {
             let mut assembler = Assembler::new(source, style);
             assembler.liftable = liftable;

@@ -170,6 +170,13 @@ fn the_resident_vm_is_used_while_it_runs() {
 }
 
 #[test]
+fn a_flow_that_returns_nothing_needs_no_job_and_makes_no_module() {
+    let folder = Folder::with_program(0, "calc::lambda_flow f(x) {\nx relu y =\n}\n");
+    verified(&folder, "--target bark --in x=1", "the local VM");
+    folder.run("mnc build p.mnd --emit bark").fails(3, "returns nothing");
+}
+
+#[test]
 fn flags_override_the_script() {
     let (worker, folder) = (Worker::start(""), Folder::with_program(0, LAYER));
     let remote = format!("{LAYER_INPUTS} --device http://127.0.0.1:{}", worker.port);

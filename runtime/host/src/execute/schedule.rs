@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
@@ -115,7 +116,10 @@ impl Run<'_> {
             let next = AtomicUsize::new(0);
             let work = |threads: usize| {
                 while let Some(&step) = wave.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    self.settle(step, self.call(step, threads));
+                    // A step that is never settled would leave the other threads waiting.
+                    let outcome = catch_unwind(AssertUnwindSafe(|| self.call(step, threads)));
+                    let bug = |_| Err(Failure::Internal("a flow ended in a panic".into()));
+                    self.settle(step, outcome.unwrap_or_else(bug));
                 }
             };
             let shares = self.share_threads(&wave);
