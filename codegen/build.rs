@@ -14,11 +14,11 @@ fn run(command: &mut Command) {
     assert!(status.success(), "{command:?} failed");
 }
 
-fn build_archive(package: &str, target_folder: &Path) -> PathBuf {
+fn build_archive(package: &str, feature: &str, target_folder: &Path) -> PathBuf {
     let target = env::var("TARGET").expect("Cargo sets TARGET");
     let mut cargo = Command::new(env::var_os("CARGO").expect("Cargo sets CARGO"));
     cargo.args(["rustc", "--quiet", "--locked", "--profile=embedded", "--crate-type=staticlib"]);
-    cargo.args(["--features=standalone", "--package", package, "--target", &target]);
+    cargo.args(["--features", feature, "--package", package, "--target", &target]);
     cargo.arg("--target-dir").arg(target_folder);
     // Flags meant for mnc, such as a CPU to tune for, must not reach the programs that it builds.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
@@ -37,9 +37,13 @@ fn main() {
     let target_folder = out.ancestors().nth(4).unwrap_or(&out).join("runtimes");
     let services = mnc_runtime::abi::Service::ALL.map(|service| service.symbol());
     let services = Vec::from(services.map(str::to_owned));
-    extract(&build_archive("mnc-runtime", &target_folder), &services, &out.join("library.o"));
-    let archive = build_archive("mnc-native", &target_folder);
+    let archive = build_archive("mnc-runtime", "standalone", &target_folder);
+    extract(&archive, &services, &out.join("library.o"));
     for tier in 0..Part::TIERS {
+        // A build's strings share one section, which the linker cannot thin. So the smallest
+        // runtime is built apart from the others.
+        let feature = if tier == 0 { "standalone" } else { "later-tiers" };
+        let archive = build_archive("mnc-native", feature, &target_folder);
         let parts = Part::ALL.into_iter().filter(|part| part.tier() <= tier).map(Part::installer);
         let roots: Vec<_> = parts.chain(["main".to_owned()]).chain(services.clone()).collect();
         let object = out.join(format!("executable{tier}.o"));

@@ -20,11 +20,13 @@ const LEAN: [&str; 5] =
     ["-s", "-static-libgcc", "-pthread", "-Wl,--gc-sections", "-Wl,--as-needed"];
 
 pub fn executable(object: &[u8], parts: &[Part]) -> Result<Vec<u8>, Failure> {
-    let runtime = EXECUTABLE_RUNTIMES[parts.iter().map(|part| part.tier()).max().unwrap_or(0)];
-    let bench = Bench::with(&[("flows.o", object), ("runtime.o", runtime)])?;
-    bench.run(
-        c_compiler().args(["flows.o", "runtime.o", "-o", "output", "-ldl", "-lm"]).args(LEAN),
-    )?;
+    let tier = parts.iter().map(|part| part.tier()).max().unwrap_or(0);
+    let bench = Bench::with(&[("flows.o", object), ("runtime.o", EXECUTABLE_RUNTIMES[tier])])?;
+    let mut command = c_compiler();
+    command.args(["flows.o", "runtime.o", "-o", "output", "-ldl", "-lm"]).args(LEAN);
+    // A fixed address saves 37 KB of relocations. The later tiers hold the network code and the
+    // complex formats, so they keep a random one.
+    bench.run(command.args((tier == 0).then_some("-no-pie")))?;
     bench.output()
 }
 

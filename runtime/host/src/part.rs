@@ -53,7 +53,7 @@ impl Part {
 
     /// The first of the prebuilt runtimes that holds it. The linker reads a runtime whole, so
     /// a small program builds faster from a small one.
-    pub fn tier(self) -> usize {
+    pub const fn tier(self) -> usize {
         match self {
             Part::Npy => 0,
             Part::Image | Part::Parquet | Part::ModelWorkers | Part::Server => 2,

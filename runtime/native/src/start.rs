@@ -31,7 +31,9 @@ macro_rules! installers {
         $(
             #[unsafe(no_mangle)]
             extern "C" fn $name() {
-                install(Part::$part);
+                if const { cfg!(feature = "later-tiers") || Part::$part.tier() == 0 } {
+                    install(Part::$part);
+                }
             }
         )*
     };
