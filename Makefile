@@ -4,8 +4,8 @@ PEERS := bench/.venv/bin
 ORACLES := target/oracles/bin
 PYTHON := target/python/bin
 
-.PHONY: build demo test test-maned test-oracles lint bench setup setup-test
-.PHONY: wheel test-python bitstream test-circuits
+.PHONY: build demo bitstream dist wheel bench lint setup setup-test
+.PHONY: test test-python test-circuits test-install test-maned test-oracles
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -23,6 +23,10 @@ bitstream: build setup-test
 	cd examples/digits && "$(MNC)" build digits.mnd --emit hw -o "$(CURDIR)/target/digits" --verify \
 	    --freeze w1,b1,w2,b2 --shape x=1x64 --range x=0..16
 	$(MAKE) -C target/digits pnr
+
+dist: build
+	scripts/setup dist
+	scripts/dist "$(MNC)" target/dist
 
 test: lint
 	cargo test --locked --workspace
@@ -51,12 +55,16 @@ test-maned: build $(PEERS)/installed
 test-oracles: build $(ORACLES)/installed
 	MNC="$(MNC)" $(ORACLES)/pytest -s -p no:cacheprovider tests/oracles
 
+# Optional, since it builds mnc twice.
+test-install: dist
+	tests/install/run target/dist
+
 lint: setup-test $(LINTERS)/installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
-	$(LINTERS)/mypy --strict bench examples bindings/python/src tests/oracles
+	$(LINTERS)/mypy --strict bench examples scripts bindings/python/src tests/oracles
 
 # BENCH passes flags on, as in `make bench BENCH="--section peers --only matmul_1024"`.
 bench: build $(PEERS)/installed

@@ -80,4 +80,7 @@ def measure(plan: Plan) -> Figures:
 
 
 def report(figures: Figures) -> list[str]:
-    return ["## Through a worker", ratio_table(figures, "Wall ms", "Maned, local", "mnc, on a worker")]
+    return [
+        "## Through a worker",
+        ratio_table(figures, "Wall ms", "Maned, local", "mnc, on a worker"),
+    ]

@@ -12,6 +12,7 @@ mod explain;
 mod folder;
 mod freestanding;
 mod hardware;
+mod help;
 mod hints;
 mod learning;
 mod model_workers;

@@ -46,6 +46,8 @@ enum Command {
     Devices(devices::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Man { folder: PathBuf },
 }
 
 /// Which program, and what it means.
@@ -156,6 +158,11 @@ pub fn main() -> Result<(), Failure> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mnc", &mut script);
             crate::print(script)
+        }
+        Command::Man { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).map_err(|error| {
+                Failure::Refused(format!("cannot write to {}: {error}", folder.display()))
+            })
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Counted, Diagnostic, Nearest, Report};
 use crate::expand::{expand_all, expand_prints};
 use crate::routine::{Construct, Module, Routine};
 use crate::source::SourceFile;
-use crate::syntax::{self, Item};
+use crate::syntax::{self, Item, Span};
 use crate::wiring::Wiring;
 
 /// A source with its syntax tree and its diagnostics.
@@ -60,6 +60,12 @@ impl Script {
     /// In source order, and at most the first hundred errors and the first hundred warnings.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         self.report.diagnostics()
+    }
+
+    /// The line and column of a diagnostic's first character, and of the one after its last.
+    pub fn extent(&self, diagnostic: &Diagnostic) -> [(u32, u32); 2] {
+        let span = diagnostic.span();
+        [span, Span { start: span.end, ..span }].map(|span| self.source.position(span))
     }
 
     pub fn has_errors(&self) -> bool {

@@ -19,7 +19,15 @@ use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
 use crate::{bundle, cross, hints, samples, source};
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc build model.mnd -o model --verify --shape x=4x64
+  mnc build model.mnd --emit lib --shape 'x=?x64' --range x=0..16 --freeze w
+  mnc build model.mnd --emit hw -o circuit --shape x=1x64 --freeze w
+  mnc build model.mnd --emit bark";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// Where to write (default: named after the source; standard output for text)
     #[arg(short, long, value_name = "PATH")]

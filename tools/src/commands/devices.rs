@@ -5,7 +5,13 @@ use std::time::Duration;
 use mnc_bark_client::discovery::{Found, ProbeFlags, sweep};
 use mnc_graph::Failure;
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc devices
+  mnc devices --no-broadcast --probe 127.0.0.1";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     probes: ProbeFlags,

@@ -15,7 +15,12 @@ use crate::cli::{CodeFlags, ProgramFlags};
 use crate::verify::counted;
 use crate::{hints, source};
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc explain model.mnd --shape x=1x64 --range x=0..16 --freeze w";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     inputs: InputFlags,

@@ -8,7 +8,13 @@ use mnc_bundle::Bundle;
 use mnc_formats::{read_all, unreadable};
 use mnc_graph::Failure;
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc inspect weights.dqt
+  mnc inspect job.mnpk";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// A .dqt, safetensors, .npy, gguf, .mnm or .mnv file; a bundle; a bark module, job or reply
     file: PathBuf,

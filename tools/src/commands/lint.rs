@@ -1,30 +1,56 @@
 //! `mnc lint`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mnc_graph::Failure;
+use mnc_language::{Diagnostic, Script};
+use serde_json::{Value, json};
 
 use crate::source;
 use crate::verify::counted;
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc lint model.mnd train.mnd
+  mnc lint --format json /dev/stdin < model.mnd";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// The Maned sources
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// How to print the diagnostics
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// With source lines, on standard error
+    Text,
+    /// One array for all the files, on standard output
+    Json,
 }
 
 /// Checks every file, even after one that cannot be read.
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let (mut refused, mut unreadable) = (0, Vec::new());
+    let (mut refused, mut unreadable, mut records) = (0, Vec::new(), Vec::new());
     for file in &arguments.files {
         match source::check(file, None) {
             Ok(script) => {
-                source::report(&script);
+                let found = script.diagnostics().iter();
+                match arguments.format {
+                    Format::Text => source::report(&script),
+                    Format::Json => records.extend(found.map(|it| record(file, &script, it))),
+                }
                 refused += usize::from(script.has_errors());
             }
             Err(failure) => unreadable.push(failure.to_string()),
         }
+    }
+    if arguments.format == Format::Json {
+        crate::print(format!("{}\n", Value::Array(records)))?;
     }
     if !unreadable.is_empty() {
         return Err(Failure::Usage(unreadable.join("\nerror: ")));
@@ -34,4 +60,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     } else {
         Ok(())
     }
+}
+
+fn record(file: &Path, script: &Script, diagnostic: &Diagnostic) -> Value {
+    let [(line, column), (end_line, end_column)] = script.extent(diagnostic);
+    json!({
+        "file": file.to_string_lossy(),
+        "line": line,
+        "column": column,
+        "end_line": end_line,
+        "end_column": end_column,
+        "severity": diagnostic.severity().name(),
+        "code": diagnostic.code().map(|code| code.to_string()),
+        "message": diagnostic.to_string(),
+        "help": diagnostic.help(),
+    })
 }

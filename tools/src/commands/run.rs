@@ -18,7 +18,14 @@ use crate::hardware::{self, HardwareFlags};
 use crate::verify::Verifier;
 use crate::{Loaded, hints, source};
 
+const EXAMPLES: &str = "\
+Examples:
+  mnc run model.mnd --in x=2x2:1,2,3,4
+  mnc run model.mnd --in x=@batch.csv --out y=scores.csv --verify
+  mnc run model.mnd --inputs request.json --json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 #[command(mut_arg("file", spare_when_verifying_a_bundle))]
 pub struct Arguments {
     /// What runs the flows

@@ -17,6 +17,15 @@ pub enum Severity {
     Warning,
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        }
+    }
+}
+
 /// Prints as its message alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
@@ -32,6 +41,11 @@ impl Diagnostic {
     /// `None` for a refusal that the language gives no code.
     pub fn code(&self) -> Option<Code> {
         self.problem.code()
+    }
+
+    /// A way forward.
+    pub fn help(&self) -> Option<String> {
+        self.problem.help()
     }
 
     /// The bytes of the source that it is about, counted after any byte-order mark.

@@ -21,11 +21,11 @@ impl Report {
 
 impl Diagnostic {
     fn render(&self, source: &SourceFile, colour: bool) -> String {
-        let (word, tint) = match self.severity() {
-            Severity::Error => ("error", Color::Red),
-            Severity::Warning => ("warning", Color::Yellow),
-        };
-        let tint = colour.then_some(tint);
+        let word = self.severity().name();
+        let tint = colour.then_some(match self.severity() {
+            Severity::Error => Color::Red,
+            Severity::Warning => Color::Yellow,
+        });
         let kind = self.code().map_or(word.to_owned(), |code| format!("{word}[{code}]")).fg(tint);
         let (line, column) = source.position(self.span);
         let excerpt = draw(source.window(self.span), line, self.problem.help(), tint);

@@ -1,0 +1,6 @@
+//! Where LLVM is. The build script has checked that it is there.
+
+#![no_std]
+
+pub const TOOLS: &str = env!("LLVM_TOOLS");
+pub const HEADERS: &str = env!("LLVM_HEADERS");
