@@ -142,7 +142,8 @@ fn requirement(value: &Value) -> Option<Requirement> {
     match value {
         Value::Integer(digits) => Some(Requirement::Integer(number::truncated(digits))),
         Value::Name(name) => name.parse().ok().map(Requirement::Boolean),
-        Value::Tensor(list) if list.shape().len() == 1 => {
+        // A scalar stands for a literal that has been refused already.
+        Value::Tensor(list) if list.shape().len() <= 1 => {
             Some(Requirement::List(list.data().iter().copied().map(i64::from).collect()))
         }
         _ => None,
