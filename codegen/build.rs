@@ -34,7 +34,11 @@ fn main() {
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     // Beside the profiles' folders, so that debug, release and Clippy builds share the work.
-    let target_folder = out.ancestors().nth(4).unwrap_or(&out).join("runtimes");
+    let runtimes = out.ancestors().nth(4).unwrap_or(&out).join("runtimes");
+    // Cargo takes its own git checkouts for unchanging, and names each after its commit. In one
+    // folder, a reinstall into the same target folder would carry the earlier commit's runtime.
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().and_then(Path::file_name);
+    let target_folder = runtimes.join(checkout.unwrap_or_default());
     let services = mnc_runtime::abi::Service::ALL.map(|service| service.symbol());
     let services = Vec::from(services.map(str::to_owned));
     let archive = build_archive("mnc-runtime", "standalone", &target_folder);
