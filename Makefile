@@ -5,7 +5,7 @@ ORACLES := target/oracles/bin
 PYTHON := target/python/bin
 
 .PHONY: build demo bitstream dist wheel bench lint setup setup-test
-.PHONY: test test-python test-circuits test-install test-maned test-oracles
+.PHONY: test test-python test-cases test-circuits test-install test-maned test-oracles
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -41,6 +41,10 @@ test-python: wheel
 	cargo test --locked --workspace --test command --no-run
 	$(PYTHON)/pip install --quiet --no-deps --force-reinstall target/wheel/*.whl
 	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python
+
+# Optional, since it is slow: every case on every target.
+test-cases: setup-test
+	MNC_TEST_EVERY_CASE=1 cargo test --locked --workspace --test command conformance
 
 # Optional, since it is slow: every core case as a circuit of each style, and many more random programs.
 test-circuits: setup-test

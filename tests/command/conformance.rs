@@ -82,8 +82,15 @@ fn cases_in(path: PathBuf) -> Vec<Case> {
     toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case
 }
 
-fn cases() -> Vec<Case> {
-    files_in("tests/cases", "toml").into_iter().flat_map(cases_in).collect()
+fn takes_every_case() -> bool {
+    std::env::var_os("MNC_TEST_EVERY_CASE").is_some()
+}
+
+/// The slower targets take one case in `period`, unless `MNC_TEST_EVERY_CASE` is set.
+fn one_in(period: usize, first: usize) -> Vec<Case> {
+    let (period, first) = if takes_every_case() { (1, 0) } else { (period, first) };
+    let all = files_in("tests/cases", "toml").into_iter().flat_map(cases_in);
+    all.skip(first).step_by(period).collect()
 }
 
 fn folder_of(case: &Case) -> Folder {
@@ -98,12 +105,8 @@ fn folder_of(case: &Case) -> Folder {
     folder
 }
 
-fn run_cases(target: &str, flags: &str, excuses: &[&str]) {
-    run_these(&cases(), target, flags, excuses);
-}
-
 /// A case may end with status 3 only for one of the `excuses`.
-fn run_these(cases: &[Case], target: &str, flags: &str, excuses: &[&str]) {
+fn run_cases(cases: &[Case], target: &str, flags: &str, excuses: &[&str]) {
     check_all(cases, |case| {
         let finished = folder_of(case).run_on(target, flags, "--inputs inputs.json --json");
         let is_excused = finished.status == Some(3)
@@ -115,33 +118,33 @@ fn run_these(cases: &[Case], target: &str, flags: &str, excuses: &[&str]) {
 
 #[test]
 fn on_the_interpreter() {
-    run_cases("interp", "", &[]);
+    run_cases(&one_in(1, 0), "interp", "", &[]);
 }
 
 #[test]
 fn as_native_code() {
-    run_cases("native", "", &[]);
+    run_cases(&one_in(1, 0), "native", "", &[]);
 }
 
 #[test]
 fn as_executables() {
-    run_cases("exe", "", &[]);
+    run_cases(&one_in(3, 0), "exe", "", &[]);
 }
 
 #[test]
 fn on_the_local_vm() {
-    run_cases("bark", "", &[NO_OPCODE, NO_SUCH_TENSOR]);
+    run_cases(&one_in(4, 1), "bark", "", &[NO_OPCODE, NO_SUCH_TENSOR]);
 }
 
 #[test]
 fn on_the_local_vm_in_abi_v1() {
-    run_cases("bark", "--abi 1", &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1"]);
+    run_cases(&one_in(4, 3), "bark", "--abi 1", &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1"]);
 }
 
 #[test]
 fn through_a_server() {
     let excuses = ["nothing to answer with", "use `mnc run`", "vocabulary ends with the request"];
-    check_all(&cases(), |case| {
+    check_all(&one_in(4, 2), |case| {
         let finished = match Server::try_start(folder_of(case), "mnc serve p.mnd") {
             Err(ended) if excuses.iter().any(|it| ended.stderr.contains(it)) => return None,
             Err(ended) => ended,
@@ -157,18 +160,17 @@ fn through_a_server() {
     });
 }
 
-/// Simulation is slow, so a style takes every other case unless `MNC_TEST_EVERY_CASE` is set.
+/// Simulation is slow, so a style takes one small case in four unless `MNC_TEST_EVERY_CASE` is set.
 fn run_as_circuits(style: &str, share: usize) {
-    let takes_all = std::env::var_os("MNC_TEST_EVERY_CASE").is_some();
     // Unrolled, some of these take a minute each.
     let is_large = |case: &Case| {
         ["program_", "miscompile_"].iter().any(|topic| case.name.starts_with(topic))
             || case.program.contains("repeat")
     };
     let is_taken = |(position, case): &(usize, Case)| match is_large(case) {
-        _ if takes_all => true,
+        _ if takes_every_case() => true,
         true => style == "folded",
-        false => position % 2 == share,
+        false => position % 4 == share,
     };
     let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
                   miscompiles programs";
@@ -181,7 +183,7 @@ fn run_as_circuits(style: &str, share: usize) {
         "its size depends on data",
         "use --hw-style folded",
     ];
-    run_these(&Vec::from_iter(taken), "hw", &format!("--hw-style {style}"), &excuses);
+    run_cases(&Vec::from_iter(taken), "hw", &format!("--hw-style {style}"), &excuses);
 }
 
 #[test]
@@ -191,5 +193,5 @@ fn as_parallel_circuits() {
 
 #[test]
 fn as_folded_circuits() {
-    run_as_circuits("folded", 1);
+    run_as_circuits("folded", 2);
 }

@@ -57,7 +57,8 @@ fn the_manuals_commands_classify_digits_in_webassembly() {
     let scripts = manual.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let script = scripts.collect::<String>().replace("\\\n", "").replace("../embedded/", "");
     let commands = script.lines().filter(|line| !line.starts_with("cd "));
-    let printed = commands.map(|command| folder.run(command).succeeds()).last().unwrap();
+    let printed =
+        Vec::from_iter(commands.map(|command| folder.run(command).succeeds())).pop().unwrap();
     folder.run("mnc run digits.mnd --target interp").succeeds();
     assert_eq!(printed, folder.read("predictions.csv"));
 }

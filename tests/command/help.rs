@@ -8,7 +8,7 @@ use crate::folder::{Finished, Folder, LAYER, MNC};
 
 const COMMANDS: [&str; 8] =
     ["build", "run", "serve", "lint", "explain", "inspect", "worker", "devices"];
-const FAULTY: &str = "calc::lambda_flow f(x) {\n\"é\" x = nothing relu y =\n} return y;\n";
+const FAULTY: &str = "calc::lambda_flow f(x) {\n\"é\" nothing add y =\n} return y;\n";
 
 #[test]
 fn each_command_has_a_manual_page_and_examples_that_parse() {
@@ -53,8 +53,8 @@ fn lint_gives_editors_one_json_array() {
     let finished = folder.run("mnc lint --format json p.mnd \"q\".mnd");
     let found: Vec<Value> = serde_json::from_str(&finished.stdout).unwrap();
     finished.fails(1, "found errors in 1 file");
-    let unbound = json!({"file": "\"q\".mnd", "line": 5, "column": 9, "end_line": 5,
-        "end_column": 16, "severity": "error", "code": "E003",
+    let unbound = json!({"file": "\"q\".mnd", "line": 5, "column": 5, "end_line": 5,
+        "end_column": 12, "severity": "error", "code": "E003",
         "message": "nothing binds 'nothing' here", "help": null});
     assert!(found.contains(&unbound), "{found:?}");
     assert!(found.iter().any(|it| it["code"] == "E029" && it["help"].is_string()), "{found:?}");

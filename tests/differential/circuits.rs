@@ -15,6 +15,9 @@ use crate::generator::{Generated, generate_with_lengths};
 use crate::random::setting;
 use crate::values::pick;
 
+/// Icarus takes minutes to compile a few megabytes.
+const MOST_VERILOG_BYTES: usize = 400_000;
+
 /// Gives whether the circuit answered a run.
 fn check(style: Style, rng: &mut Rng, generated: &Generated) -> Result<bool, String> {
     let Generated { source, inputs, .. } = generated;
@@ -42,6 +45,9 @@ fn check(style: Style, rng: &mut Rng, generated: &Generated) -> Result<bool, Str
         }
         outcome => outcome.map_err(|failure| blame(failure.to_string()))?,
     };
+    if circuit.verilog.text.len() > MOST_VERILOG_BYTES {
+        return Ok(false);
+    }
     let given = Vec::from_iter(given.into_iter().map(Some));
     let runs =
         mnc_hw::draw_runs(&circuit, &given, |run| mnc_oracle::evaluate(flow, run, reference));

@@ -35,6 +35,10 @@ pub struct Instruction {
 }
 
 #[derive(Clone, Copy)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a program has few instructions, and they are copied"
+)]
 pub enum Action {
     /// A position in [`Program::units`].
     Map(usize),

@@ -202,7 +202,7 @@ fn plain_lines_read_as_they_do_in_quotes() {
             let fraction =
                 String::from_iter((0..random.usize(places.clone())).map(|_| random.digit(10)));
             match odd.get(random.usize(..200)) {
-                Some(odd) if !odd.contains(separator) && !(odd.is_empty() && separator == " ") => {
+                Some(odd) if !(odd.contains(separator) || odd.is_empty() && separator == " ") => {
                     odd.to_string()
                 }
                 _ if fraction.is_empty() => random.i32(-2000..2000).to_string(),
