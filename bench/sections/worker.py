@@ -2,7 +2,8 @@
 
 The client is an executable that sends the flow many times over, each job taking the result of the
 one before. The time of an executable that sends it once is subtracted, which leaves the jobs of a
-warm client: encoding, HTTP, the twelve products on one thread, and decoding the whole result.
+warm client: encoding, HTTP, the products on one thread, and decoding the whole result. With
+shapes the compiler makes five products of the twelve, as it does for native code.
 """
 
 import contextlib
@@ -41,7 +42,9 @@ def serving(mnc: str) -> Iterator[str]:
             worker.terminate()
 
 
-def client(plan: Plan, workload: Workload, address: str, jobs: int) -> tuple[list[str], bool]:
+def client(
+    plan: Plan, workload: Workload, address: str, jobs: int, has_shapes: bool
+) -> tuple[list[str], bool]:
     """The command of a client that sends this many jobs, and whether its answer is right."""
     source = workload.source.partition("out::")[0]
     source += f'device::d {{ host = "{address}"; user = bench; pass = env("BARK_PASS"); }}\n'
@@ -52,7 +55,10 @@ def client(plan: Plan, workload: Workload, address: str, jobs: int) -> tuple[lis
         expected = workload.evaluate(reference.OPERATIONS, workload.data | {"h0": expected})
     source += f"calc::lambda_flow check({names[-1]}) {{\n{names[-1]} tensor_sum total =\n"
     source += '} return total;\nout::total = csv("total.csv");\n'
-    command = [build_maned(plan.mnc, source, f"client{jobs}"), "--json", "--no-vm-fallback"]
+    shape = "x".join(map(str, expected.shape))
+    hints = [f"--shape={name}={shape}" for name in ["w", *names] if has_shapes]
+    executable = build_maned(plan.mnc, source, f"client_{jobs}_{has_shapes}", *hints)
+    command = [executable, "--json", "--no-vm-fallback"]
     total = json.loads(output_of(command))["outputs"]["total"]
     return command, total == [int(expected.sum(dtype=np.int32))]
 
@@ -72,11 +78,15 @@ def measure(plan: Plan) -> Figures:
     write_csv_files(workload.data)
     maned = Worker(plan, Entrant("maned", 1, "wall"))
     with serving(plan.mnc) as address, contextlib.closing(maned):
-        once, _ = client(plan, workload, address, 1)
-        often, is_right = client(plan, workload, address, 1 + WARM_JOBS)
-        routed, local = Figure(status="right" if is_right else "wrong"), maned.prepare(NAME)
-        interleave([(routed, partial(job_milliseconds, once, often)), local], plan.passes)
-    return Figures({NAME: {"Maned, local": local[0], "mnc, on a worker": routed}})
+        local, probes, figures = maned.prepare(NAME), [], Figures()
+        for row, has_shapes in [(f"{NAME}, with shapes", True), (f"{NAME}, no hints", False)]:
+            once, _ = client(plan, workload, address, 1, has_shapes)
+            often, is_right = client(plan, workload, address, 1 + WARM_JOBS, has_shapes)
+            routed = Figure(status="right" if is_right else "wrong")
+            probes.append((routed, partial(job_milliseconds, once, often)))
+            figures[row] = {"Maned, local": local[0], "mnc, on a worker": routed}
+        interleave([*probes, local], plan.passes)
+    return figures
 
 
 def report(figures: Figures) -> list[str]:
