@@ -8,6 +8,7 @@ use core::{ptr, slice};
 use bytemuck::Zeroable;
 
 use crate::abi::{ALIGNMENT, Slot};
+use crate::memory;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -35,7 +36,8 @@ impl Buffer {
             let mut data = ptr::null_mut();
             // SAFETY: the alignment is a power of two, and the advice covers the new block alone.
             unsafe {
-                if libc::posix_memalign(&mut data, alignment, bytes) != 0 {
+                if !memory::admits(bytes) || libc::posix_memalign(&mut data, alignment, bytes) != 0
+                {
                     return Err(OutOfMemory);
                 }
                 if alignment == HUGE_PAGE {

@@ -10,6 +10,7 @@ use mnc_product::Isa;
 use crate::abi::{Frame, Level};
 use crate::buffer::{Buffer, List, OutOfMemory};
 use crate::description::Description;
+use crate::memory::Limit;
 use crate::message::{Exact, Message};
 use crate::pool::Threads;
 use crate::shapes::Shapes;
@@ -74,7 +75,7 @@ impl Context {
         self.message.clear();
         self.frame.has_refused = 0;
         self.make_room(description).map_err(|OutOfMemory| {
-            self.refuse(format_args!("out of memory for an arena of {} bytes", header.arena_bytes))
+            self.lack(format_args!("out of memory for an arena of {} bytes", header.arena_bytes))
         })
     }
 
@@ -110,7 +111,7 @@ impl Context {
         let description = self.shapes.description;
         let inferred = self.shapes.infer(value, sizes);
         if let Err(error) =
-            inferred.map_err(|OutOfMemory| self.refuse("out of memory for a shape"))?
+            inferred.map_err(|OutOfMemory| self.lack("out of memory for a shape"))?
         {
             let operands = self.shapes.operands(value);
             self.message.set(refusal(description, value, Cause::Shape(error, operands.shapes())));
@@ -123,7 +124,7 @@ impl Context {
     pub fn reserve(&mut self, value: usize, slot: usize) -> Result<*mut u8, Refused> {
         let elements = shape::count(self.shapes.of(value));
         let room = self.slots[slot].fit(elements as usize * size_of::<i32>());
-        room.map_err(|OutOfMemory| self.refuse_op(value, Cause::Memory { elements }))
+        room.map_err(|OutOfMemory| self.lack_elements(value, elements))
     }
 
     /// An operand of the op lies outside its domain, or a parameter outside its promised range.
@@ -156,6 +157,15 @@ impl Context {
 
     pub fn refuse_op(&mut self, value: usize, cause: Cause) -> Refused {
         self.refuse(refusal(self.shapes.description, value, cause))
+    }
+
+    pub fn lack_elements(&mut self, value: usize, elements: i64) -> Refused {
+        self.lack(refusal(self.shapes.description, value, Cause::Memory { elements }))
+    }
+
+    /// Refuses the call for lack of memory.
+    pub fn lack(&mut self, text: impl Display) -> Refused {
+        self.refuse(format_args!("{text}\n{}", Limit::current()))
     }
 
     pub fn refuse(&mut self, text: impl Display) -> Refused {

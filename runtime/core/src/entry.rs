@@ -9,7 +9,7 @@
 use core::ffi::CStr;
 use core::{ptr, slice};
 
-use mnc_ops::{Cause, shape};
+use mnc_ops::shape;
 use mnc_product::{Isa, Layout, Operand, Workers};
 
 use crate::abi::{EXACT_LIMBS, FlowHeader, Kernel, MatmulCall, SHARED_WORK, Tensor};
@@ -208,9 +208,7 @@ unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> 
     }
     let bytes = mnc_product::scratch_bytes(&product, context.pool.threads());
     let Ok(scratch) = context.scratch.fit(bytes) else {
-        return status(
-            Err(context.refuse_op(call.value, Cause::Memory { elements: count as i64 })),
-        );
+        return status(Err(context.lack_elements(call.value, count as i64)));
     };
     // SAFETY: both blocks have these lengths, and neither overlaps a factor.
     let (result, scratch) = unsafe {

@@ -9,6 +9,7 @@ mod buffer;
 mod context;
 mod description;
 mod entry;
+pub mod memory;
 mod message;
 mod pool;
 pub mod product;

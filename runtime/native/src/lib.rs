@@ -1,6 +1,7 @@
 //! Runs compiled flows through their C interface, inside mnc and as the whole of a compiled
 //! executable. Compiles nothing, and holds no interpreter.
 
+mod allocator;
 #[cfg(feature = "standalone")]
 mod bundled;
 mod executor;
@@ -11,5 +12,6 @@ mod serving;
 #[cfg(feature = "standalone")]
 mod start;
 
+pub use allocator::run_process;
 pub use executor::{FlowFunction, Functions, Native};
 pub use launcher::{EXCHANGE_FLAG, Embedded, Exchanged, PROGRAM_SYMBOL, launch};

@@ -77,7 +77,7 @@ unsafe extern "C" {
 extern "C" fn main() -> c_int {
     // SAFETY: as Rust's own start-up does, this turns a closed pipe into an error to report.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    mnc_host::exit_status(run()).into()
+    crate::run_process(run).into()
 }
 
 fn run() -> Result<(), Failure> {

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    mnc_host::exit_status(mnc::main()).into()
+    mnc_native::run_process(mnc::main).into()
 }

@@ -47,7 +47,7 @@ impl Call<'_> {
         let value = arguments.value;
         context.compute_shape(value, [UNKNOWN as i32; 2])?;
         if context.blocks.grow_to(MOST_BLOCKS).is_err() {
-            return Err(context.refuse("out of memory for a list of buffers"));
+            return Err(context.lack("out of memory for a list of buffers"));
         }
         let operands = context.shapes.operands(value);
         let elements = [0, 1].map(|position| match operands.shapes().get(position) {
@@ -142,6 +142,6 @@ impl Call<'_> {
     }
 
     pub fn lack(&mut self, OutOfMemory { elements }: OutOfMemory) -> Refused {
-        self.refuse(Cause::Memory { elements: elements as i64 })
+        self.context.lack_elements(self.arguments.value, elements as i64)
     }
 }
