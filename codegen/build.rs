@@ -21,7 +21,10 @@ fn build_archive(package: &str, feature: &str, target_folder: &Path) -> PathBuf 
     cargo.args(["--features", feature, "--package", package, "--target", &target]);
     cargo.arg("--target-dir").arg(target_folder);
     // Flags meant for mnc, such as a CPU to tune for, must not reach the programs that it builds.
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    // Nor must the name of this user's home, which panic messages would hold.
+    let home = env::var("CARGO_HOME").map(|home| format!("--remap-path-prefix={home}=cargo"));
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", home.unwrap_or_default());
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
     run(&mut cargo);
     target_folder.join(target).join("embedded").join(format!("lib{}.a", package.replace('-', "_")))
 }
