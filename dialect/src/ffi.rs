@@ -66,7 +66,7 @@ pub fn capture_errors<T>(
     outcome.ok_or_else(|| errors.borrow().join("\n"))
 }
 
-/// Parses and verifies the module in a file, or with `-` on standard input.
+/// Parses and verifies the module in a file.
 pub fn parse_file<'c>(context: &'c Context, path: &str) -> Option<Module<'c>> {
     let path = melior::StringRef::new(path).to_raw();
     // SAFETY: the path outlives the call, and the new module has one owner.

@@ -67,3 +67,17 @@ fn emitted_mlir_round_trips() {
         shell(&script, &Folder::new()).succeeds();
     }
 }
+
+#[test]
+fn deep_nesting_is_refused_and_brackets_in_text_do_not_count() {
+    let folder = Folder::new();
+    folder.write("deep.mlir", "module {\n".repeat(20_000));
+    shell("mnc-opt deep.mlir", &folder).fails(1, "deep.mlir:513: more than 512 brackets");
+    shell("mnc-opt < deep.mlir", &folder).fails(1, "<stdin>:513:");
+    let brackets = "[".repeat(600);
+    folder.write(
+        "text.mlir",
+        format!("module attributes {{a.b = \"\\\"{brackets}\"}} {{}} // {brackets}"),
+    );
+    assert!(shell("mnc-opt < text.mlir", &folder).succeeds().contains(&brackets));
+}

@@ -1,15 +1,12 @@
 //! `--shape`, `--range` and `--freeze`.
 
-use std::slice;
-
 use clap::Args;
-use mnc_codegen::{Build, Cache};
-use mnc_graph::{Failure, Input, Overflow, Plan, Program, Source, Tensor};
+use mnc_graph::{Failure, Input, Plan, Program, Source, Tensor};
 use mnc_host::{Executor, Inputs, unknown_name};
 use mnc_lowering::Options;
 use mnc_ops::shape::{self, MAX_ELEMENTS, UNKNOWN};
 
-use crate::Loaded;
+use crate::library::Library;
 
 #[derive(Args)]
 #[command(next_help_heading = "Hints")]
@@ -101,9 +98,7 @@ impl HintFlags {
                     "--freeze {name}: it has no value; give one with --in {name}=@FILE"
                 ))
             })?;
-            if let Some(breach) = input.promise.broken_by(&value) {
-                return Err(Failure::Refused(format!("the input '{name}' {breach}")));
-            }
+            input.promise.check(name, &value)?;
             program.freeze(position, value);
             if let Some(Source::Literal(written)) = &program.plan.inputs[position].default {
                 inputs.values[position] = Some(written.clone());
@@ -115,13 +110,8 @@ impl HintFlags {
 
 /// Runs an initializer as native code, since no constant of a build may come from the interpreter.
 pub fn construct_natively(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {
-    let build = Build {
-        flows: slice::from_ref(&program.flows[step]),
-        overflow: Overflow::Wrap,
-        options: &Options::default(),
-    };
-    let loaded = Loaded::new(&Cache::for_user().library(&build)?)?;
-    loaded.executor(program, &build.options.prefix)?.run(step, &[], 1)
+    let library = Library::compile(vec![program.flows[step].clone()], &Options::default())?;
+    library.executor()?.run(0, &[], 1)
 }
 
 pub fn construct_by_interpreter(program: &Program, step: usize) -> Result<Vec<Tensor>, Failure> {

@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use mnc_graph::{Failure, Program};
 use mnc_language::{MAX_SOURCE_BYTES, Script};
 
-use crate::cli::ProgramFlags;
+use crate::flags::ProgramFlags;
 
 pub fn check(path: &Path, only_flow: Option<&str>) -> Result<Script, Failure> {
     let mut bytes = Vec::new();

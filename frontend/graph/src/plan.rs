@@ -2,13 +2,11 @@
 
 mod data;
 
-use std::fmt;
-
 use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
-use crate::{Alert, Device, Overflow, Scale, Step, Tensor, Wire};
+use crate::{Alert, Device, Failure, Overflow, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -135,8 +133,14 @@ pub struct Promise {
 }
 
 impl Promise {
+    /// Refuses a value of the input `name` that breaks the promise.
+    pub fn check(&self, name: &str, value: &Tensor) -> Result<(), Failure> {
+        let refusal = |breach| Err(Failure::Refused(format!("the input '{name}' {breach}")));
+        self.broken_by(value).map_or(Ok(()), refusal)
+    }
+
     /// Says how the value breaks the promise, in words that follow the input's name.
-    pub fn broken_by(&self, value: &Tensor) -> Option<impl fmt::Display> {
+    pub fn broken_by(&self, value: &Tensor) -> Option<String> {
         if let Some(promised) = self.shape.as_ref().filter(|shape| !admits(shape, value.shape())) {
             let (found, promised) = (Shown(value.shape()), Shown(promised));
             return Some(format!("has shape {found}, but --shape promised {promised}"));

@@ -115,7 +115,6 @@ pub fn emit_flow(
 /// What the functions of one flow have in common.
 struct Shared<'a, 'k> {
     flow: &'a FlowView<'a>,
-
     memory: &'a MemoryPlan,
     kernels: &'a mut Kernels<'k>,
     /// The globals made so far, since a flow may use one large constant thousands of times.
@@ -143,10 +142,6 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
         parameters: &[Val<'b>],
         steps: &[Step],
     ) -> Self {
-        let lengths = steps
-            .iter()
-            .flat_map(Step::launches)
-            .map(|launch| launch.buffers.len() + launch.words.len());
         Driver {
             b,
             flow: shared.flow,
@@ -154,7 +149,7 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
             shared,
             context: parameters[0],
             inputs: parameters[1],
-            arguments: b.local(Ty::I64, header::LENGTH + lengths.max().unwrap_or(0)),
+            arguments: b.local(Ty::I64, Launch::room_for(steps.iter().flat_map(Step::launches))),
             call: b.local(Ty::I64, size_of::<MatmulCall>().max(size_of::<OpCall>()) / WORD),
         }
     }
@@ -248,14 +243,12 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
                 .into_iter()
                 .for_each(|word| self.set_argument(word, self.b.index(0)));
         }
-        for (position, &id) in launch.buffers.iter().enumerate() {
+        for (place, id, _) in launch.placed_buffers() {
             let elements = self.elements(id);
-            self.set_argument(header::LENGTH + position, elements);
+            self.set_argument(place, elements);
         }
-        for (position, word) in
-            launch.words.iter().enumerate().filter(|&(position, _)| built_in[position].is_none())
-        {
-            self.set_argument(header::LENGTH + launch.buffers.len() + position, self.word(word));
+        for (place, word) in launch.placed_words(&built_in) {
+            self.set_argument(place, self.word(word));
         }
         name
     }

@@ -159,8 +159,7 @@ struct Emitter<'a, 'k> {
 impl Emitter<'_, '_> {
     fn run(&mut self, frame: Frame, steps: &[Step]) {
         let launches = || steps.iter().flat_map(Step::launches);
-        let lengths = launches().map(|launch| launch.buffers.len() + launch.words.len());
-        let arguments = frame.b.local(Ty::I64, header::LENGTH + lengths.max().unwrap_or(0));
+        let arguments = frame.b.local(Ty::I64, Launch::room_for(launches()));
         launches().for_each(|launch| self.launch(frame, arguments, launch));
     }
 
@@ -171,17 +170,11 @@ impl Emitter<'_, '_> {
         let argument = |position: usize| arguments.at_byte(position * size_of::<u64>());
         let known = |word: &Word| b.index(word.fixed().expect("every shape is known"));
         let (kernel, built_in) = self.kernels.get(b.library, self.flow, launch);
-        for (position, &id) in launch.buffers.iter().enumerate() {
-            let bits = launch.kernel.element_bits(position);
-            argument(header::LENGTH + position).write(self.address(
-                frame,
-                self.memory.values[id],
-                bits,
-            ));
+        for (place, id, bits) in launch.placed_buffers() {
+            argument(place).write(self.address(frame, self.memory.values[id], bits));
         }
-        let words = launch.words.iter().enumerate();
-        for (position, word) in words.filter(|&(position, _)| built_in[position].is_none()) {
-            argument(header::LENGTH + launch.buffers.len() + position).write(known(word));
+        for (place, word) in launch.placed_words(&built_in) {
+            argument(place).write(known(word));
         }
         let flag = launch.may_refuse(self.flow.mode).then(|| argument(header::HAS_REFUSED));
         flag.inspect(|flag| flag.write(b.index(0)));

@@ -65,7 +65,6 @@ impl Mul for Word {
 pub enum Kernel {
     Map(Program),
     Check,
-
     Softmax,
     Layernorm,
     Batchnorm,
@@ -133,6 +132,24 @@ pub struct Launch {
 impl Launch {
     pub fn may_refuse(&self, mode: Mode) -> bool {
         self.kernel == Kernel::Check || mode == Mode::Trap
+    }
+
+    /// The words of the kernel's argument that the longest of the launches needs.
+    pub fn room_for<'a>(launches: impl Iterator<Item = &'a Launch>) -> usize {
+        let lengths = launches.map(|launch| launch.buffers.len() + launch.words.len());
+        header::LENGTH + lengths.max().unwrap_or(0)
+    }
+
+    /// Each buffer with its place in the kernel's argument, and the width of its elements.
+    pub fn placed_buffers(&self) -> impl Iterator<Item = (usize, ValueId, u32)> {
+        let place = |(at, &id)| (header::LENGTH + at, id, self.kernel.element_bits(at));
+        self.buffers.iter().enumerate().map(place)
+    }
+
+    /// Likewise each word that the kernel does not have built in.
+    pub fn placed_words(&self, built_in: &[Option<i64>]) -> impl Iterator<Item = (usize, &Word)> {
+        let placed = (header::LENGTH + self.buffers.len()..).zip(&self.words).zip(built_in);
+        placed.filter_map(|(placed, built_in)| built_in.is_none().then_some(placed))
     }
 }
 

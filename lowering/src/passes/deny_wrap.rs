@@ -13,9 +13,10 @@ pub fn run<'c>(context: &'c Context, module: &mut Module<'c>, _: &Options) -> Re
         let ranges = Ranges::of(&flow, Trust::Promises);
         let Some(id) = (0..flow.nodes.len()).find(|&id| ranges.may_overflow(id)) else { continue };
         let (node, origin) = (&flow.nodes[id], flow.nodes[id].origin());
-        let operands: Vec<_> = (origin.site().operands.iter().zip(&node.operands))
+        let mut operands: Vec<_> = (origin.site().operands.iter().zip(&node.operands))
             .map(|(name, &operand)| format!("'{name}' is in {}", ranges[operand]))
             .collect();
+        operands.dedup();
         return Err(Failure::Refused(format!(
             "{} may wrap while computing '{}', and --deny-wrap forbids that: {}; \
              narrow the inputs with --range and --shape, or clip or rescale an operand\n{}",

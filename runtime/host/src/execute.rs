@@ -143,9 +143,8 @@ fn needed_initializers(plan: &Plan, inputs: &Inputs) -> Vec<usize> {
 
 fn check_promises(plan: &Plan, inputs: &Inputs, results: &Results) -> Result<(), Failure> {
     for (position, input) in plan.inputs.iter().enumerate() {
-        let value = results.value(plan, inputs, Wire::Input(position));
-        if let Some(breach) = value.and_then(|value| input.promise.broken_by(value)) {
-            return Err(Failure::Refused(format!("the input '{}' {breach}", input.name)));
+        if let Some(value) = results.value(plan, inputs, Wire::Input(position)) {
+            input.promise.check(&input.name, value)?;
         }
     }
     Ok(())

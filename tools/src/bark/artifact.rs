@@ -9,9 +9,9 @@ use mnc_ops::shape::Shown;
 
 use super::kernels::{CompiledKernels, local_vm};
 use super::{check_wraps, optimised};
-use crate::commands::check_artifact::{WithDefaults, compare};
 use crate::hints::construct_natively;
 use crate::verify::Verifier;
+use crate::verify::artifact::{WithDefaults, compare};
 
 pub struct Emission<'a> {
     pub program: &'a Program,

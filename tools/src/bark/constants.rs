@@ -5,12 +5,12 @@
 use std::sync::Arc;
 
 use mnc_bark_emit::Emitted;
-use mnc_graph::{Failure, Flow, Node, NodeKind, Return, ValueId};
+use mnc_graph::{Failure, Flow, NodeKind, Return, ValueId};
 use mnc_host::Executor;
 use mnc_lowering::Options;
 use mnc_ops::shape::{self, UNKNOWN};
 
-use super::library::Library;
+use crate::library::Library;
 
 /// In all of a flow. As int32, they fill the largest payload that workers offer.
 const MOST_ELEMENTS: i64 = 8 << 20;
@@ -49,23 +49,9 @@ pub fn precomputed(Emitted { flow, shapes }: &Emitted) -> Result<Option<Flow>, F
     Ok(Some(flow))
 }
 
-/// A flow without parameters that returns `wanted`. Both lists are in order.
+/// A flow without parameters that returns `wanted`.
 fn closed_flow(whole: &Flow, constants: &[ValueId], wanted: &[ValueId]) -> Flow {
-    let renumbered = |id: ValueId| constants.partition_point(|&earlier| earlier < id);
-    let copy = |&id: &ValueId| {
-        let mut node: Node = whole.nodes[id].clone();
-        if let NodeKind::Apply { operands, .. } = &mut node.kind {
-            operands.iter_mut().for_each(|operand| *operand = renumbered(*operand));
-        }
-        node
-    };
-    let result = |&id: &ValueId| Return { name: format!("v{id}"), value: renumbered(id) };
-    Flow {
-        name: format!("constants_from_{}", wanted[0]),
-        place: whole.place.clone(),
-        parameters: Vec::new(),
-        nodes: constants.iter().map(copy).collect(),
-        returns: wanted.iter().map(result).collect(),
-        ..*whole
-    }
+    let returns = wanted.iter().map(|&value| Return { name: format!("v{value}"), value });
+    let flow = whole.closed_part(constants, &Vec::from_iter(returns));
+    Flow { name: format!("constants_from_{}", wanted[0]), ..flow }
 }

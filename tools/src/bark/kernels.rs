@@ -11,7 +11,7 @@ use mnc_host::Executor;
 use mnc_lowering::Options;
 use mnc_native::Native;
 
-use super::library::Library;
+use crate::library::Library;
 
 pub struct CompiledKernels {
     options: Options,

@@ -3,7 +3,6 @@
 pub mod artifact;
 mod constants;
 pub mod kernels;
-mod library;
 pub mod routing;
 
 use std::slice;
@@ -22,7 +21,11 @@ pub fn abi_parser() -> impl TypedValueParser<Value = Abi> {
 }
 
 /// A flow after the passes that every target shares.
-fn optimised(context: &melior::Context, flow: &Flow, build: &Build) -> Result<Emitted, Failure> {
+pub fn optimised(
+    context: &melior::Context,
+    flow: &Flow,
+    build: &Build,
+) -> Result<Emitted, Failure> {
     let emit = |flow: &Flow| {
         let flows = slice::from_ref(flow);
         let module = Build { flows, ..*build }.lower(context, Stage::Neutral)?;

@@ -1,11 +1,18 @@
 //! Runs named passes on MLIR text, in the order given, and prints the result.
 
+use std::path::Path;
 use std::process::ExitCode;
+use std::{env, fs, io};
 
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
+use melior::Context;
+use melior::ir::Module;
 use mnc_dialect::{capture_errors, ffi};
 use mnc_graph::Failure;
 use mnc_lowering::{Budget, Options, PASSES};
+
+/// MLIR's parser calls itself for each open bracket, and has no limit of its own.
+const MOST_NESTING: usize = 512;
 
 #[derive(Parser)]
 #[command(name = "mnc-opt", version, about = "Runs mnc's passes on MLIR text, in the order given")]
@@ -28,7 +35,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    mnc_host::exit_status(run()).into()
+    mnc_native::run_process(run).into()
 }
 
 fn run() -> Result<(), Failure> {
@@ -53,8 +60,46 @@ fn run() -> Result<(), Failure> {
     }
 
     let context = mnc_dialect::new_context();
-    let mut module = capture_errors(&context, || ffi::parse_file(&context, &arguments.file))
-        .map_err(Failure::Refused)?;
+    let mut module = parse(&context, &arguments.file)?;
     passes.iter().try_for_each(|(_, pass)| pass.run(&context, &mut module, &options))?;
     mnc::print(module.as_operation().to_string())
+}
+
+fn parse<'c>(context: &'c Context, path: &str) -> Result<Module<'c>, Failure> {
+    let unreadable = |error| Failure::Usage(format!("cannot read {path}: {error}"));
+    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+    let text = text.map_err(unreadable)?;
+    let name = if Path::new(path).is_file() { path } else { "<stdin>" };
+    if let Some(line) = line_past_nesting(&text) {
+        let limit = format!("more than {MOST_NESTING} brackets are open, which is the limit");
+        return Err(Failure::Refused(format!("{name}:{line}: {limit}")));
+    }
+    // MLIR names its locations only after a file, and a pipe cannot be read again.
+    let folder = tempfile::tempdir().map_err(unreadable)?;
+    if name != path {
+        env::set_current_dir(&folder).and_then(|()| fs::write(name, text)).map_err(unreadable)?;
+    }
+    capture_errors(context, || ffi::parse_file(context, name)).map_err(Failure::Refused)
+}
+
+fn line_past_nesting(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    let position = text.lines().position(|line| {
+        let (mut is_quoted, mut last) = (false, ' ');
+        for letter in line.chars() {
+            match (last, letter) {
+                ('\\', _) | ('-', '>') => {}
+                (_, '"') => is_quoted = !is_quoted,
+                _ if is_quoted => {}
+                ('/', '/') => break,
+                (_, '(' | '[' | '{' | '<') if depth == MOST_NESTING => return true,
+                (_, '(' | '[' | '{' | '<') => depth += 1,
+                (_, ')' | ']' | '}' | '>') => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            last = if last == '\\' { ' ' } else { letter };
+        }
+        false
+    });
+    position.map(|position| position + 1)
 }

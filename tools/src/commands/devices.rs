@@ -31,10 +31,5 @@ pub fn run(Arguments { probes, timeout }: &Arguments) -> Result<(), Failure> {
     };
     let heading = ["ALIAS", "KIND", "ADDRESS", "BUSY", "OPS"].map(String::from);
     let rows: Vec<_> = [heading].into_iter().chain(found.into_iter().map(row)).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let [a, b, c, d] = [0, 1, 2, 3].map(|column| width(column).unwrap_or(0));
-    let line = |[alias, kind, address, busy, ops]: &[String; 5]| {
-        format!("{alias:a$}  {kind:b$}  {address:c$}  {busy:d$}  {ops}\n")
-    };
-    crate::print(rows.iter().map(line).collect::<String>())
+    crate::print(crate::printing::table("", &rows))
 }

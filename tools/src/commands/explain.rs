@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 
 use mnc_codegen::Build;
-use mnc_dialect::{FlowView, Node};
+use mnc_dialect::FlowView;
 use mnc_graph::{Failure, Origin};
 use mnc_host::InputFlags;
 use mnc_lowering::native::Summary;
 use mnc_lowering::ranges::{Ranges, Trust};
 use mnc_lowering::{Options, Stage};
-use mnc_ops::shape::Shown;
 
-use crate::cli::{CodeFlags, ProgramFlags};
-use crate::verify::counted;
+use crate::flags::{CodeFlags, ProgramFlags};
+use crate::printing::{counted, shape_text, table};
 use crate::{hints, source};
 
 const EXAMPLES: &str = "\
@@ -50,10 +49,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let flows = flows.filter(|(flow, _)| !flow.is_internal);
     let texts = flows.map(|(written, compiled)| explain(&written, &compiled, &options));
     crate::print(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
-}
-
-pub fn shape_text(node: &Node) -> String {
-    node.shape.as_ref().map_or("any".into(), |shape| Shown(shape).to_string())
 }
 
 /// The facts come from the flow as written, so that a binding which was optimised away has them too.
@@ -103,19 +98,8 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
          peak memory: {} bytes (arena {arena_bytes}, packing {scratch_bytes}){grown}\n",
         written.name,
         options.target.isa.name(),
-        table(&rows),
+        table("  ", &rows),
         counted(slots, "buffer"),
         arena_bytes + scratch_bytes,
     ))
-}
-
-fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
 }

@@ -6,8 +6,8 @@ use mnc_graph::Failure;
 use mnc_language::{Diagnostic, Script};
 use serde_json::{Value, json};
 
+use crate::printing::counted;
 use crate::source;
-use crate::verify::counted;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,10 +1,7 @@
 //! One subcommand a file.
 
 pub mod build;
-pub mod check_artifact;
-mod destination;
 pub mod devices;
-mod dot;
 pub mod explain;
 pub mod inspect;
 pub mod lint;

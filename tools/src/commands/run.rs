@@ -13,7 +13,7 @@ use mnc_oracle::Interpreter;
 use super::build;
 use crate::bark::routing::{self, DeviceFlags};
 use crate::bundle::{self, BundleFlags};
-use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
+use crate::flags::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
 use crate::verify::Verifier;
 use crate::{Loaded, hints, source};

@@ -7,7 +7,7 @@ use mnc_host::{Executor, InputFlags};
 use mnc_serve::{ServeFlags, Server};
 
 use crate::bark::routing::DeviceFlags;
-use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
+use crate::flags::{CodeFlags, ProgramFlags, overflow_note};
 use crate::{Loaded, hints, source};
 
 const EXAMPLES: &str = r#"Examples:

@@ -11,7 +11,7 @@ use mnc_ops::shape::{UNKNOWN, admits};
 use super::install::Installation;
 use super::{HardwareFlags, Shaped};
 use crate::hints;
-use crate::verify::counted;
+use crate::printing::counted;
 
 /// Writes the folder. An input that has a value gives its shape, and goes into the testbench.
 pub fn build(

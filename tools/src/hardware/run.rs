@@ -34,9 +34,7 @@ impl Executor for Simulation<'_> {
         let flow = &self.program.flows[step];
         // The host has checked the inputs, but not what one flow hands to another.
         for (parameter, argument) in flow.parameters.iter().zip(arguments) {
-            if let Some(breach) = parameter.promise.broken_by(argument) {
-                return Err(Failure::Refused(format!("the input '{}' {breach}", parameter.name)));
-            }
+            parameter.promise.check(&parameter.name, argument)?;
         }
         if flow.returns.is_empty() {
             return Ok(Vec::new());

@@ -1,14 +1,14 @@
 //! Compares what a target gives with what the interpreter gives, exactly.
 
-use std::io::{self, Write};
-use std::path::Path;
-use std::process::{Command, Stdio};
+pub(crate) mod artifact;
+pub(crate) mod samples;
 
 use mnc_graph::{Failure, Overflow, Plan, Program, Tensor};
 use mnc_host::{Inputs, Results};
-use mnc_native::{EXCHANGE_FLAG, Exchanged};
 use mnc_ops::shape::Shown;
 use mnc_oracle::{Interpreter, Options};
+
+use crate::printing::counted;
 
 pub struct Verifier<'a> {
     pub program: &'a Program,
@@ -59,10 +59,6 @@ impl Verifier<'_> {
     }
 }
 
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn first_difference(
     plan: &Plan,
     found: &Results,
@@ -95,35 +91,4 @@ fn differ(found: &Tensor, expected: &Tensor) -> Option<(String, [String; 2])> {
         format!("at index {index} is"),
         [found, expected].map(|tensor| tensor.data()[index].to_string()),
     ))
-}
-
-/// Runs a compiled executable on exactly these inputs.
-pub fn run_executable(path: &Path, inputs: &Inputs) -> Result<Results, Failure> {
-    let exchange = || -> io::Result<Exchanged> {
-        let mut child = Command::new(path)
-            .arg(EXCHANGE_FLAG)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let request = postcard::to_stdvec(inputs).map_err(io::Error::other)?;
-        // If it has stopped reading, its status says more than the broken pipe does.
-        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&request));
-        let output = child.wait_with_output()?;
-        if !output.status.success() {
-            return Err(io::Error::other(output.status.to_string()));
-        }
-        postcard::from_bytes(&output.stdout).map_err(io::Error::other)
-    };
-    match exchange() {
-        Ok(outcome) => outcome.map_err(Failure::Refused),
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            Err(Failure::Usage(format!(
-                "cannot run {}: {error}; set TMPDIR to a folder that allows it",
-                path.display()
-            )))
-        }
-        Err(error) => {
-            Err(Failure::Internal(format!("the executable failed while it was verified: {error}")))
-        }
-    }
 }

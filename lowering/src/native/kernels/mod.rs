@@ -143,7 +143,6 @@ fn emit(kernel: &Kernel, body: &Body) {
     match *kernel {
         Kernel::Map(ref program) => map::map(body, program),
         Kernel::Check => map::check(body),
-
         Kernel::Softmax => normalization::softmax(body),
         Kernel::Layernorm => normalization::layernorm(body),
         Kernel::Batchnorm => normalization::batchnorm(body),

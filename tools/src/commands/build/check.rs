@@ -1,15 +1,21 @@
 //! `mnc build --verify`.
 
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
 use mnc_codegen::Build;
-use mnc_graph::{Failure, Program, Tensor};
-use mnc_host::{Executor, Inputs, Results};
+use mnc_graph::{Failure, Program};
+use mnc_host::{Inputs, Results};
+use mnc_native::{EXCHANGE_FLAG, Exchanged};
 use tempfile::TempDir;
 
-use super::build::Emit;
+use super::Emit;
 use super::destination::write;
+use crate::Loaded;
 use crate::cross::Emulated;
-use crate::verify::{self, Verifier, counted};
-use crate::{Loaded, samples};
+use crate::verify::Verifier;
+use crate::verify::artifact::{WithDefaults, compare};
 
 /// Runs the artifact as its users will, and gives the verdict to print.
 pub fn check(
@@ -25,9 +31,7 @@ pub fn check(
             .map_err(|error| Failure::Usage(format!("no temporary folder: {error}")))?;
         let path = folder.path().join("program");
         write(&path, bytes, true)?;
-        return compare(&verifier("the executable"), inputs, |case| {
-            verify::run_executable(&path, case)
-        });
+        return compare(&verifier("the executable"), inputs, |case| run_executable(&path, case));
     }
     if let Some(machine) = &build.options.target.machine {
         let emulated = Emulated::new(bytes, build, machine)?;
@@ -46,66 +50,33 @@ pub fn check(
     compare(&verifier(subject), inputs, |case| mnc_host::execute(&program.plan, &executor, case, 0))
 }
 
-/// Supplies the inputs that a library's caller would.
-pub struct WithDefaults<'a> {
-    pub program: &'a Program,
-    pub library: &'a dyn Executor,
-}
-
-impl Executor for WithDefaults<'_> {
-    fn run(
-        &self,
-        step: usize,
-        arguments: &[&Tensor],
-        threads: usize,
-    ) -> Result<Vec<Tensor>, Failure> {
-        if self.program.flows[step].is_internal {
-            return mnc_oracle::evaluate(
-                &self.program.flows[step],
-                arguments,
-                mnc_oracle::Options::default(),
-            );
+/// Runs a compiled executable on exactly these inputs.
+fn run_executable(path: &Path, inputs: &Inputs) -> Result<Results, Failure> {
+    let exchange = || -> io::Result<Exchanged> {
+        let mut child = Command::new(path)
+            .arg(EXCHANGE_FLAG)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let request = postcard::to_stdvec(inputs).map_err(io::Error::other)?;
+        // If it has stopped reading, its status says more than the broken pipe does.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&request));
+        let output = child.wait_with_output()?;
+        if !output.status.success() {
+            return Err(io::Error::other(output.status.to_string()));
         }
-        self.library.run(step, arguments, threads)
-    }
-}
-
-pub fn compare(
-    verifier: &Verifier,
-    given: &Inputs,
-    run: impl Fn(&Inputs) -> Result<Results, Failure>,
-) -> Result<String, Failure> {
-    let plan = &verifier.program.plan;
-    let (mut answered, mut refusals) = (0, Vec::new());
-    // Refusing what the user gave is news even if the samples pass.
-    if let Some(own) = samples::own(plan, given) {
-        verifier.check(&own, run(&own))?;
-        answered += 1;
-    }
-    // A `?` that another shape fixes fits none of the usual lengths, so those shapes' are tried.
-    for free_length in [None]
-        .into_iter()
-        .chain(samples::known_lengths(verifier.program, given).into_iter().map(Some))
-    {
-        for sample in samples::drawn(plan, given, free_length) {
-            let sample = sample?;
-            match verifier.check(&sample, run(&sample)) {
-                Ok(_) => answered += 1,
-                Err(Failure::Refused(reason)) => refusals.push(reason),
-                Err(failure) => return Err(failure),
-            }
+        postcard::from_bytes(&output.stdout).map_err(io::Error::other)
+    };
+    match exchange() {
+        Ok(outcome) => outcome.map_err(Failure::Refused),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(Failure::Usage(format!(
+                "cannot run {}: {error}; set TMPDIR to a folder that allows it",
+                path.display()
+            )))
         }
-        if answered > 0 {
-            let refused = if refusals.is_empty() {
-                String::new()
-            } else {
-                format!(", and both refuse {} more", refusals.len())
-            };
-            return Ok(verifier.verdict(&format!(" in {}{refused}", counted(answered, "run"))));
+        Err(error) => {
+            Err(Failure::Internal(format!("the executable failed while it was verified: {error}")))
         }
     }
-    Err(Failure::Usage(format!(
-        "--verify got no answer from any sample; give inputs, or a fuller --shape or a narrower --range. The first refusal: {}",
-        refusals.first().map_or("", String::as_str),
-    )))
 }

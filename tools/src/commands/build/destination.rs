@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use mnc_graph::Failure;
 
-use super::build::Emit;
+use super::Emit;
 
 pub struct Destination {
     /// `None` is standard output.

@@ -5,7 +5,7 @@ use melior::ir::Module;
 use mnc_dialect::{FlowView, Kind, Node};
 use mnc_lowering::ranges::{Ranges, Trust};
 
-use super::explain::shape_text;
+use crate::printing::shape_text;
 
 pub fn draw<'c>(context: &'c Context, module: &'c Module<'c>) -> String {
     let mut lines =

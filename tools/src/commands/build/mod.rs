@@ -1,23 +1,28 @@
 //! `mnc build`.
 
-use std::path::{Path, PathBuf};
+mod check;
+mod destination;
+mod dot;
+mod inputs;
+
+use std::path::PathBuf;
 
 use clap::builder::ArgPredicate;
 use clap::{Args, Command, FromArgMatches, ValueEnum};
 use mnc_bark_wire::Abi;
 use mnc_codegen::{Artifact, Build};
-use mnc_graph::{Failure, Flow, Input, Program, Source};
-use mnc_host::{InputFlags, Inputs};
+use mnc_graph::{Failure, Flow, Program};
+use mnc_host::InputFlags;
 use mnc_lowering::Stage;
 use mnc_native::Embedded;
 
-use super::check_artifact::check;
-use super::destination::{Destination, write};
+use self::check::check;
+use self::destination::{Destination, write};
 use crate::bark::artifact::Emission;
 use crate::bark::{abi_parser, routing};
-use crate::cli::{CodeFlags, ProgramFlags, overflow_note};
+use crate::flags::{CodeFlags, ProgramFlags, overflow_note};
 use crate::hardware::{self, HardwareFlags};
-use crate::{bundle, cross, hints, samples, source};
+use crate::{bundle, cross, source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -161,7 +166,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.serve {
         mnc_serve::check(&program.plan)?;
     }
-    let mut inputs = settle_inputs(arguments, &mut program)?;
+    let mut inputs = inputs::settle(arguments, &mut program)?;
     if triple.is_some() {
         let notes = cross::settle_shapes(&mut program, &mut inputs, &arguments.inputs, &options)?;
         notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
@@ -230,7 +235,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
         Emit::Dot => {
             let context = mnc_dialect::new_context();
-            super::dot::draw(&context, &build.lower(&context, Stage::Fused)?).into()
+            dot::draw(&context, &build.lower(&context, Stage::Fused)?).into()
         }
     };
     // An artifact that fails its check must not replace a good one.
@@ -255,48 +260,4 @@ fn check_single_steps(program: &Program) -> Result<(), Failure> {
             place.line, place.excerpt
         )))
     })
-}
-
-/// Freezes what is to be frozen, and gives the inputs to verify on.
-fn settle_inputs(arguments: &Arguments, program: &mut Program) -> Result<Inputs, Failure> {
-    let hints = &arguments.program.hints;
-    let mut plan = program.plan.clone();
-    // A file that is not there yet is no fault of the build's, unless it is to be frozen.
-    let is_missing = |path: &str| !Path::new(path).exists() && !program.plan.makes(path);
-    let is_absent = |input: &&mut Input| {
-        !hints.freezes(input)
-            && matches!(&input.default, Some(Source::File(path)) if is_missing(path))
-    };
-    plan.inputs.iter_mut().filter(is_absent).for_each(|input| input.default = None);
-    let takes_inputs = arguments.verify || matches!(arguments.emit, Emit::Mnpk | Emit::Hw);
-    let gives_shape = |input: &Input| arguments.triple.is_some() && cross::is_open(&input.promise);
-    let is_wanted = |input: &Input| {
-        hints.freezes(input) || (input.is_needed && (takes_inputs || gives_shape(input)))
-    };
-    mnc_bark_client::models::install(&Default::default(), false);
-    let mut inputs = mnc_host::gather(&plan, &arguments.inputs, is_wanted)?;
-    inputs.notes.iter().for_each(|note| crate::print_aside(&format!("note: {note}\n")));
-    for input in plan.inputs.iter().filter(|input| !is_wanted(input)) {
-        let name = &input.name;
-        if arguments.inputs.assignments.iter().any(|text| text.starts_with(&format!("{name}="))) {
-            crate::print_aside(&format!(
-                "warning: --in {name} has no effect without --freeze {name} or --verify\n"
-            ));
-        }
-    }
-    if arguments.inputs.json_file.is_some() && !plan.inputs.iter().any(is_wanted) {
-        crate::print_aside("warning: --inputs has no effect without --freeze or --verify\n");
-    }
-    hints.freeze(
-        program,
-        &mut inputs,
-        if arguments.verify { hints::construct_verified } else { hints::construct_natively },
-    )?;
-    match samples::lacking(&program.plan, &inputs)[..] {
-        ref names @ [first, ..] if arguments.verify => Err(Failure::Usage(format!(
-            "--verify has nothing to run on: give '{}' a value (--in {first}=@FILE) or a shape (--shape {first}=4x8)",
-            names.join("', '"),
-        ))),
-        _ => Ok(inputs),
-    }
 }
