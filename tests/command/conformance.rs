@@ -1,37 +1,15 @@
 //! The cases of `tests/cases`, on every target.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
-
-use base64::Engine;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::folder::{Finished, Folder, check_all, files_in, repository};
+use crate::case::{Case, Expected, cases_about};
+use crate::folder::{Finished, Folder, check_all, files_in};
 use crate::serve::harness::Server;
 
 const NO_OPCODE: &str = "no worker has this op";
 const NO_SUCH_TENSOR: &str = "a job carries only tensors with elements and a rank of at most 4";
-
-#[derive(Deserialize)]
-struct Cases {
-    case: Vec<Case>,
-}
-
-#[derive(Deserialize)]
-struct Case {
-    name: String,
-    program: String,
-    #[serde(default)]
-    files: BTreeMap<String, String>,
-    #[serde(default)]
-    files_base64: BTreeMap<String, String>,
-    inputs: Option<String>,
-    reply: Option<String>,
-    refuses: Option<String>,
-}
 
 #[derive(Deserialize)]
 struct Reply<'a> {
@@ -67,19 +45,13 @@ fn agree(found: &str, wanted: &str) -> bool {
 }
 
 fn passes(case: &Case, finished: &Finished) -> bool {
-    match (&case.refuses, &case.reply) {
-        (Some(code), _) => {
+    match &case.expected {
+        Expected::Refuses(code) => {
             finished.status == Some(1)
                 && finished.stderr.contains(if code == "any" { "error" } else { code })
         }
-        (None, reply) => {
-            finished.status == Some(0) && agree(&finished.stdout, reply.as_ref().unwrap())
-        }
+        Expected::Reply(reply) => finished.status == Some(0) && agree(&finished.stdout, reply),
     }
-}
-
-fn cases_in(path: PathBuf) -> Vec<Case> {
-    toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case
 }
 
 fn takes_every_case() -> bool {
@@ -87,21 +59,20 @@ fn takes_every_case() -> bool {
 }
 
 /// The slower targets take one case in `period`, unless `MNC_TEST_EVERY_CASE` is set.
-fn one_in(period: usize, first: usize) -> Vec<Case> {
+fn share_of(cases: Vec<Case>, period: usize, first: usize) -> Vec<Case> {
     let (period, first) = if takes_every_case() { (1, 0) } else { (period, first) };
-    let all = files_in("tests/cases", "toml").into_iter().flat_map(cases_in);
-    all.skip(first).step_by(period).collect()
+    cases.into_iter().skip(first).step_by(period).collect()
+}
+
+fn one_in(period: usize, first: usize) -> Vec<Case> {
+    let files = files_in("tests/cases", "toml");
+    let topics = files.iter().map(|path| path.file_stem().unwrap().to_str().unwrap());
+    share_of(cases_about(topics), period, first)
 }
 
 fn folder_of(case: &Case) -> Folder {
     let folder = Folder::new();
-    folder.write("p.mnd", &case.program);
-    folder.write("inputs.json", case.inputs.as_deref().unwrap_or("{}"));
-    case.files.iter().for_each(|(name, text)| folder.write(name, text));
-    for (name, text) in &case.files_base64 {
-        let text = text.split_whitespace().collect::<String>();
-        folder.write(name, base64::prelude::BASE64_STANDARD.decode(text).unwrap());
-    }
+    case.write_to(&folder.path(""));
     folder
 }
 
@@ -129,6 +100,19 @@ fn as_native_code() {
 #[test]
 fn as_executables() {
     run_cases(&one_in(3, 0), "exe", "", &[]);
+}
+
+#[test]
+fn valgrind_finds_no_error_in_the_miscompile_cases() {
+    check_all(&share_of(cases_about(["miscompiles"]), 6, 0), |case| {
+        let folder = folder_of(case);
+        let mut finished = folder.run("mnc build p.mnd -o p");
+        if finished.status == Some(0) {
+            let flags = "-q --error-exitcode=99 --leak-check=full --errors-for-leak-kinds=definite";
+            finished = folder.run(&format!("valgrind {flags} ./p --inputs inputs.json --json"));
+        }
+        (!passes(case, &finished)).then(|| format!("{}: {finished:.2000?}", case.name))
+    });
 }
 
 #[test]
@@ -174,8 +158,8 @@ fn run_as_circuits(style: &str, share: usize) {
     };
     let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
                   miscompiles programs";
-    let read = |topic| cases_in(repository(&format!("tests/cases/{topic}.toml")));
-    let taken = topics.split(' ').flat_map(read).enumerate().filter(is_taken).map(|(_, case)| case);
+    let cases = cases_about(topics.split(' ')).into_iter();
+    let taken = cases.enumerate().filter(is_taken).map(|(_, case)| case);
     let excuses = [
         "with determinant: no circuit",
         "with adjugate: no circuit",

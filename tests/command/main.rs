@@ -5,6 +5,8 @@ mod bark;
 mod bundles;
 mod c_interface;
 mod cache;
+#[path = "../case.rs"]
+mod case;
 mod conformance;
 mod data;
 mod examples;
@@ -15,6 +17,7 @@ mod hardware;
 mod help;
 mod hints;
 mod learning;
+mod limits;
 mod model_workers;
 mod passes;
 mod running;

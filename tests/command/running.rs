@@ -169,22 +169,6 @@ fn a_constructor_that_is_overridden_cannot_fail() {
 }
 
 #[test]
-fn an_enormous_tensor_or_a_lack_of_memory_is_a_refusal() {
-    let folder = Folder::with_program(
-        0,
-        "calc::lambda_flow f(n) { n n random transpose tensor_sum y = } return y;",
-    );
-    for finished in folder.run_everywhere("", "--in n=100000") {
-        finished.fails(1, "limit of 2147483647 elements");
-    }
-    for command in ["./p", "mnc run p.mnd", "mnc run p.mnd --target interp"] {
-        folder
-            .run(&format!("prlimit --as=2000000000 {command} --in n=40000"))
-            .fails(1, "out of memory");
-    }
-}
-
-#[test]
 fn each_kind_of_mistake_has_its_exit_status() {
     let folder = Folder::with_program(0, LAYER);
     folder.run("mnc run absent.mnd").fails(2, "cannot read absent.mnd");

@@ -1,104 +1,110 @@
-//! Random programs as circuits of both styles, each simulated by its own testbench.
+//! Generated programs as circuits of both styles, each simulated by its own testbench.
 
-use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
 
-use fastrand::Rng;
-use mnc_graph::{Failure, Overflow};
+use mnc_graph::{Failure, Overflow, Tensor};
 use mnc_hw::{Circuit, Folder, Settings, Simulator, Style};
 use mnc_lowering::Options;
-use mnc_ops::{Family, OpKind};
 
-use crate::forms::{Hints, compile};
-use crate::generator::{Generated, generate_with_lengths};
-use crate::random::setting;
+use crate::forms::compile;
+use crate::hints::{Hints, unfrozen};
+use crate::programs::{Finding, Outcome, Palette, Sizes, Subject, hunt};
+use crate::targets::has_circuit;
 use crate::values::pick;
 
 /// Icarus takes minutes to compile a few megabytes.
 const MOST_VERILOG_BYTES: usize = 400_000;
 
-/// Gives whether the circuit answered a run.
-fn check(style: Style, rng: &mut Rng, generated: &Generated) -> Result<bool, String> {
-    let Generated { source, inputs, .. } = generated;
-    let hints = pick(rng, &[Hints::Shapes, Hints::Ranges, Hints::Ranges, Hints::Frozen]);
-    let overflow = pick(rng, &[Overflow::Wrap, Overflow::Wrap, Overflow::Trap, Overflow::Saturate]);
-    let mut program = compile(source);
-    hints.apply(&mut program, inputs);
-    let flow = &program.flows[0];
-    let keepable = flow.parameters.iter().skip(1).filter(|_| style == Style::Folded);
-    let kept = keepable.filter(|_| rng.u8(..4) == 0).map(|at| at.name.clone()).collect();
-    let (depth, lanes) = (pick(rng, &[2, 6, 20]), rng.usize(1..5));
-    let settings = Settings { style: Some(style), depth, lanes, kept };
-    let options = Options { optimise: rng.u8(..4) > 0, ..Options::default() };
-    let blame = |fault: String| {
-        let shapes = Vec::from_iter(inputs.iter().map(|input| input.shape()));
-        format!("{fault}\n{hints:?} {overflow:?} {settings:?} {shapes:?}\n{source}")
-    };
-
-    let given = Vec::from_iter(inputs.iter().take(flow.parameters.len()));
-    let reference = mnc_oracle::Options { overflow, reuse_buffers: true };
-    let circuit = match mnc_hw::generate(flow, overflow, &options, &settings) {
-        Err(Failure::Unsupported(_)) => return Ok(false),
-        Err(Failure::Refused(_)) if mnc_oracle::evaluate(flow, &given, reference).is_err() => {
-            return Ok(false);
-        }
-        outcome => outcome.map_err(|failure| blame(failure.to_string()))?,
-    };
-    if circuit.verilog.text.len() > MOST_VERILOG_BYTES {
-        return Ok(false);
-    }
-    let given = Vec::from_iter(given.into_iter().map(Some));
-    let runs =
-        mnc_hw::draw_runs(&circuit, &given, |run| mnc_oracle::evaluate(flow, run, reference));
-    let runs = runs.unwrap();
-    let folder = Folder::new(&circuit, &runs, Some(Simulator::Icarus));
-    folder.check().map_err(|failure| blame(failure.to_string()))?;
-    lint(&circuit).map_err(blame)?;
-    Ok(runs.counts()[0] > 0)
+#[derive(Debug)]
+struct Hardware {
+    style: Style,
+    depth: u32,
+    lanes: usize,
+    /// Whether a folded circuit keeps its last input, if it has another.
+    keeps: bool,
+    optimise: bool,
+    overflow: Overflow,
+    hints: Hints,
 }
 
-fn lint(circuit: &Circuit) -> Result<(), String> {
+impl Hardware {
+    fn simulate(&self, source: &str, inputs: &[Tensor]) -> Result<Outcome, Failure> {
+        let Hardware { style, depth, lanes, overflow, optimise, .. } = *self;
+        let mut program = compile(source);
+        self.hints.apply(&mut program, inputs);
+        let (flow, given) = (&program.flows[0], unfrozen(&program, inputs));
+        let kept = flow.parameters.iter().skip(1).next_back().filter(|_| self.keeps);
+        let kept = Vec::from_iter(kept.map(|parameter| parameter.name.clone()));
+        let settings = Settings { style: Some(style), depth, lanes, kept };
+        let reference = mnc_oracle::Options { overflow, reuse_buffers: true };
+        let interpret = |run: &[&Tensor]| mnc_oracle::evaluate(flow, run, reference);
+
+        let options = Options { optimise, ..Options::default() };
+        let circuit = match mnc_hw::generate(flow, overflow, &options, &settings) {
+            Err(Failure::Unsupported(_)) => return Ok(Outcome::Unsupported),
+            Err(Failure::Refused(_)) if interpret(&given).is_err() => return Ok(Outcome::Refused),
+            outcome => outcome?,
+        };
+        if circuit.verilog.text.len() > MOST_VERILOG_BYTES {
+            return Ok(Outcome::Unsupported);
+        }
+        let given = Vec::from_iter(given.into_iter().map(Some));
+        let runs = mnc_hw::draw_runs(&circuit, &given, interpret)?;
+        Folder::new(&circuit, &runs, Some(Simulator::Icarus)).check()?;
+        lint(&circuit)?;
+        Ok(if runs.counts()[0] > 0 { Outcome::Answered } else { Outcome::Refused })
+    }
+}
+
+impl Subject for Hardware {
+    fn hints(&self) -> Hints {
+        self.hints
+    }
+
+    /// The testbench draws further inputs itself.
+    fn compare(&self, source: &str, sets: &[Vec<Tensor>]) -> Result<Vec<Outcome>, Finding> {
+        let outcome = self.simulate(source, &sets[0]);
+        Ok(vec![outcome.map_err(|failure| Finding { set: 0, fault: failure.to_string() })?])
+    }
+}
+
+fn lint(circuit: &Circuit) -> Result<(), Failure> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(format!("{}.v", circuit.name));
     fs::write(&path, &circuit.verilog.text).unwrap();
     let linted = Command::new("verilator").args(["--lint-only", "-Wall"]).arg(path).output();
     let linted = linted.expect("Verilator is installed");
     let said = String::from_utf8_lossy(&linted.stderr);
-    if linted.status.success() && said.is_empty() { Ok(()) } else { Err(format!("{said:.1500}")) }
+    let is_clean = linted.status.success() && said.is_empty();
+    if is_clean { Ok(()) } else { Err(Failure::Internal(format!("{said:.1500}"))) }
 }
 
-/// After the first programs, it takes only those with an op that no answer has come from yet.
-fn check_programs(style: Style, lengths: &[i64]) {
-    let (first, count) = (setting("MNC_TEST_SEED", 0) << 32, setting("MNC_TEST_PROGRAMS", 50));
-    let has_circuit = |kind: &OpKind| {
-        kind.family() != Family::Service && !matches!(kind, OpKind::Determinant | OpKind::Adjugate)
-    };
-    let mut missed: HashSet<_> = OpKind::ALL.iter().copied().filter(has_circuit).collect();
-    let mut answered = 0;
-    for seed in first..first + 10 * count + 2000 {
-        if answered >= count && missed.is_empty() {
-            return;
-        }
-        let rng = &mut Rng::with_seed(seed);
-        let generated = generate_with_lengths(rng, lengths);
-        let is_wanted =
-            answered < count || generated.kinds.iter().any(|kind| missed.contains(kind));
-        let fail = |fault| panic!("seed {seed}: {fault}");
-        if is_wanted && check(style, rng, &generated).unwrap_or_else(fail) {
-            answered += 1;
-            missed.retain(|kind| !generated.kinds.contains(kind));
-        }
-    }
-    panic!("no circuit that gave an answer has {missed:?}");
+fn check_programs(style: Style, lengths: &'static [i64]) {
+    let sizes = Sizes { lengths, passes: &[2, 3], most_statements: 5, has_empty_tensors: false };
+    hunt(25, |rng| {
+        let subject = Hardware {
+            style,
+            depth: pick(rng, &[2, 6, 20]),
+            lanes: rng.usize(1..5),
+            keeps: style == Style::Folded && rng.u8(..3) == 0,
+            optimise: rng.u8(..4) > 0,
+            overflow: pick(
+                rng,
+                &[Overflow::Wrap, Overflow::Wrap, Overflow::Trap, Overflow::Saturate],
+            ),
+            hints: pick(rng, &[Hints::Shapes, Hints::Ranges, Hints::Ranges, Hints::Frozen]),
+        };
+        (subject, Palette { sizes, has: has_circuit })
+    });
 }
 
 #[test]
-fn parallel_circuits_equal_the_interpreter() {
+fn generated_programs_as_parallel_circuits_equal_the_interpreter() {
     check_programs(Style::Parallel, &[1, 2, 2, 3]);
 }
 
 #[test]
-fn folded_circuits_equal_the_interpreter() {
+fn generated_programs_as_folded_circuits_equal_the_interpreter() {
     check_programs(Style::Folded, &[1, 2, 3, 4, 5]);
 }

@@ -1,4 +1,4 @@
-//! The ways in which one program can be built, and the comparison of each with the interpreter.
+//! The ways in which a program can be built as native code, and the comparison of each with the interpreter.
 
 use mnc::Loaded;
 use mnc::verify::Verifier;
@@ -7,8 +7,10 @@ use mnc_graph::{Failure, Overflow, Program, Tensor};
 use mnc_host::Inputs;
 use mnc_language::Script;
 use mnc_lowering::Options;
-use mnc_ops::shape::UNKNOWN;
 use mnc_runtime::abi::Level;
+
+use crate::hints::Hints;
+use crate::programs::{Finding, Outcome, Subject};
 
 pub fn source(places: u32, parameters: &str, body: &str, returns: &str) -> String {
     format!(
@@ -36,19 +38,6 @@ pub enum Code {
     NoReuse,
     Trap,
     Saturate,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hints {
-    None,
-    Ranks,
-    Shapes,
-    /// Shapes, and ranges that just hold.
-    Ranges,
-    /// Shapes, and ranges that the inputs break, which a library has to survive.
-    WrongRanges,
-    /// Shapes and ranges, and every input but the first frozen.
-    Frozen,
 }
 
 impl Code {
@@ -90,77 +79,61 @@ impl Code {
     }
 }
 
-impl Hints {
-    pub const ALL: [Hints; 6] = [
-        Hints::None,
-        Hints::Ranks,
-        Hints::Shapes,
-        Hints::Ranges,
-        Hints::WrongRanges,
-        Hints::Frozen,
-    ];
+#[derive(Debug)]
+pub struct Native {
+    pub code: Code,
+    pub hints: Hints,
+}
 
-    pub fn apply(self, program: &mut Program, values: &[Tensor]) {
-        for (position, value) in values.iter().enumerate().filter(|_| self != Hints::None) {
-            let data = value.data().iter().copied();
-            let range = match self {
-                Hints::Ranges | Hints::Frozen => data.clone().min().zip(data.max()),
-                Hints::WrongRanges => Some((1, 1 + position as i32 % 2)),
-                _ => None,
+impl Subject for Native {
+    fn hints(&self) -> Hints {
+        self.hints
+    }
+
+    /// Each set runs on one, two and three threads.
+    fn compare(&self, source: &str, sets: &[Vec<Tensor>]) -> Result<Vec<Outcome>, Finding> {
+        let (mut program, overflow) = (compile(source), self.code.overflow());
+        self.hints.apply(&mut program, &sets[0]);
+        let build = Build { flows: &program.flows, overflow, options: &self.code.options() };
+        let loaded = build.compile(Artifact::Library).and_then(|library| Loaded::new(&library));
+        let executor = loaded.as_ref().map(|loaded| loaded.executor(&program, "mnc").unwrap());
+        let compare = |(set, values): (usize, &Vec<Tensor>)| {
+            let inputs = Inputs::of(values.iter().cloned().map(Some).collect());
+            let run = |threads| match &executor {
+                Ok(executor) => mnc_host::execute(&program.plan, executor, &inputs, threads),
+                Err(failure) => Err((*failure).clone()),
             };
-            let shape = value
-                .shape()
-                .iter()
-                .map(|&length| if self == Hints::Ranks { UNKNOWN } else { length });
-            let name = program.plan.inputs[position].name.clone();
-            program.promise(&name, |promise| {
-                (promise.shape, promise.range) = (Some(shape.clone().collect()), range)
-            });
-            // The host would refuse a broken range before the compiled code saw it.
-            program.plan.inputs[position].promise.range = None;
-            if self == Hints::Frozen && position > 0 {
-                program.freeze(position, value.clone());
+            let outcome = run(1);
+            if outcome != run(2) || outcome != run(3) {
+                return Err(Finding { set, fault: "the threads change the outcome".into() });
             }
-        }
+            // With ops left as written, the first overflow and its exact value are the same too.
+            if let Err(trap @ Failure::Refused(reason)) = &outcome
+                && reason.contains("overflow trap")
+            {
+                let options = mnc_oracle::Options { overflow, reuse_buffers: true };
+                let interpreter = mnc_oracle::Interpreter { flows: &program.flows, options };
+                let expected = mnc_host::execute(&program.plan, &interpreter, &inputs, 1).err();
+                if expected.as_ref() != Some(trap) {
+                    return Err(Finding { set, fault: format!("{trap}\nis not {expected:?}") });
+                }
+            }
+            let verifier = Verifier { program: &program, overflow, subject: "native code" };
+            match verifier.check(&inputs, outcome) {
+                Err(Failure::Unsupported(fault)) => Err(Finding { set, fault }),
+                verified => Outcome::of(verified, set),
+            }
+        };
+        sets.iter().enumerate().map(compare).collect()
     }
 }
 
-/// Builds once, with hints from the first set of inputs, and compares on every set and on one
-/// and three threads. Gives how many sets got an answer.
+/// Gives how many of the sets got an answer. The interpreter refuses the others too.
 pub fn agree(source: &str, code: Code, hints: Hints, sets: &[Vec<Tensor>]) -> usize {
-    let (mut program, overflow, options) = (compile(source), code.overflow(), code.options());
-    hints.apply(&mut program, &sets[0]);
-    let library =
-        Build { flows: &program.flows, overflow, options: &options }.compile(Artifact::Library);
-    let loaded = library.and_then(|library| Loaded::new(&library));
-    let executor = loaded.as_ref().map(|loaded| loaded.executor(&program, "mnc").unwrap());
-    let verifier = Verifier { program: &program, overflow, subject: "native code" };
-    let is_answered = |values: &&Vec<Tensor>| {
-        let inputs = Inputs::of(values.iter().cloned().map(Some).collect());
-        let run = |threads| match &executor {
-            Ok(executor) => mnc_host::execute(&program.plan, executor, &inputs, threads),
-            Err(failure) => Err((*failure).clone()),
-        };
-        let context = || {
-            let shapes: Vec<_> = values.iter().map(Tensor::shape).collect();
-            format!("{code:?} with hints {hints:?}, on shapes {shapes:?}\n{source}")
-        };
-        let outcome = run(1);
-        assert!(outcome == run(3), "the threads change the outcome: {}", context());
-        match verifier.check(&inputs, outcome) {
-            Ok(_) => true,
-            Err(Failure::Refused(reason)) => {
-                // With ops left as written, the first overflow and its exact value are the same too.
-                let options = mnc_oracle::Options { overflow, reuse_buffers: true };
-                let interpreter = mnc_oracle::Interpreter { flows: &program.flows, options };
-                if reason.contains("overflow trap") {
-                    let expected = mnc_host::execute(&program.plan, &interpreter, &inputs, 1);
-                    assert_eq!(expected.err(), Some(Failure::Refused(reason)), "{}", context());
-                }
-                false
-            }
-            Err(failure) => panic!("{failure}\n{}", context()),
-        }
-    };
-    sets.iter().filter(is_answered).count()
+    let subject = Native { code, hints };
+    let outcomes = subject.compare(source, sets).unwrap_or_else(|Finding { set, fault }| {
+        let shapes = Vec::from_iter(sets[set].iter().map(Tensor::shape));
+        panic!("{fault}\n{subject:?}, on shapes {shapes:?}\n{source}")
+    });
+    outcomes.into_iter().filter(|&outcome| outcome == Outcome::Answered).count()
 }

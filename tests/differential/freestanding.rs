@@ -1,7 +1,5 @@
 //! Freestanding code under emulators. Many programs share one object, and so one emulator.
 
-use std::fs;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -12,12 +10,11 @@ use mnc_graph::{Failure, Flow, Overflow, Program};
 use mnc_host::{InputFlags, Inputs};
 use mnc_language::Script;
 use mnc_lowering::Options;
-use serde::Deserialize;
-use tempfile::NamedTempFile;
 
-use crate::forms::{Hints, compile};
-use crate::generator::generate;
-use crate::random::setting;
+use crate::case::{Expected, cases_about};
+use crate::forms::compile;
+use crate::hints::Hints;
+use crate::programs::{Palette, generate, setting};
 
 /// Few enough that most kernels are built for their shapes, as in a program of one's own.
 const PROGRAMS_IN_AN_OBJECT: usize = 40;
@@ -85,33 +82,17 @@ fn agree(samples: &[Sample], options: &Options) -> usize {
     samples.chunks(PROGRAMS_IN_AN_OBJECT).map(check).sum()
 }
 
-#[derive(Deserialize)]
-struct Cases {
-    case: Vec<Case>,
-}
-
-#[derive(Deserialize)]
-struct Case {
-    name: String,
-    program: String,
-    inputs: Option<String>,
-    reply: Option<String>,
-}
-
 /// Every case with an answer whose shapes do not depend on its data.
 static CASES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
-    let read = |name| {
-        let path =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/cases/{name}.toml"));
-        toml::from_str::<Cases>(&fs::read_to_string(path).unwrap()).unwrap().case
-    };
-    let cases = OP_CASES.split(' ').flat_map(read).filter(|case| case.reply.is_some());
+    let cases = cases_about(OP_CASES.split(' ')).into_iter();
+    let cases = cases.filter(|case| matches!(case.expected, Expected::Reply(_)));
     let mut dynamic = Vec::new();
     let samples = Vec::from_iter(cases.enumerate().filter_map(|(number, case)| {
         let program = Script::check("p.mnd", &case.program).compile(None).unwrap();
-        let json = NamedTempFile::new().unwrap();
-        fs::write(&json, case.inputs.as_deref().unwrap_or("{}")).unwrap();
-        let flags = InputFlags { json_file: Some(json.path().into()), ..InputFlags::default() };
+        let folder = tempfile::tempdir().unwrap();
+        case.write_to(folder.path());
+        let json_file = Some(folder.path().join("inputs.json"));
+        let flags = InputFlags { json_file, ..InputFlags::default() };
         let sample = mnc_host::load(&program.plan, &flags)
             .and_then(|inputs| Sample::new(number, case.name.clone(), program, inputs));
         match sample {
@@ -152,7 +133,7 @@ fn the_op_cases_on_cortex_m() {
 
 /// Each machine gets programs of its own, in each mode by turns.
 #[test]
-fn random_programs_on_every_kind_of_machine() {
+fn generated_programs_on_every_kind_of_machine() {
     let machines = [
         ("aarch64-none-elf", None),
         ("aarch64-none-elf", Some("cortex-a53")),
@@ -177,12 +158,13 @@ fn random_programs_on_every_kind_of_machine() {
         let modes = if cpu.is_some() { &modes[..1] } else { &modes };
         for &(overflow, optimise) in modes {
             let sample = |number: usize| {
-                let generated = generate(&mut rng);
-                let mut program = compile(&generated.source);
+                let generated = generate(&mut rng, Palette::ANY, None);
+                let (source, values) = (generated.source(), generated.arguments());
+                let mut program = compile(&source);
                 program.plan.overflow = overflow;
-                [Hints::Shapes, Hints::Frozen][number % 2].apply(&mut program, &generated.inputs);
-                let inputs = Inputs::of(generated.inputs.into_iter().map(Some).collect());
-                Sample::new(number, generated.source, program, inputs).ok()
+                [Hints::Shapes, Hints::Frozen][number % 2].apply(&mut program, &values);
+                let inputs = Inputs::of(values.into_iter().map(Some).collect());
+                Sample::new(number, source, program, inputs).ok()
             };
             let samples = Vec::from_iter((0..).filter_map(sample).take(count * 4 / modes.len()));
             answered += agree(&samples, &Options { optimise, ..options(triple, cpu) });

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use mnc_graph::Tensor;
 
-use crate::forms::{Code, Hints, agree, source};
+use crate::forms::{Code, agree, source};
+use crate::hints::Hints;
 use crate::values::Draw;
 
 const VECTOR_FORMS: [Code; 3] = [Code::AnyCpu, Code::Portable, Code::SixteenLanes];

@@ -1,12 +1,19 @@
-//! Every form of native code against the interpreter, in one process.
+//! Every target against the interpreter, in one process.
 
 mod broken;
+#[path = "../case.rs"]
+mod case;
 mod circuits;
+mod expansion;
 mod forms;
 mod freestanding;
-mod generator;
+mod hints;
 mod kernels;
-mod random;
+mod native;
+mod programs;
+mod ranges;
 mod rewrites;
 mod services;
+mod targets;
 mod values;
+mod workers;

@@ -7,7 +7,8 @@ use mnc_graph::Tensor;
 use mnc_lowering::{Options, Stage};
 use mnc_ops::OpKind;
 
-use crate::forms::{Code, Hints, agree, compile, source};
+use crate::forms::{Code, agree, compile, source};
+use crate::hints::Hints;
 use crate::values::Draw;
 
 fn products_left(text: &str, inputs: &[Tensor], code: Code) -> usize {

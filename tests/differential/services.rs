@@ -3,11 +3,12 @@
 use fastrand::Rng;
 use mnc_graph::Tensor;
 use mnc_ml::{Algorithm, MAGIC, VERSION};
-use mnc_packed::{Layout, Width};
+use mnc_packed::Width;
 
-use crate::forms::{Code, Hints, agree, source};
-use crate::random::assert_ranges_hold;
-use crate::values::{Draw, pick};
+use crate::forms::{Code, agree, source};
+use crate::hints::Hints;
+use crate::ranges::assert_ranges_hold;
+use crate::values::{Draw, packed_weights, pick};
 
 /// Rows and features, around the kernels' blocks, panels and runs.
 const SIZES: [[i64; 2]; 7] = [[5, 3], [9, 4], [16, 3], [17, 9], [40, 17], [70, 33], [530, 5]];
@@ -184,22 +185,6 @@ fn a_wrong_model_or_wrong_rows_are_refused() {
         assert_eq!(agree(&source, Code::AnyCpu, Hints::None, &sets), 0);
         assert_eq!(agree(&source, Code::AnyCpu, Hints::Frozen, &sets[2..3]), 0);
     }
-}
-
-/// Weights of any mantissas, with exponents in a range.
-pub fn packed_weights(
-    rng: &mut Rng,
-    width: Width,
-    [depth, columns]: [i64; 2],
-    exponents: Draw,
-) -> Tensor {
-    let layout = Layout::new(width, true, columns as usize, depth as usize).unwrap();
-    let mut slots = vec![0; layout.slots()];
-    for (blocks, mantissas) in layout.start(&mut slots) {
-        blocks.fill_with(|| exponents.element(rng));
-        rng.fill(mantissas);
-    }
-    vector(slots)
 }
 
 #[test]

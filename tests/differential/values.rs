@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use mnc_graph::Tensor;
+use mnc_packed::{Layout, Width};
 
 const EDGES: [i32; 18] = [
     i32::MIN,
@@ -27,6 +28,8 @@ const EDGES: [i32; 18] = [
 #[derive(Clone, Copy, Debug)]
 pub enum Draw {
     Within(i32, i32),
+    /// These two alone.
+    Ends(i32, i32),
     /// A magnitude of any number of bits.
     AnySize,
     Edges,
@@ -44,9 +47,18 @@ impl Draw {
         Draw::Edges,
     ];
 
+    /// One of the usual, or a range with odd ends, which may be narrow and far from zero.
+    pub fn any(rng: &mut Rng) -> Draw {
+        let low = pick(rng, &[Draw::Edges, Draw::AnySize]).element(rng);
+        let high = low.saturating_add(rng.i32(0..=i32::MAX) >> rng.u32(..32));
+        let usual = pick(rng, &Draw::ALL);
+        pick(rng, &[usual, usual, usual, Draw::Within(low, high), Draw::Ends(low, high)])
+    }
+
     pub fn element(self, rng: &mut Rng) -> i32 {
         match self {
             Draw::Within(low, high) => rng.i32(low..=high),
+            Draw::Ends(low, high) => pick(rng, &[low, high]),
             Draw::AnySize => rng.i32(..) >> rng.u32(..32),
             Draw::Edges => pick(rng, &EDGES),
         }
@@ -60,4 +72,20 @@ impl Draw {
 
 pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
+}
+
+/// Weights of any mantissas, with exponents in a range.
+pub fn packed_weights(
+    rng: &mut Rng,
+    width: Width,
+    [depth, columns]: [i64; 2],
+    exponents: Draw,
+) -> Tensor {
+    let layout = Layout::new(width, true, columns as usize, depth as usize).unwrap();
+    let mut slots = vec![0; layout.slots()];
+    for (blocks, mantissas) in layout.start(&mut slots) {
+        blocks.fill_with(|| exponents.element(rng));
+        rng.fill(mantissas);
+    }
+    Tensor::new(vec![slots.len() as i64], slots).unwrap()
 }

@@ -1,0 +1,10 @@
+//! Generated programs: what they are made of, how they grow, and how one that fails is shrunk.
+
+mod generator;
+mod hunt;
+mod sample;
+mod shrink;
+mod source;
+
+pub use generator::{Palette, Sizes, generate};
+pub use hunt::{Finding, Outcome, Subject, hunt, seeds, setting};
