@@ -71,19 +71,3 @@ fn no_truncated_example_ends_in_a_panic_or_a_signal() {
         });
     }
 }
-
-#[test]
-fn the_readmes_commands_print_what_it_shows() {
-    let readme = fs::read_to_string(repository("README.md")).unwrap();
-    let block = |kind: &str| {
-        readme.split_once(&format!("```{kind}\n")).unwrap().1.split_once("```").unwrap().0
-    };
-    let folder = Folder::new();
-    folder.write("layer.mnd", block("text"));
-    let steps =
-        Vec::from_iter(block("console").split("$ ").filter_map(|step| step.split_once('\n')));
-    assert_eq!(steps.len(), 2);
-    for (command, shown) in steps {
-        assert_eq!(folder.run(&command.replace('\'', "")).succeeds(), shown);
-    }
-}

@@ -7,6 +7,7 @@ mod c_interface;
 mod cache;
 mod conformance;
 mod data;
+mod docs;
 mod examples;
 mod explain;
 mod folder;
