@@ -9,6 +9,7 @@ mod cache;
 mod case;
 mod conformance;
 mod data;
+mod docs;
 mod examples;
 mod explain;
 mod folder;
