@@ -3,9 +3,10 @@ LINTERS := target/linters/bin
 PEERS := bench/.venv/bin
 ORACLES := target/oracles/bin
 PYTHON := target/python/bin
+DIFFERENTIAL := cargo test --locked --workspace --test differential -- --nocapture
 
-.PHONY: build demo bitstream dist wheel bench lint setup setup-test
-.PHONY: test test-python test-cases test-circuits test-install test-maned test-oracles
+.PHONY: build demo bitstream dist wheel docs bench lint setup setup-test fuzz fuzz-programs fuzz-parsers
+.PHONY: test test-python test-cases test-install test-maned test-oracles
 
 build: setup
 	cargo build --release --locked --package mnc
@@ -46,10 +47,22 @@ test-python: wheel
 test-cases: setup-test
 	MNC_TEST_EVERY_CASE=1 cargo test --locked --workspace --test command conformance
 
-# Optional, since it is slow: every core case as a circuit of each style, and many more random programs.
-test-circuits: setup-test
-	MNC_TEST_EVERY_CASE=1 MNC_TEST_PROGRAMS=1000 \
-	    cargo test --locked --workspace --test command --test differential circuits
+# About three hours of one core.
+fuzz: fuzz-programs fuzz-parsers
+
+# Each count is for one test. Workers have two encodings, and circuits two styles.
+fuzz-programs: setup-test
+	MNC_TEST_PROGRAMS=20000 $(DIFFERENTIAL) native::
+	MNC_TEST_PROGRAMS=5000 $(DIFFERENTIAL) ranges:: expansion::
+	MNC_TEST_PROGRAMS=2500 $(DIFFERENTIAL) workers::
+	MNC_TEST_PROGRAMS=1000 $(DIFFERENTIAL) freestanding::generated
+	MNC_TEST_PROGRAMS=250 $(DIFFERENTIAL) circuits::
+
+fuzz-parsers: setup
+	tests/fuzz/run
+
+docs: setup
+	MNC_TEST_UPDATE_DOCS=1 $(DIFFERENTIAL) targets::
 
 # Optional, since it installs Maned's closed engine.
 test-maned: build $(PEERS)/installed

@@ -17,6 +17,7 @@ mod freestanding;
 mod hardware;
 mod help;
 mod hints;
+mod layers;
 mod learning;
 mod limits;
 mod model_workers;

@@ -24,6 +24,7 @@ fn example(kind: OpKind) -> Flow {
         (_, Diag) => "v".into(),
         (Family::Constructor, _) => "2 ".repeat(kind.arity()),
         (_, Batchnorm) => "m v v v v".into(),
+        (_, ScalarMul) => "m 2".into(),
         (_, Conv2d) => "m k".into(),
         (_, PackedMatmul) => "m v".into(),
         (_, MlPredict) => "v m".into(),

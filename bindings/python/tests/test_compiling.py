@@ -117,9 +117,3 @@ def test_a_librarys_note_keeps_its_first_format(source, tmp_path):
     subprocess.run(extract, cwd=tmp_path, check=True)
     golden = Path(__file__).with_name("version1.note")
     assert (tmp_path / "note").read_bytes() == golden.read_bytes()
-
-
-def test_the_manuals_example_runs(examples, monkeypatch):
-    monkeypatch.chdir(examples.parent)
-    manual = Path("docs/python.md").read_text()
-    exec(manual.split("```python\n")[1].split("```")[0], {})

@@ -1,18 +1,5 @@
 //! Every Markdown page of the repository, followed as a reader would follow it.
-//!
-//! A block's info string says what it is, and any other fails the test:
-//!
-//! | Info string | The block is |
-//! |---|---|
-//! | `maned NAME`, `c NAME` | Saved. A later command has to name it |
-//! | `csv NAME`, `json NAME`, `jsonl NAME` | Saved. A later block has to name it |
-//! | `sh` | Commands, each of which has to succeed |
-//! | `console` | Commands after `$ `, each above what it prints. `...` stands for any text |
-//! | `python` | Run by `bindings/python/tests/test_docs.py`, which has the package |
-//! | `text` | A diagram, a formula or a layout |
-//!
-//! A command has to exit with 1 instead if it is shown to print a line that starts with `error: `.
-//! `terminal.rs` says which commands get only a dry run, or none.
+//! `CONTRIBUTING.md` says what each kind of block means.
 
 mod mentions;
 mod page;

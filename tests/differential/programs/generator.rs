@@ -73,12 +73,14 @@ pub fn generate(rng: &mut Rng, palette: Palette, wanted: Option<OpKind>) -> Samp
     loop {
         let sample = Generator::new(rng, palette).grow(wanted);
         let script = Script::check("p.mnd", &sample.source());
-        let report = script.render(false);
-        // The scale check is the one rule that the generator does not know.
-        assert!(!script.has_errors() || report.contains("E025"), "{report}{}", sample.source());
         if !script.has_errors() && !sample.returns.is_empty() {
             return sample;
         }
+        // The frontend may refuse early what a run would, and only it knows the scale check.
+        let (report, values) = (script.render(false), sample.values().unwrap());
+        let is_valid = sample.returns.iter().all(|name| values.contains_key(name));
+        let is_wrong = is_valid && !sample.returns.is_empty() && !report.contains("E025");
+        assert!(!is_wrong, "{report}{}", sample.source());
     }
 }
 
