@@ -3,6 +3,8 @@
 
 mod column;
 mod guard;
+mod nesting;
+mod pages;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -10,3 +12,6 @@ mod write;
 
 pub use read::read;
 pub use write::write;
+
+/// Begins and ends a file.
+const MAGIC: &[u8] = b"PAR1";

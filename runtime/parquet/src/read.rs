@@ -1,25 +1,34 @@
 //! Reads the numeric columns in schema order, a batch of rows at a time.
 
+use std::io::Read;
+
 use bytes::Bytes;
 use mnc_formats::decimal::Encoder;
 use mnc_formats::{Loaded, Rewindable, quoted, read_all, reserve};
 use mnc_graph::Scale;
 use mnc_ops::shape::MAX_ELEMENTS;
 use parquet::basic::{ConvertedType, LogicalType};
+use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
-use crate::{column, guard};
+use crate::pages::CheckedPages;
+use crate::{MAGIC, column, guard, nesting};
 
 /// Memory grows by a batch, so a row count that the pages do not bear out costs nothing.
 const BATCH_ROWS: usize = 1024;
 const MOST_LISTED: usize = 8;
 
 pub fn read(source: &mut dyn Rewindable, scale: Scale) -> Result<Loaded, String> {
-    let bytes = read_all(source)?;
-    if !bytes.starts_with(b"PAR1") {
+    let mut bytes = read_all(&mut source.take(MAGIC.len() as u64))?;
+    if bytes != MAGIC {
         return Err("it is not a Parquet file, or is an encrypted one".to_owned());
+    }
+    source.read_to_end(&mut bytes).map_err(mnc_formats::unreadable)?;
+    if nesting::is_too_deep(&bytes) {
+        let most = nesting::MOST_LEVELS;
+        return Err(format!("its columns nest deeper than {most} levels; flatten them"));
     }
     guard::refusing_panics(|| {
         read_table(&SerializedFileReader::new(Bytes::from(bytes)).map_err(unreadable)?, scale)
@@ -46,7 +55,12 @@ fn read_table(file: &dyn FileReader, scale: Scale) -> Result<Loaded, String> {
     let (mut data, mut encoder) = (Vec::new(), Encoder::new(scale));
     for position in 0..file.num_row_groups() {
         let group = file.get_row_group(position).map_err(unreadable)?;
-        let readers = numeric.iter().map(|&column| group.get_column_reader(column));
+        let readers = numeric.iter().map(|&column| {
+            let pages = group.get_column_page_reader(column);
+            pages.map(|pages| {
+                get_column_reader(schema.column(column), Box::new(CheckedPages(pages)))
+            })
+        });
         let mut readers = readers.collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
         let rows = group.metadata().num_rows() as usize;
         for done in (0..rows).step_by(BATCH_ROWS) {

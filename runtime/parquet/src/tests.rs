@@ -20,8 +20,11 @@ fn read(bytes: &[u8]) -> Result<Loaded, String> {
 }
 
 fn written(documents: &str) -> Result<Vec<u8>, String> {
-    let (loaded, mut bytes) = (mnc_frames::read_jsonl(&mut documents.as_bytes(), SCALE)?, vec![]);
-    crate::write(&loaded.frame, &mut bytes).map(|()| bytes).map_err(|error| error.to_string())
+    let (mut builder, mut bytes) = (mnc_frames::Builder::new(SCALE), vec![]);
+    builder.read(&mut documents.as_bytes())?;
+    crate::write(&builder.finish()?.frame, &mut bytes)
+        .map(|()| bytes)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -86,6 +89,46 @@ fn a_frame_of_several_row_groups_reads_back() {
     let documents = String::from_iter(stored.iter().map(|cell| format!("{{\"x\": {cell}e-2}}")));
     let tensor = read(&written(&documents).unwrap()).unwrap().tensor;
     assert!(tensor.data().iter().copied().eq(stored.iter().flat_map(|&cell| [cell, 100])));
+}
+
+#[test]
+fn long_strings_shorten_a_row_group() {
+    let bytes = written(&format!(r#"{{"s": "{}"}}"#, "x".repeat(1 << 14)).repeat(1025)).unwrap();
+    let file = SerializedFileReader::new(Bytes::from(bytes)).unwrap();
+    let heights = Vec::from_iter(file.metadata().row_groups().iter().map(|it| it.num_rows()));
+    assert_eq!(heights, [1024, 1]);
+}
+
+#[test]
+fn a_dictionary_that_claims_more_than_it_holds_is_refused() {
+    let mut bytes = written(r#"{"x": 1}"#).unwrap();
+    // The first page's header: 1 value in plain encoding, then whether they are sorted.
+    let count = bytes.windows(6).position(|it| it == b"\x4c\x15\x02\x15\x00\x12").unwrap() + 2;
+    bytes[count] = 2 * 63;
+    let refusal = read(&bytes).unwrap_err();
+    assert!(refusal.ends_with("a dictionary of 8 bytes claims 63 values"), "{refusal}");
+}
+
+#[test]
+fn a_schema_is_refused_before_its_depth_overflows_the_stack() {
+    // A root, so many groups of one child, and a column of int32, with no rows.
+    let nested = |groups: usize| {
+        let count = [0, 7, 14].map(|shift| ((groups + 2) >> shift) as u8);
+        let footer = [
+            &[0x15, 2, 0x19, 0xFC, count[0] | 0x80, count[1] | 0x80, count[2]][..],
+            b"\x48\x01r\x15\x02\0",
+            &b"\x35\0\x18\x01g\x15\x02\0".repeat(groups),
+            b"\x15\x02\x25\0\x18\x01x\0\x16\0\x19\x0c\0",
+        ]
+        .concat();
+        read(&[&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat())
+    };
+    assert_eq!(nested(62).unwrap_err(), "the column 'g' is nested or repeated; flatten it");
+    for groups in [63, 200_000] {
+        assert!(nested(groups).unwrap_err().contains("deeper than 64 levels"));
+    }
+    let wide = read(&written(&format!(r#"{{"v": {:?}}}"#, [0; 100])).unwrap()).unwrap();
+    assert_eq!(wide.tensor.shape(), [1, 200]);
 }
 
 #[test]

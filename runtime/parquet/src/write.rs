@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
+use std::{iter, mem};
 
 use mnc_formats::quoted;
 use mnc_frames::{Column, Frame, Kind};
@@ -16,15 +16,16 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::Type;
 
 const GROUP_ROWS: usize = 1 << 17;
+/// A frame holds a string once, and a row group once for each row that has it.
+const GROUP_TEXT_BYTES: usize = 16 << 20;
 
 pub fn write(frame: &Frame, out: &mut dyn Write) -> io::Result<()> {
     let schema = schema(frame)?;
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     // The writer wants a sink that is `Send`, so each row group passes through memory.
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-    for start in (0..frame.rows()).step_by(GROUP_ROWS) {
-        let (mut group, rows) =
-            (file.next_row_group()?, start..frame.rows().min(start + GROUP_ROWS));
+    for rows in row_groups(frame) {
+        let mut group = file.next_row_group()?;
         for column in frame.columns() {
             write_column(&mut group, column, rows.clone(), frame.places())?;
         }
@@ -32,6 +33,19 @@ pub fn write(frame: &Frame, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&mem::take(file.inner_mut()))?;
     }
     out.write_all(&file.into_inner()?)
+}
+
+fn row_groups(frame: &Frame) -> impl Iterator<Item = Range<usize>> {
+    let texts = Vec::from_iter(frame.columns().iter().filter(|it| it.kind() == Kind::String));
+    let mut end = 0;
+    iter::from_fn(move || {
+        let (start, mut text_bytes) = (end, 0);
+        while end < frame.rows().min(start + GROUP_ROWS) && text_bytes < GROUP_TEXT_BYTES {
+            text_bytes += texts.iter().map(|it| it.text(it.values()[end]).len()).sum::<usize>();
+            end += 1;
+        }
+        (start < end).then_some(start..end)
+    })
 }
 
 fn schema(frame: &Frame) -> io::Result<Type> {
