@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::memory::collected;
 use crate::strings::Strings;
 
 /// A numeric kind widens to a later one.
@@ -36,8 +37,9 @@ impl Kind {
 pub struct Column {
     pub(crate) name: String,
     pub(crate) kind: Kind,
-    pub(crate) values: Arc<[i32]>,
-    pub(crate) present: Arc<[bool]>,
+    /// Not an `Arc<[i32]>`, whose allocation cannot be refused.
+    pub(crate) values: Arc<Vec<i32>>,
+    pub(crate) present: Arc<Vec<bool>>,
     /// Only a string column has one. Code 0 is reserved, so a code is a position plus one.
     pub(crate) dictionary: Option<Arc<Strings>>,
     /// How many values were clamped when the column was read.
@@ -48,10 +50,10 @@ impl Column {
     pub(crate) fn of_numbers(
         name: String,
         kind: Kind,
-        values: Arc<[i32]>,
-        present: Arc<[bool]>,
+        values: Vec<i32>,
+        present: Arc<Vec<bool>>,
     ) -> Self {
-        Column { name, kind, values, present, dictionary: None, clamped: 0 }
+        Column { name, kind, values: values.into(), present, dictionary: None, clamped: 0 }
     }
 
     pub fn name(&self) -> &str {
@@ -106,11 +108,10 @@ impl Column {
         (0..self.values.len()).filter_map(|row| Some((row as u32, self.cell(row)?)))
     }
 
-    pub(crate) fn at_rows(&self, rows: &[u32]) -> Column {
-        Column {
-            values: rows.iter().map(|&row| self.values[row as usize]).collect(),
-            present: rows.iter().map(|&row| self.present[row as usize]).collect(),
-            ..self.clone()
-        }
+    pub(crate) fn at_rows(&self, rows: &[u32]) -> Result<Column, String> {
+        let (values, present) = (self.values(), self.present());
+        let values = collected(rows.len(), rows.iter().map(|&row| values[row as usize]))?;
+        let present = collected(rows.len(), rows.iter().map(|&row| present[row as usize]))?;
+        Ok(Column { values: values.into(), present: present.into(), ..self.clone() })
     }
 }

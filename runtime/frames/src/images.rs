@@ -6,6 +6,7 @@ use glob::MatchOptions;
 use mnc_graph::{Scale, Tensor};
 use mnc_ops::shape::Shown;
 
+use crate::memory::{self, collected, filled};
 use crate::strings::Strings;
 use crate::{Column, Frame, Kind, limits};
 
@@ -59,23 +60,25 @@ pub fn read_images(
         pixels.extend(image.data().iter().map(|&byte| byte as u8));
     }
 
-    let present: Arc<[bool]> = vec![true; rows].into();
+    let present = Arc::new(filled(rows, true)?);
     let integers = |name: String, value: &dyn Fn(usize) -> i32| {
-        Column::of_numbers(name, Kind::Int, (0..rows).map(value).collect(), present.clone())
+        let values = collected(rows, (0..rows).map(value));
+        values.map(|values| Column::of_numbers(name, Kind::Int, values, present.clone()))
     };
     let mut dictionary = Strings::default();
     for path in paths {
-        dictionary.push(path);
+        dictionary.push(path)?;
     }
-    let codes = integers("path".into(), &|row| row as i32 + 1);
+    let codes = integers("path".into(), &|row| row as i32 + 1)?;
     let mut columns =
         vec![Column { kind: Kind::String, dictionary: Some(Arc::new(dictionary)), ..codes }];
     for (name, axis) in SIZE_NAMES.into_iter().zip([1, 0, 2]) {
-        columns.push(integers(name.into(), &|_| shape.get(axis).map_or(1, |&size| size as i32)));
+        columns.push(integers(name.into(), &|_| shape.get(axis).map_or(1, |&size| size as i32))?);
     }
     let count = pixels.len() / rows.max(1);
     for pixel in 0..count {
-        columns.push(integers(format!("px{pixel}"), &|row| pixels[row * count + pixel].into()));
+        let column = integers(format!("px{pixel}"), &|row| pixels[row * count + pixel].into())?;
+        memory::push(&mut columns, column)?;
     }
     Ok(Frame { rows, columns, places: scale.places })
 }

@@ -6,6 +6,7 @@ mod column;
 mod frame;
 mod images;
 mod limits;
+mod memory;
 mod read;
 mod strings;
 #[cfg(test)]
@@ -16,7 +17,7 @@ mod write;
 pub use column::{Column, Kind};
 pub use frame::Frame;
 pub use images::{matching_paths, read_images};
-pub use read::{Builder, Loaded, read_jsonl};
+pub use read::{Builder, Loaded};
 
 fn quoted(text: &str) -> String {
     mnc_formats::quoted(text.as_bytes())

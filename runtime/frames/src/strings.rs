@@ -4,6 +4,8 @@ use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use crate::memory::{self, exhausted};
+
 /// The text is kept in one piece, so that a column of unique strings costs no allocation a cell.
 #[derive(Debug, Default)]
 pub struct Strings {
@@ -43,13 +45,15 @@ impl Strings {
     }
 
     /// Adds a string that is not yet there, and gives its position.
-    pub fn push(&mut self, text: &str) -> usize {
+    pub fn push(&mut self, text: &str) -> Result<usize, String> {
         let (position, hash) = (self.len(), self.hash(text.as_bytes()));
+        let rehash = |&(_, hash): &(u32, u32)| widened(hash);
+        self.text.try_reserve(text.len()).map_err(exhausted)?;
+        self.positions.try_reserve(1, rehash).map_err(exhausted)?;
+        memory::push(&mut self.ends, self.text.len() + text.len())?;
         self.text.push_str(text);
-        self.ends.push(self.text.len());
-        let entry = (position as u32, hash);
-        self.positions.insert_unique(widened(hash), entry, |&(_, hash)| widened(hash));
-        position
+        self.positions.insert_unique(widened(hash), (position as u32, hash), rehash);
+        Ok(position)
     }
 
     #[inline]

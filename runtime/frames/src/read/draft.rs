@@ -1,6 +1,5 @@
 //! A column while it is being read, when its type may still widen.
 
-use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use mnc_formats::decimal::Encoder;
 use mnc_graph::Scale;
 
 use super::scanner::as_text;
+use crate::memory::{self, filled};
 use crate::strings::Strings;
 use crate::{Column, Kind, quoted};
 
@@ -55,7 +55,7 @@ impl Draft {
         let dictionary = self.dictionary.get_or_insert_default();
         let position = match dictionary.position(text) {
             Some(position) => position,
-            None => dictionary.push(as_text(text)?),
+            None => dictionary.push(as_text(text)?)?,
         };
         self.add(row, position as i64 + 1)
     }
@@ -65,13 +65,9 @@ impl Draft {
         let row = row as u32;
         match self.runs.last_mut() {
             Some(run) if run.end == row => run.end += 1,
-            _ => self.runs.push(row..row + 1),
+            _ => memory::push(&mut self.runs, row..row + 1)?,
         }
-        if self.values.len() == self.values.capacity() {
-            mnc_formats::reserve(&mut self.values, 1)?;
-        }
-        self.values.push(value);
-        Ok(())
+        memory::push(&mut self.values, value)
     }
 
     #[cold]
@@ -90,9 +86,7 @@ impl Draft {
     }
 
     pub fn into_column(self, name: &str, rows: usize, scale: Scale) -> Result<Column, String> {
-        let mut values: Arc<[i32]> = iter::repeat_n(0, rows).collect();
-        let mut present: Arc<[bool]> = iter::repeat_n(false, rows).collect();
-        let (stored, mask) = (Arc::make_mut(&mut values), Arc::make_mut(&mut present));
+        let (mut stored, mut mask) = (filled(rows, 0)?, filled(rows, false)?);
         let mut encoder = Encoder::new(scale);
         let is_clamped = matches!(self.kind, Kind::Int | Kind::Double);
         for (row, value) in self.runs.into_iter().flatten().zip(self.values) {
@@ -109,6 +103,7 @@ impl Draft {
             mask[row as usize] = true;
         }
         let (dictionary, clamped) = (self.dictionary.map(Arc::from), encoder.clamped());
-        Ok(Column { name: name.into(), kind: self.kind, values, present, dictionary, clamped })
+        let column = Column::of_numbers(name.into(), self.kind, stored, mask.into());
+        Ok(Column { dictionary, clamped, ..column })
     }
 }

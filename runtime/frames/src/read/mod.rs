@@ -24,13 +24,6 @@ pub struct Loaded {
     pub notes: Vec<String>,
 }
 
-/// Reads a sequence of objects, or one array of them.
-pub fn read_jsonl(source: &mut dyn Read, scale: Scale) -> Result<Loaded, String> {
-    let mut builder = Builder::new(scale);
-    builder.read(source)?;
-    builder.finish()
-}
-
 /// Gathers the documents of several sources in one frame.
 pub struct Builder {
     scale: Scale,
@@ -52,7 +45,8 @@ impl Builder {
         }
     }
 
-    /// Adds a row for each document. After an error the builder is of no further use.
+    /// Adds a row for each object of a sequence, or of one array. After an error the builder is of
+    /// no further use.
     pub fn read(&mut self, source: &mut dyn Read) -> Result<(), String> {
         let mut scanner = Scanner::new(source);
         let earlier = self.table.rows();

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use mnc_formats::decimal::Real;
-use mnc_formats::{BUFFER_BYTES, quoted};
+use mnc_formats::{BUFFER_BYTES, quoted, reserve};
 
 use crate::limits::MOST_TOKEN_BYTES;
 
@@ -122,6 +122,8 @@ impl<'a> Scanner<'a> {
             }
         }
         let written = &self.unread()[..length];
+        // Unescaping never lengthens a string.
+        reserve(text, length)?;
         if has_escape {
             text.extend_from_slice(unescaped(written)?.as_bytes());
         } else {
@@ -213,6 +215,7 @@ impl<'a> Scanner<'a> {
             ));
         }
         if self.end == self.buffer.len() {
+            reserve(&mut self.buffer, self.end)?;
             self.buffer.resize(2 * self.end, 0);
         }
         loop {

@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::scanner::as_text;
 use crate::limits::{self, MOST_BYTES_OF_ALL_NAMES};
 use crate::strings::Strings;
-use crate::{Frame, Kind, quoted};
+use crate::{Frame, Kind, memory, quoted};
 
 const SPARSE_HINT: &str = "each distinct key and array position is a column";
 
@@ -62,7 +62,7 @@ impl Table {
             Some((column, earlier)) if *column == self.latest => *earlier = cell,
             _ => {
                 slot.place = self.row.len();
-                self.row.push((self.latest, cell));
+                memory::push(&mut self.row, (self.latest, cell))?;
             }
         }
         Ok(())
@@ -80,8 +80,8 @@ impl Table {
                     ));
                 }
                 let name = as_text(path)?;
-                self.slots.push(Slot::default());
-                self.names.push(name)
+                memory::push(&mut self.slots, Slot::default())?;
+                self.names.push(name)?
             }
         };
         self.slots[self.latest].successor = column;
@@ -112,7 +112,7 @@ impl Table {
     pub fn into_frame(self, scale: Scale) -> Result<Frame, String> {
         let named = self.slots.into_iter().zip(self.names.iter());
         let columns = named.map(|(slot, name)| slot.draft.into_column(name, self.rows, scale));
-        let columns = columns.collect::<Result<_, _>>()?;
+        let columns = memory::try_collected(self.names.len(), columns)?;
         Ok(Frame { rows: self.rows, columns, places: scale.places })
     }
 }

@@ -1,4 +1,5 @@
 mod images;
+mod memory;
 mod read;
 mod verbs;
 mod write;
@@ -7,10 +8,16 @@ use std::io;
 
 use mnc_graph::Scale;
 
-use crate::{Frame, read_jsonl};
+use crate::{Builder, Frame, Loaded};
 
 /// Two decimals, and a range of -10000..=10000.
 const SCALE: Scale = Scale { places: 2, lowest: -1_000_000, highest: 1_000_000 };
+
+fn read_jsonl(source: &mut dyn io::Read, scale: Scale) -> Result<Loaded, String> {
+    let mut builder = Builder::new(scale);
+    builder.read(source)?;
+    builder.finish()
+}
 
 fn frame(text: &str) -> Frame {
     read_jsonl(&mut text.as_bytes(), SCALE).unwrap().frame

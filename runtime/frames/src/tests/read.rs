@@ -2,9 +2,9 @@ use std::io::{self, Read};
 
 use mnc_graph::{Projection, Scale};
 
-use super::{SCALE, assert_refused, frame, kinds, shown, written};
+use super::{SCALE, assert_refused, frame, kinds, read_jsonl, shown, written};
 use crate::limits::MOST_TOKEN_BYTES;
-use crate::{Builder, Loaded, read_jsonl};
+use crate::{Builder, Loaded};
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Loaded, String> {
     read_jsonl(&mut bytes.as_ref(), SCALE)

@@ -1,7 +1,7 @@
 use mnc_graph::{Operand, Scale, Verb};
 
-use super::{assert_refused, frame, kinds, shown};
-use crate::{Frame, read_jsonl};
+use super::{assert_refused, frame, kinds, read_jsonl, shown};
+use crate::Frame;
 
 const FRUIT: &str = r#"
     {"k":"fig","n":5,"w":1.5,"ok":true,"none":null}

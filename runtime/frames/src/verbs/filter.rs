@@ -6,6 +6,7 @@ use mnc_formats::decimal::Real;
 use mnc_graph::Operand;
 
 use super::choose;
+use crate::memory::{collected, try_collected};
 use crate::{Column, Frame, Kind, quoted};
 
 const COMPARISONS: [(&str, &[Ordering]); 6] = [
@@ -34,9 +35,10 @@ impl Frame {
         }
         let halves = in_halves(operand, column, self.places)?;
         let passes = |value: i32| passing.contains(&(2 * i128::from(value)).cmp(&halves));
-        let rows =
-            Vec::from_iter(column.cells().filter(|&(_, value)| passes(value)).map(|(row, _)| row));
-        let columns = self.columns.iter().map(|column| column.at_rows(&rows)).collect();
+        let rows = column.cells().filter(|&(_, value)| passes(value)).map(|(row, _)| row);
+        let rows = collected(self.rows, rows)?;
+        let columns = self.columns.iter().map(|column| column.at_rows(&rows));
+        let columns = try_collected(self.columns.len(), columns)?;
         Ok(Frame { rows: rows.len(), columns, ..*self })
     }
 }

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::choose;
+use crate::memory::{self, collected, exhausted, try_collected};
 use crate::{Column, Frame, Kind, quoted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,10 +67,11 @@ impl Frame {
 
         let (mut groups, mut positions) = (Vec::new(), HashMap::new());
         for (row, key) in keys.cells() {
-            let position = *positions.entry(key).or_insert_with(|| {
-                groups.push(Group { first_row: row, count: 0, total: 0 });
-                groups.len() as u32 - 1
-            });
+            positions.try_reserve(1).map_err(exhausted)?;
+            let position = *positions.entry(key).or_insert(groups.len() as u32);
+            if position as usize == groups.len() {
+                memory::push(&mut groups, Group { first_row: row, count: 0, total: 0 })?;
+            }
             if let Some(value) = column.cell(row as usize) {
                 groups[position as usize].add(value.into(), aggregate);
             }
@@ -82,13 +84,14 @@ impl Frame {
                 format!("the sum of {name} for the key of row {row} is {result}, outside int32")
             })
         };
-        let values = groups.iter().map(narrowed).collect::<Result<_, _>>()?;
-        let present = groups.iter().map(|group| group.count > 0).collect();
-        let first_rows = Vec::from_iter(groups.iter().map(|group| group.first_row));
+        let rows = groups.len();
+        let values = try_collected(rows, groups.iter().map(narrowed))?;
+        let present = collected(rows, groups.iter().map(|group| group.count > 0))?;
+        let first_rows = collected(rows, groups.iter().map(|group| group.first_row))?;
         let columns = vec![
-            Column { clamped: 0, ..keys.at_rows(&first_rows) },
-            Column::of_numbers(format!("{name}.{word}"), kind, values, present),
+            Column { clamped: 0, ..keys.at_rows(&first_rows)? },
+            Column::of_numbers(format!("{name}.{word}"), kind, values, present.into()),
         ];
-        Ok(Frame { rows: groups.len(), columns, ..*self })
+        Ok(Frame { rows, columns, ..*self })
     }
 }

@@ -1,7 +1,9 @@
 //! `merge`: the inner join of two frames on one column.
 
 use hashbrown::{HashMap, HashSet};
+use mnc_formats::reserve;
 
+use crate::memory::{collected, exhausted, filled, try_collected};
 use crate::{Column, Frame, Kind, limits, quoted};
 
 /// The rows of the second frame that have one key, as the head of a linked list.
@@ -23,9 +25,10 @@ impl Frame {
         }
 
         let translate = translation(right, left, self.places)?;
-        let (mut by_key, mut next) = (HashMap::<i32, Matches>::new(), vec![0; other.rows]);
+        let (mut by_key, mut next) = (HashMap::<i32, Matches>::new(), filled(other.rows, 0)?);
         for row in (0..other.rows).rev() {
             if let Some(key) = right.cell(row).and_then(&translate) {
+                by_key.try_reserve(1).map_err(exhausted)?;
                 let matches = by_key.entry(key).or_default();
                 next[row] = matches.first;
                 *matches = Matches { first: row as u32, count: matches.count + 1 };
@@ -33,15 +36,18 @@ impl Frame {
         }
 
         let matched = left.cells().filter_map(|(row, key)| Some((row, *by_key.get(&key)?)));
-        let matched = Vec::from_iter(matched);
+        let matched = collected(self.rows, matched)?;
         let rows = matched.iter().map(|(_, matches)| matches.count as usize).sum();
-        limits::check_size(rows, self.columns.len() + added.len()).map_err(|excess| {
+        let width = self.columns.len() + added.len();
+        limits::check_size(rows, width).map_err(|excess| {
             format!(
                 "{excess}; a value of {} that repeats in both frames gives every pair",
                 quoted(key)
             )
         })?;
-        let (mut left_rows, mut right_rows) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
+        reserve(&mut left_rows, rows)?;
+        reserve(&mut right_rows, rows)?;
         for (left_row, Matches { first: mut right_row, count }) in matched {
             for _ in 0..count {
                 left_rows.push(left_row);
@@ -52,8 +58,8 @@ impl Frame {
 
         let lefts = self.columns.iter().map(|column| column.at_rows(&left_rows));
         let rights = added.iter().map(|column| column.at_rows(&right_rows));
-        let columns = lefts.chain(rights).map(|column| Column { clamped: 0, ..column }).collect();
-        Ok(Frame { rows, columns, ..*self })
+        let columns = lefts.chain(rights).map(|column| Ok(Column { clamped: 0, ..column? }));
+        Ok(Frame { rows, columns: try_collected(width, columns)?, ..*self })
     }
 }
 
@@ -65,7 +71,7 @@ fn translation(from: &Column, to: &Column, places: u32) -> Result<Translation, S
     Ok(match (from.kind, to.kind) {
         (Kind::Absent, _) | (_, Kind::Absent) => Box::new(|_| None),
         (Kind::String, Kind::String) => {
-            let codes = Vec::from_iter(from.texts().map(|text| to.code(text)));
+            let codes = collected(from.distinct(), from.texts().map(|text| to.code(text)))?;
             Box::new(move |code| codes[code as usize - 1])
         }
         (Kind::String, _) | (_, Kind::String) => {

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use crate::limits::{self, MOST_CATEGORIES};
+use crate::memory::{collected, try_collected};
 use crate::{Column, Frame, Kind, quoted};
 
 impl Frame {
@@ -18,7 +19,8 @@ impl Frame {
                 "column {shown} has {distinct} distinct strings, and the limit is {MOST_CATEGORIES}"
             ));
         }
-        limits::check_size(self.rows, self.columns.len() - 1 + distinct)?;
+        let width = self.columns.len() - 1 + distinct;
+        limits::check_size(self.rows, width)?;
 
         let names = Vec::from_iter(source.texts().map(|text| format!("{name}.{text}")));
         let taken: HashSet<_> = self.columns.iter().map(Column::name).collect();
@@ -29,11 +31,13 @@ impl Frame {
             ));
         }
         let indicators = names.into_iter().zip(1..).map(|(name, code)| {
-            let values = source.values.iter().map(|&value| i32::from(value == code)).collect();
-            Column::of_numbers(name, Kind::Int, values, source.present.clone())
+            let values = source.values.iter().map(|&value| i32::from(value == code));
+            let values = collected(self.rows, values)?;
+            Ok(Column::of_numbers(name, Kind::Int, values, source.present.clone()))
         });
-        let mut columns = self.columns.clone();
-        columns.splice(position..=position, indicators);
+        let [before, after] = [&self.columns[..position], &self.columns[position + 1..]]
+            .map(|kept| kept.iter().cloned().map(Ok));
+        let columns = try_collected(width, before.chain(indicators).chain(after))?;
         Ok(Frame { columns, ..*self })
     }
 }

@@ -1,0 +1,78 @@
+//! Makes each large allocation fail in turn.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr;
+
+use mnc_formats::BUFFER_BYTES;
+use mnc_graph::{Operand, Projection, Verb};
+
+use super::{SCALE, frame, read_jsonl};
+
+/// Even a byte for each row is more than any buffer of fixed size.
+const ROWS: usize = BUFFER_BYTES + 1;
+
+thread_local! {
+    /// How many more large allocations succeed.
+    static RATION: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+struct Rationed;
+
+#[global_allocator]
+static ALLOCATOR: Rationed = Rationed;
+
+// SAFETY: Each call fails, or goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Rationed {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() >= ROWS && RATION.replace(RATION.get().saturating_sub(1)) == 0 {
+            return ptr::null_mut();
+        }
+        // SAFETY: The caller vouches for the layout.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: The memory came from `alloc`, with this layout.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[track_caller]
+fn assert_survives<T>(work: impl Fn() -> Result<T, String>) {
+    for ration in 0.. {
+        RATION.set(ration);
+        let outcome = work();
+        RATION.set(usize::MAX);
+        match outcome {
+            Ok(_) => return assert!(ration > 0, "nothing large was allocated"),
+            Err(message) => assert!(message.contains("out of memory"), "{message}"),
+        }
+    }
+}
+
+#[test]
+fn reading_is_refused_when_memory_runs_out() {
+    let scattered = String::from_iter((0..ROWS / 2).map(|row| format!(r#"{{"s":"{row}"}}{{}}"#)));
+    let wide = format!(r#"{{"v":{:?}}}"#, [0; 5000]);
+    let long = format!(r#"{{"s":"{}"}}"#, "x".repeat(ROWS));
+    for text in [scattered + "{}", wide, long] {
+        assert_survives(|| read_jsonl(&mut text.as_bytes(), SCALE));
+    }
+}
+
+#[test]
+fn a_verb_is_refused_when_memory_runs_out() {
+    let table = frame(&String::from_iter((0..ROWS).map(|id| format!(r#"{{"id":{id},"s":"x"}}"#))));
+    let ids = table.apply(&Verb::Columns(vec!["id".into()]), None).unwrap();
+    for verb in [
+        Verb::Filter { column: "id".into(), comparison: "ge".into(), operand: Operand::Stored(0) },
+        Verb::Group { key: "id".into(), aggregate: "count".into(), column: "s".into() },
+        Verb::Merge { key: "id".into() },
+        Verb::OneHot { column: "s".into() },
+    ] {
+        assert_survives(|| table.apply(&verb, Some(&ids)));
+    }
+    assert_survives(|| table.project(&Projection::Values));
+}
