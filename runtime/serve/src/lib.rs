@@ -5,6 +5,7 @@
 //! complete request becomes a job (`run`), and `workers` has the threads that do both.
 
 mod body;
+mod buffer;
 mod connection;
 mod contract;
 mod files;
@@ -81,7 +82,8 @@ impl Server<'_> {
         let notes = String::from_iter(defaults.notes.iter().map(|note| format!("note: {note}\n")));
         let greeting = format!("{}\n{notes}listening on http://{address}\n", contract.summary());
         let (defaults, threads) = (Arc::new(defaults), flags.threads_of_a_run());
-        let program = Program { plan, executor, defaults, threads };
+        let most_reply_bytes = buffer::most_reply_bytes(flags.max_body as usize);
+        let program = Program { plan, executor, defaults, threads, most_reply_bytes };
         let (queue, desk) = workers::queue();
         let served =
             listen::prepare(listener, Routes::new(contract, queue, flags)).and_then(|runtime| {

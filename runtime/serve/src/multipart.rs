@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
 
 use futures_util::{FutureExt, stream};
 use hyper::body::Bytes;
@@ -9,6 +10,7 @@ use memchr::memmem;
 use multer::Multipart;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use crate::buffer::Buffer;
 use crate::reply::{self, FORM, Refusal, Response};
 
 /// Far more than a program has inputs.
@@ -51,22 +53,25 @@ pub struct Item<'a> {
 }
 
 /// A single item is the whole body.
-pub fn reply(items: Vec<Item>) -> Response {
+pub fn reply(items: Vec<Item>) -> io::Result<Response> {
     let items = match <[Item; 1]>::try_from(items) {
-        Ok([item]) => return reply::ok(item.content_type, item.content),
+        Ok([item]) => return Ok(reply::ok(item.content_type, item.content)),
         Err(items) => items,
     };
-    let (boundary, mut body) = (unused_boundary(&items), Vec::new());
+    // The items have already been held to the reply's limit.
+    let (boundary, mut body) = (unused_boundary(&items), Buffer::new(usize::MAX));
     for Item { name, content_type, content } in items {
         let name = utf8_percent_encode(name, QUOTED);
-        let head = format!(
+        write!(
+            body,
             "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\
              Content-Type: {content_type}\r\n\r\n"
-        );
-        [head.as_bytes(), &content, b"\r\n"].iter().for_each(|bytes| body.extend_from_slice(bytes));
+        )?;
+        body.write_all(&content)?;
+        body.write_all(b"\r\n")?;
     }
-    body.extend_from_slice(format!("--{boundary}--\r\n").as_bytes());
-    reply::ok(&format!("{FORM}; boundary={boundary}"), body)
+    write!(body, "--{boundary}--\r\n")?;
+    Ok(reply::ok(&format!("{FORM}; boundary={boundary}"), body.take()))
 }
 
 /// It comes from the content, so that one request always gets the same bytes.

@@ -1,7 +1,8 @@
-//! Keeps a damaged Parquet upload from ending a compiled server.
+//! Keeps a damaged Parquet upload from ending the server.
 //!
-//! The `parquet` crate panics on some damaged pages. mnc catches that, but a compiled executable
-//! cannot unwind. There, a child process reads the file first.
+//! The `parquet` crate panics on some damaged pages, allocates what a header claims, and recurses as
+//! deep as a schema nests. Only a panic can be caught, and not even that in a compiled executable, so
+//! a child process reads the file first.
 
 #![allow(unsafe_code)]
 
@@ -15,8 +16,7 @@ use mnc_host::parts::{READERS, Reading, Shelf};
 use crate::reply::Refusal;
 
 pub fn check(plan: &Plan, parts: &[(String, Bytes)]) -> Result<(), Refusal> {
-    let reader = READERS[Part::Parquet as usize].installed().filter(|_| cfg!(panic = "abort"));
-    let Some(read) = reader else { return Ok(()) };
+    let Some(read) = READERS[Part::Parquet as usize].installed() else { return Ok(()) };
     for input in plan.inputs.iter().filter(|input| input.format == Format::Parquet) {
         let Some((name, file)) = parts.iter().rfind(|(name, _)| *name == input.name) else {
             continue;
@@ -24,7 +24,8 @@ pub fn check(plan: &Plan, parts: &[(String, Bytes)]) -> Result<(), Refusal> {
         let (source, shelf) = (Box::new(Cursor::new(file.clone())), &mut Shelf::default());
         let reading = Reading { source, path: "", format: &input.format, scale: plan.scale, shelf };
         if !returns(|| drop(read(reading))).map_err(Refusal::failed)? {
-            return Err(Refusal::bad(format!("in '{name}': the Parquet file is damaged")));
+            let cause = "the Parquet file is damaged, or needs more memory than there is";
+            return Err(Refusal::bad(format!("in '{name}': {cause}")));
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use mnc_graph::{Failure, Plan};
 use mnc_host::parts::Form;
 use mnc_host::{Answer, Body, Executor, Inputs, Results};
 
+use crate::buffer::Buffer;
 use crate::contract::{Route, content_type};
 use crate::multipart::{self, Item};
 use crate::rehearsal;
@@ -24,6 +25,7 @@ pub struct Program<'a> {
     pub executor: &'a dyn Executor,
     pub defaults: Arc<Inputs>,
     pub threads: usize,
+    pub most_reply_bytes: usize,
 }
 
 /// For a stage that fails only by the request's fault, or by a bug.
@@ -44,18 +46,8 @@ impl Program<'_> {
         let answer = Answer::profiled(plan, &inputs, &results).map_err(Refusal::failed)?;
         let answer = answer.with_late_frames().map_err(bad_request)?;
         let mut notes = answer.notes.clone();
-        let response = match route {
-            Route::Run => multipart::reply(files(&answer, &mut notes)?),
-            Route::FrameCsv => multipart::reply(tables(&answer, &mut notes)?),
-            Route::Frame => {
-                reply::ok(JSON, written(|out| answer.write_frames(Form::Records, out))?)
-            }
-            Route::RunJson => {
-                let outputs = answer.reply_outputs().map_err(Refusal::failed)?;
-                reply::ok(JSON, written(|out| answer.write_reply(outputs, out))?)
-            }
-        };
-        Ok(reply::with_notes(response, &notes))
+        let response = render(route, &answer, &mut notes, &mut Buffer::new(self.most_reply_bytes));
+        Ok(reply::with_notes(response.map_err(Refusal::failed)?, &notes))
     }
 
     fn inputs(&self, Job { route, boundary, body }: Job) -> Result<Inputs, Refusal> {
@@ -79,40 +71,58 @@ impl Program<'_> {
     }
 }
 
-fn written(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<Vec<u8>, Refusal> {
-    let mut bytes = Vec::new();
-    write(&mut bytes).map(|()| bytes).map_err(Refusal::failed)
+fn render(
+    route: Route,
+    answer: &Answer,
+    notes: &mut Vec<String>,
+    out: &mut Buffer,
+) -> io::Result<Response> {
+    match route {
+        Route::Run => return multipart::reply(files(answer, notes, out)?),
+        Route::FrameCsv => return multipart::reply(tables(answer, notes, out)?),
+        Route::Frame => answer.write_frames(Form::Records, out)?,
+        Route::RunJson => {
+            answer.write_reply(answer.reply_outputs().map_err(io::Error::other)?, out)?;
+        }
+    }
+    Ok(reply::ok(JSON, out.take()))
 }
 
 /// Each `out::`, then the profiles, then the frames' schemas.
-fn files<'a>(answer: &Answer<'a>, notes: &mut Vec<String>) -> Result<Vec<Item<'a>>, Refusal> {
+fn files<'a>(
+    answer: &Answer<'a>,
+    notes: &mut Vec<String>,
+    out: &mut Buffer,
+) -> io::Result<Vec<Item<'a>>> {
     let (plan, mut items) = (answer.plan, Vec::new());
     for output in &plan.outputs {
-        let (name, mut content) = (output.name.as_str(), Vec::new());
-        let value = answer.produced(output).map_err(Refusal::failed)?;
-        let found = (answer.encode(&output.path, &[(&output.format, value)], &mut content))
-            .map_err(|error| Refusal::failed(format!("out::{name}: {error}")))?;
+        let (name, value) = (&*output.name, answer.produced(output).map_err(io::Error::other)?);
+        let found = (answer.encode(&output.path, &[(&output.format, value)], out))
+            .map_err(|error| io::Error::other(format!("out::{name}: {error}")))?;
         notes.extend(found.iter().map(|note| format!("out::{name}: {note}")));
-        items.push(Item { name, content_type: content_type(output), content });
+        items.push(Item { name, content_type: content_type(output), content: out.take() });
     }
     if !plan.profiles.is_empty() {
-        let content = written(|out| answer.write_profiles(out))?;
-        items.push(Item { name: "profiles", content_type: JSON, content });
+        answer.write_profiles(out)?;
+        items.push(Item { name: "profiles", content_type: JSON, content: out.take() });
     }
     if !plan.frames.is_empty() {
-        let content = written(|out| answer.write_frames(Form::Schema, out))?;
-        items.push(Item { name: "frames", content_type: JSON, content });
+        answer.write_frames(Form::Schema, out)?;
+        items.push(Item { name: "frames", content_type: JSON, content: out.take() });
     }
     Ok(items)
 }
 
-fn tables<'a>(answer: &'a Answer, notes: &mut Vec<String>) -> Result<Vec<Item<'a>>, Refusal> {
+fn tables<'a>(
+    answer: &'a Answer,
+    notes: &mut Vec<String>,
+    out: &mut Buffer,
+) -> io::Result<Vec<Item<'a>>> {
     let mut items = Vec::new();
     for (name, table) in answer.frames() {
-        let mut content = Vec::new();
-        let note = table.write(Form::Csv, &mut content).map_err(Refusal::failed)?;
+        let note = table.write(Form::Csv, out)?;
         notes.extend(note.map(|note| format!("frame::{name}: {note}")));
-        items.push(Item { name, content_type: CSV, content });
+        items.push(Item { name, content_type: CSV, content: out.take() });
     }
     Ok(items)
 }
