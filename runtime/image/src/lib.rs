@@ -4,22 +4,26 @@
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Cursor, Write};
+use std::hint::black_box;
+use std::io::{self, Cursor, Read, Write};
 
 use image::codecs::{bmp::BmpEncoder, jpeg::JpegEncoder, png::PngEncoder};
 use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
-use mnc_formats::{Loaded, Rewindable, read_all, reserve, text};
+use mnc_formats::{Loaded, Rewindable, read_all, reserve, text, unreadable};
 use mnc_graph::{ImageKind, Tensor};
 use mnc_ops::shape::Shown;
 
 const MOST_SAMPLES: u64 = 1 << 30;
 const JPEG_QUALITY: u8 = 90;
+/// Enough to tell the codec.
+const SIGNATURE_BYTES: u64 = 16;
 
 /// The content decides the codec.
 pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
-    let bytes = read_all(source)?;
+    let mut bytes = read_all(&mut source.take(SIGNATURE_BYTES))?;
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let format = format.ok_or("it is not a PNG, JPEG or BMP image")?;
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
     if format == ImageFormat::Jpeg && !has_jpeg_end(&bytes) {
         return Err("the image is damaged: the JPEG is cut short".to_owned());
     }
@@ -36,10 +40,16 @@ pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
             "{width} x {height} pixels pass the limit of {MOST_SAMPLES} samples in an image"
         ));
     }
-    let mut data = Vec::new();
-    reserve(&mut data, count as usize)?;
-    let mut samples = vec![0; count as usize];
+    let count = count as usize;
+    let no_room = |_| format!("out of memory for an image of {width} x {height} pixels");
+    let (mut samples, mut data) = (Vec::new(), Vec::new());
+    reserve(&mut samples, count).map_err(no_room)?;
+    // A decoder cannot refuse its working memory, which is less than the tensor's. So the room for
+    // the tensor is found first, and lent to the decoder.
+    reserve(black_box(&mut Vec::<i32>::new()), count).map_err(no_room)?;
+    samples.resize(count, 0);
     decoder.read_image(&mut samples).map_err(damaged)?;
+    reserve(&mut data, count).map_err(no_room)?;
     data.extend(samples.into_iter().map(i32::from));
     let shape = [height.into(), width.into(), channels.into()];
     Loaded::new(&shape[..if channels == 1 { 2 } else { 3 }], data, Vec::new())
@@ -76,7 +86,8 @@ pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Resul
     let (mut samples, note) = text::bytes(tensor);
     let mut notes = Vec::from_iter(note);
     if (kind, colour) == (ImageKind::Jpeg, ExtendedColorType::Rgba8) {
-        samples = samples.chunks(4).flat_map(|pixel| &pixel[..3]).copied().collect();
+        let mut is_colour = [true, true, true, false].into_iter().cycle();
+        samples.retain(|_| is_colour.next() == Some(true));
         colour = ExtendedColorType::Rgb8;
         notes.push("the alpha channel was dropped, since JPEG has none".to_owned());
     }

@@ -38,7 +38,8 @@ fn what_a_write_loses_is_noted() {
     assert_eq!(read(&bytes).unwrap().data(), [0, 7, 255]);
     assert_eq!(notes, ["2 value(s) clamped to 0..255"]);
     let (bytes, notes) = written(&ramp(&[2, 2, 4]), ImageKind::Jpeg);
-    assert_eq!(read(&bytes).unwrap().shape(), [2, 2, 3]);
+    let colours = ramp(&[2, 2, 4]).data().chunks(4).flat_map(|it| &it[..3]).copied().collect();
+    assert_eq!(bytes, written(&Tensor::new(vec![2, 2, 3], colours).unwrap(), ImageKind::Jpeg).0);
     assert!(notes[0].contains("alpha"));
     for shape in [&[4][..], &[0, 2], &[2, 2, 2]] {
         assert!(crate::write(&ramp(shape), ImageKind::Png, &mut Vec::new()).is_err());
