@@ -75,6 +75,8 @@ impl Manifest {
 impl Entry {
     pub fn matches(&self, source: &mut dyn Read) -> io::Result<bool> {
         let mut digest = Sha256::new();
+        // One byte too many settles it, and a link may lead to a device that never ends.
+        let source = source.take(self.bytes.saturating_add(1));
         let mut source = io::BufReader::with_capacity(mnc_formats::BUFFER_BYTES, source);
         let bytes = io::copy(&mut source, &mut digest)?;
         Ok(bytes == self.bytes && format!("{:x}", digest.finalize()) == self.sha256)

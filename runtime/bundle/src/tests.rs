@@ -49,4 +49,8 @@ fn extraction_stays_in_its_folder_and_replaces_nothing() {
     assert!(verify_extracted(&target).unwrap_err().contains("p.mnd differs"));
     assert!(bundle.extract(&target).unwrap_err().contains("in the way"));
     assert_eq!(fs::read(target.join("p.mnd")).unwrap(), b"edit");
+
+    fs::remove_file(target.join("p.mnd")).unwrap();
+    std::os::unix::fs::symlink("/dev/zero", target.join("p.mnd")).unwrap();
+    assert!(verify_extracted(&target).unwrap_err().contains("p.mnd differs"));
 }
