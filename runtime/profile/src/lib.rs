@@ -15,6 +15,6 @@ mod synth;
 mod tests;
 mod value;
 
-pub use path::{check_path, field};
+pub use path::field;
 pub use profile::Profile;
 pub use synth::synth;

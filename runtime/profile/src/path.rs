@@ -9,12 +9,7 @@ use crate::groups::{GROUPS, Group};
 use crate::spectrum::Eigenvalue;
 use crate::value::{Fields, Style, Value, fields};
 
-/// Refuses a path that no matrix has. It is given without the value's name.
-pub fn check_path(path: &[String]) -> Result<(), String> {
-    Field::at(path).map(drop)
-}
-
-/// The planes of a rank-3 value have to agree on the field.
+/// The path is given without the value's name. The planes of a rank-3 value have to agree on the field.
 pub fn field(value: &Tensor, path: &[String]) -> Result<Tensor, String> {
     let (field, mut planes) = (Field::at(path)?, planes(value)?);
     planes.dedup_by_key(|plane| plane.data);
@@ -48,9 +43,11 @@ pub struct Field {
 }
 
 impl Field {
-    fn at(path: &[String]) -> Result<Field, String> {
+    fn at(mut path: &[String]) -> Result<Field, String> {
+        while path.len() > 1 && path[0] == "properties" {
+            path = &path[1..];
+        }
         match path {
-            [first, rest @ ..] if first == "properties" && !rest.is_empty() => Field::at(rest),
             [name] => Field::named(name),
             [group, name] => match Field::named(name)? {
                 field if field.group.0 == group => Ok(field),
@@ -86,20 +83,19 @@ impl Field {
     /// Gives a boolean, an integer, or a list of integers.
     pub fn read(self, analysis: &Analysis) -> Result<Value, String> {
         let (name, Matrix { rows, cols, .. }) = (self.name, analysis.matrix);
+        let not_square = || format!("a {rows} x {cols} matrix is not square, so it has no {name}");
         let absent = || match (rows == cols, analysis.is_computed()) {
             (true, true) => {
                 format!("{name} is unknown: the spectrum is undetermined, and may be complex")
             }
-            (false, _) if rows.max(cols) <= TIER_2_SIDE || name == "order" => {
-                format!("a {rows} x {cols} matrix is not square, so it has no {name}")
-            }
+            (false, _) if rows.max(cols) <= TIER_2_SIDE || name == "order" => not_square(),
             _ => format!("{name} is not computed above {TIER_2_SIDE} x {TIER_2_SIDE}"),
         };
         if name == "determinant" {
             return match analysis.properties.determinant {
                 Some(exact) => Ok(Value::Integer(exact)),
                 None if rows == cols => Err("the determinant is too large to be exact".into()),
-                None => Err(format!("a {rows} x {cols} matrix is not square, so it has no {name}")),
+                None => Err(not_square()),
             };
         }
         let found = path_fields(self.group, analysis).into_iter().find(|&(other, _)| other == name);

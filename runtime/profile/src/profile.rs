@@ -37,12 +37,6 @@ impl Profile {
         Ok(Profile { name: name.into(), is_stack: value.shape().len() == 3, runs })
     }
 
-    /// One descriptor, or for a value of rank 3 an array with one for each plane.
-    pub fn json(&self) -> String {
-        let joined = self.descriptors().join(",");
-        if self.is_stack { format!("[{joined}]") } else { joined }
-    }
-
     /// A JSON object for each plane.
     pub fn descriptors(&self) -> Vec<String> {
         let planes =

@@ -9,14 +9,15 @@ use crate::value::general;
 #[test]
 fn a_descriptor_has_every_field_in_order() {
     let profile = Profile::of("b", &square(&[0, 1, 0, 0, 0, 1, 0, 0, 0])).unwrap();
-    assert_eq!(profile.json(), include_str!("shift.json").replace('\n', ""));
+    assert_eq!(profile.descriptors(), [include_str!("shift.json").replace('\n', "")]);
 }
 
 #[test]
 fn equal_planes_share_a_report_but_not_a_descriptor() {
     let data = [[1, 2, 3, 4], [1, 2, 3, 4], [5, 0, 0, 5]].concat();
     let profile = Profile::of("cube", &Tensor::new(vec![3, 2, 2], data).unwrap()).unwrap();
-    let planes: Vec<Value> = serde_json::from_str(&profile.json()).unwrap();
+    let parsed = |text: &String| serde_json::from_str::<Value>(text).unwrap();
+    let planes = Vec::from_iter(profile.descriptors().iter().map(parsed));
     let summary =
         |plane: &Value| json!([plane["basic_id"]["name"], plane["linear_algebra"]["trace"]]);
     let expected = json!([["cube[0]", 5], ["cube[1]", 5], ["cube[2]", 10]]);

@@ -19,7 +19,7 @@ fn square(data: &[i32]) -> Tensor {
 }
 
 fn descriptor(matrix: &Tensor) -> Value {
-    serde_json::from_str(&Profile::of("a", matrix).unwrap().json()).unwrap()
+    serde_json::from_str(&Profile::of("a", matrix).unwrap().descriptors()[0]).unwrap()
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 use mnc_graph::Tensor;
 
 use super::{assert_refused, square};
-use crate::{check_path, field};
+use crate::field;
 
 fn parts(path: &str) -> Vec<String> {
     path.split('.').map(String::from).collect()
@@ -36,13 +36,14 @@ fn a_field_is_a_scalar_or_a_vector() {
 }
 
 #[test]
-fn a_path_that_no_matrix_has_is_refused_without_one() {
+fn a_path_that_no_matrix_has_is_refused() {
+    let read = |path| field(&square(&[1]), &parts(path));
     for path in ["note", "condition_number", "computed", "sparsity_ratio", "taxonomy.inherits"] {
-        assert_refused(check_path(&parts(path)), "is not an integer field");
+        assert_refused(read(path), "is not an integer field");
     }
-    assert_refused(check_path(&parts("determinent")), "did you mean 'determinant'?");
-    assert_refused(check_path(&parts("structure.rank")), "in the group linear_algebra");
-    assert_refused(check_path(&parts("dimensions.shape.0")), "not a field");
+    assert_refused(read("determinent"), "did you mean 'determinant'?");
+    assert_refused(read("structure.rank"), "in the group linear_algebra");
+    assert_refused(read("dimensions.shape.0"), "not a field");
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn two_keys_that_some_matrix_meets_are_met() {
             (i, j) if is_mirrored => at(&noise, i, j) * i32::from(j <= i + upper),
             _ => at(&noise, i, j) * i32::from(i <= j + lower && j <= i + upper),
         });
-        let text = crate::Profile::of("a", &matrix).unwrap().json();
+        let text = crate::Profile::of("a", &matrix).unwrap().descriptors().concat();
         let held = Vec::from_iter(
             flags.iter().filter(|flag| text.contains(&format!("\"is_{flag}\":true"))),
         );
