@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.calls import Stored
+from bench.library import Stored
 
 Real = NDArray[np.float64]
 

@@ -10,11 +10,11 @@ import re
 import statistics
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from bench import programs
 from bench.commands import build_c, build_maned, output_of
 from bench.figures import Figure, Figures, ratio
+from bench.launcher import Launcher
 from bench.measure import Plan, Probe, interleave
 from bench.report import cell, ratio_table, table, times
 
@@ -28,19 +28,7 @@ CHAIN_FLAGS = {
 }
 
 
-class Launch(NamedTuple):
-    answer: str
-    milliseconds: float
-    peak_mib: float
-
-
-def launch(launcher: str, executable: str) -> Launch:
-    answer, _, usage = output_of([launcher, executable]).rstrip().rpartition("\n")
-    milliseconds, peak_kib = map(float, usage.split())
-    return Launch(answer, milliseconds, peak_kib / 1024)
-
-
-def measure_start(plan: Plan, launcher: str) -> Figures:
+def measure_start(plan: Plan, launcher: Launcher) -> Figures:
     Path("trivial.c").write_text(TRIVIAL_C)
     executables = {
         "mnc": build_maned(plan.mnc, programs.small(), "small", "--verify"),
@@ -52,7 +40,7 @@ def measure_start(plan: Plan, launcher: str) -> Figures:
         figures["bytes"][name] = Figure([Path(path).stat().st_size], note=", ".join(libraries))
     for _ in range(plan.passes):
         turns = [
-            [launch(launcher, path).milliseconds for path in executables.values()]
+            [launcher.launch(path).milliseconds for path in executables.values()]
             for _ in range(STARTS_A_PASS)
         ]
         for name, starts in zip(executables, zip(*turns, strict=True), strict=True):
@@ -60,12 +48,12 @@ def measure_start(plan: Plan, launcher: str) -> Figures:
     return figures
 
 
-def measure_memory(plan: Plan, launcher: str) -> Figures:
+def measure_memory(plan: Plan, launcher: Launcher) -> Figures:
     figures = Figures({build: {} for build in CHAIN_FLAGS})
     answers: dict[str, str] = {}
 
     def peak_mib(executable: str, length: str, figure: Figure) -> float:
-        result = launch(launcher, executable)
+        result = launcher.launch(executable)
         if answers.setdefault(length, result.answer) != result.answer:
             figure.status = "wrong"
         return result.peak_mib
@@ -82,7 +70,7 @@ def measure_memory(plan: Plan, launcher: str) -> Figures:
 
 
 def measure(plan: Plan) -> Figures:
-    launcher = build_c(Path(__file__).resolve().parent.parent / "launch.c")
+    launcher = Launcher()
     return Figures(measure_start(plan, launcher) | measure_memory(plan, launcher))
 
 

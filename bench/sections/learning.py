@@ -17,10 +17,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.calls import SERIAL, Stored, best_of, compiled, timer
+from bench.calls import SERIAL, best_of, compiled, timer
 from bench.commands import Failed, build_maned
 from bench.figures import Figure, Figures, ratio
 from bench.learning_tasks import Task, tasks
+from bench.library import Stored
 from bench.measure import Plan, Probe, failure_noted_in, interleave
 from bench.report import cell, table, times
 

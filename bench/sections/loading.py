@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.commands import Failed, build_c, build_maned, output_of
+from bench.commands import Failed, build_maned, output_of
 from bench.figures import Figure, Figures, ratio
+from bench.launcher import Launcher
 from bench.measure import Plan, Probe, interleave
 from bench.report import cell, table, times
-from bench.sections.footprint import launch
 
 CSV_COLUMNS = 10
 MEMORY = "Peak MiB"
@@ -139,10 +139,10 @@ def measure(plan: Plan) -> Figures:
             if entrant == "mnc" and "maned" in plan.rivals:
                 enter(subject, "maned", partial(run_maned, f"{executable}.mnd"), total)
 
-    launcher = build_c(Path(__file__).resolve().parent.parent / "launch.c")
+    launcher = Launcher()
 
     def peak_mib(executable: str) -> float:
-        return launch(launcher, executable).peak_mib
+        return launcher.launch(executable).peak_mib
 
     peaks = {"loaded": executables[CSV, "mnc"], "idle": CSV.build(plan, "idle", 1)[0]}
     figures[MEMORY] = {state: Figure() for state in peaks}

@@ -19,7 +19,7 @@ import numpy as np
 from bench import reference
 from bench.commands import build_maned, output_of
 from bench.figures import Figure, Figures
-from bench.measure import Entrant, Plan, Worker, interleave, milliseconds_of
+from bench.measure import Entrant, Plan, Probe, Worker, interleave, milliseconds_of
 from bench.report import ratio_table
 from bench.workload import Workload, write_csv_files
 
@@ -78,14 +78,16 @@ def measure(plan: Plan) -> Figures:
     write_csv_files(workload.data)
     maned = Worker(plan, Entrant("maned", 1, "wall"))
     with serving(plan.mnc) as address, contextlib.closing(maned):
-        local, probes, figures = maned.prepare(NAME), [], Figures()
+        probes: list[Probe] = [maned.prepare(NAME)] if "maned" in plan.rivals else []
+        local = probes[0][0] if probes else Figure(status="unsupported")
+        figures = Figures()
         for row, has_shapes in [(f"{NAME}, with shapes", True), (f"{NAME}, no hints", False)]:
             once, _ = client(plan, workload, address, 1, has_shapes)
             often, is_right = client(plan, workload, address, 1 + WARM_JOBS, has_shapes)
             routed = Figure(status="right" if is_right else "wrong")
             probes.append((routed, partial(job_milliseconds, once, often)))
-            figures[row] = {"Maned, local": local[0], "mnc, on a worker": routed}
-        interleave([*probes, local], plan.passes)
+            figures[row] = {"Maned, local": local, "mnc, on a worker": routed}
+        interleave(probes, plan.passes)
     return figures
 
 
