@@ -21,5 +21,8 @@ mod vocabulary;
 mod wiring;
 
 pub use diagnostic::{Code, Diagnostic, Severity};
-pub use limits::{MAX_EXPANSION_STEPS, MAX_NAME_BYTES, MAX_NESTING, MAX_SOURCE_BYTES};
+pub use limits::{
+    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
+    MAX_SOURCE_BYTES, MAX_TOKENS,
+};
 pub use script::Script;

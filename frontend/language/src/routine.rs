@@ -3,6 +3,7 @@
 //!
 //! The numbers are positions, so a module borrows nothing and a script can own it beside its tree.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ pub struct Module {
     pub literals: Vec<Arc<Tensor>>,
     pub top_level: TopLevel,
     pub devices: Vec<Device>,
+    pub device_positions: HashMap<String, usize>,
 }
 
 /// The statements outside every flow.
@@ -41,13 +43,6 @@ pub enum Printed {
     Line(String),
     /// A position among the routine's returns. The span of that return's name covers the terms.
     Value(usize),
-}
-
-/// Something valid that mnc cannot run.
-#[derive(Clone)]
-pub struct Construct {
-    pub description: String,
-    pub span: Span,
 }
 
 pub struct Routine {
@@ -158,7 +153,7 @@ impl Routine {
 impl Module {
     /// A position in `devices`.
     pub fn device(&self, alias: &str) -> Option<usize> {
-        self.devices.iter().position(|device| device.alias == alias)
+        self.device_positions.get(alias).copied()
     }
 
     /// The routines that a whole run executes.

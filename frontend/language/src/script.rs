@@ -3,10 +3,10 @@
 use mnc_graph::{Failure, Program};
 
 use crate::check::check;
-use crate::compile::Run;
-use crate::diagnostic::{Counted, Diagnostic, Nearest, Report};
+use crate::compile::{OutOfRoom, Run};
+use crate::diagnostic::{Counted, Diagnostic, Nearest, Problem, Report};
 use crate::expand::{expand_all, expand_prints};
-use crate::routine::{Construct, Module, Routine};
+use crate::routine::{Module, Routine};
 use crate::source::SourceFile;
 use crate::syntax::{self, Item, Span};
 use crate::wiring::Wiring;
@@ -95,21 +95,14 @@ impl Script {
         let expansions = expand_all(module, &wiring, &self.source, &mut report);
         // A helper is held to the limits of a scheduled flow only now that it is one.
         if report.errors() > 0 {
-            let details = report.render(&self.source, false);
-            return Err(Failure::Refused(format!(
-                "{}\n{}",
-                self.summary(&report),
-                details.trim_end()
-            )));
+            return Err(self.late_refusal(&report));
         }
         let prints = expand_prints(module, &wiring, whole.as_ref(), &self.source, &mut report);
         let run = Run { module, source: &self.source, wiring, expansions, prints, whole };
-        run.program().map_err(|Construct { description, span }| {
-            let place = self.source.place(span);
-            Failure::Unsupported(format!(
-                "{description} on line {} is not supported yet\n{}",
-                place.line, place.excerpt
-            ))
+        run.program().map_err(|OutOfRoom(span)| {
+            let mut report = Report::default();
+            report.add(span, Problem::GraphsTooLarge);
+            self.late_refusal(&report)
         })
     }
 
@@ -125,6 +118,12 @@ impl Script {
                 name.escape_debug()
             ))
         })
+    }
+
+    /// For the errors that only compiling finds, which [`render`](Self::render) has not shown.
+    fn late_refusal(&self, report: &Report) -> Failure {
+        let details = report.render(&self.source, false);
+        Failure::Refused(format!("{}\n{}", self.summary(report), details.trim_end()))
     }
 
     fn summary(&self, report: &Report) -> String {

@@ -86,14 +86,14 @@ pub struct ListedOp {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
-    /// The language defines it, and mnc cannot run it.
-    Unsupported,
+    /// The frontend puts something else in its place, or refuses it if a return needs it.
+    StandIn,
     /// The language gives it no meaning.
     RegistryOnly,
 }
 
-const fn unsupported(name: &'static str, arity: usize, keys: Option<&'static [&str]>) -> ListedOp {
-    ListedOp { name, arity, keys, status: Status::Unsupported }
+const fn stand_in(name: &'static str, arity: usize) -> ListedOp {
+    ListedOp { name, arity, keys: None, status: Status::StandIn }
 }
 
 const fn registry_only(name: &'static str, arity: usize, keys: &'static [&str]) -> ListedOp {
@@ -101,14 +101,14 @@ const fn registry_only(name: &'static str, arity: usize, keys: &'static [&str]) 
 }
 
 /// Stands for the body of a `calc::ml::` definition that expands into several flows.
-pub const MODEL_FIT: &ListedOp = &unsupported("calc::ml::", 0, None);
+pub const MODEL_FIT: &ListedOp = &stand_in("calc::ml::", 0);
 
 /// Stands for a term that the top level may hold but that gives no tensor, such as a string.
-pub const NO_TENSOR: &ListedOp = &unsupported("no tensor", 0, None);
+pub const NO_TENSOR: &ListedOp = &stand_in("no tensor", 0);
 
 const LISTED: &[ListedOp] = &[
-    unsupported("ml_fit", 2, None),
-    unsupported("synth", 0, None),
+    stand_in("ml_fit", 2),
+    stand_in("synth", 0),
     registry_only("gelu", 1, &[]),
     registry_only("silu", 1, &[]),
     registry_only("softplus", 1, &[]),

@@ -41,8 +41,7 @@ struct Boosting {
 pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
     let boosting = parts.set_up(|flow, inputs| Boosting::new(flow, inputs, &configurations[0]));
     let tree_slots = (3 << boosting.depth) - 2;
-    for (position, settings) in configurations.iter().enumerate() {
-        let mut chain = parts.chain(position);
+    parts.chains(configurations, |mut chain, settings| {
         let rounds = settings.number("rounds");
         let state = chain.start(|flow| {
             let table = [rounds, tree_slots];
@@ -61,7 +60,7 @@ pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
             ];
             boosting.outcome(flow.take(logits), &payload, settings)
         });
-    }
+    });
 }
 
 /// The constants that work on a level's nodes. Each level's come from those of the level above,

@@ -64,7 +64,7 @@ impl Builder {
     pub fn registers(&self) -> usize {
         let nodes = &self.draft.borrow().flow.nodes;
         let is_literal = |&&id: &&ValueId| matches!(nodes[id].kind, NodeKind::Literal(_));
-        let spreading = nodes.iter().map(|node| operands(node).iter().filter(is_literal).count());
+        let spreading = nodes.iter().map(|node| node.operands().iter().filter(is_literal).count());
         nodes.len() + 2 * spreading.sum::<usize>()
     }
 
@@ -165,7 +165,7 @@ impl Builder {
         flow.returns.iter().for_each(|given| is_live[given.value] = true);
         for (id, node) in flow.nodes.iter().enumerate().rev() {
             if is_live[id] {
-                operands(node).iter().for_each(|&operand| is_live[operand] = true);
+                node.operands().iter().for_each(|&operand| is_live[operand] = true);
             }
         }
         let mut live: Vec<_> = std::mem::take(&mut flow.nodes).into_iter().enumerate().collect();
@@ -184,12 +184,5 @@ impl Builder {
         }
         flow.returns.iter_mut().for_each(|given| given.value = renumbered[given.value]);
         (flow, arguments)
-    }
-}
-
-fn operands(node: &Node) -> &[ValueId] {
-    match &node.kind {
-        NodeKind::Apply { operands, .. } => operands,
-        _ => &[],
     }
 }

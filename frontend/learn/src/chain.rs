@@ -25,6 +25,8 @@ pub(crate) struct Parts<'p> {
     configurations: usize,
     /// What the definition returns, so far.
     results: Vec<Wire>,
+    admits: &'p mut dyn FnMut(&Flow) -> bool,
+    has_room: bool,
 }
 
 /// Adds the flows of one configuration.
@@ -37,19 +39,36 @@ pub(crate) struct Chain<'c, 'p> {
 impl Fit {
     /// Appends the fit's parts to the plan. `flows[step]` has the definition's parameters and
     /// returns and no body, and becomes the flow that gathers the results. The configurations take
-    /// turns among the `devices`.
-    pub fn expand(&self, plan: &mut Plan, flows: &mut Vec<Flow>, step: usize, devices: &[usize]) {
+    /// turns among the `devices`. Once `admits` refuses a part, it gives up and leaves the plan
+    /// unfinished.
+    pub fn expand(
+        &self,
+        plan: &mut Plan,
+        flows: &mut Vec<Flow>,
+        step: usize,
+        devices: &[usize],
+        admits: &mut dyn FnMut(&Flow) -> bool,
+    ) -> Option<()> {
         let (definition, arguments) = (flows[step].clone(), plan.steps[step].arguments.clone());
         let (configurations, results) = (self.configurations.len(), Vec::new());
-        let mut parts =
-            Parts { plan, flows, definition, arguments, devices, configurations, results };
+        let mut parts = Parts {
+            plan,
+            flows,
+            definition,
+            arguments,
+            devices,
+            configurations,
+            results,
+            admits,
+            has_room: true,
+        };
         match self.algorithm {
             Algorithm::Xgboost => boosting::expand(&mut parts, &self.configurations),
             Algorithm::Hmm => markov::expand(&mut parts, &self.configurations),
             algorithm => descent::expand(&mut parts, algorithm, &self.configurations),
         }
 
-        let Parts { definition, results, .. } = parts;
+        let Parts { definition, results, has_room: true, .. } = parts else { return None };
         let whole = Builder::new(&definition, "", step);
         for (given, wire) in definition.returns.iter().zip(results) {
             let name = format!("{}#{}", definition.name, given.name);
@@ -57,6 +76,7 @@ impl Fit {
         }
         (flows[step], plan.steps[step].arguments) = whole.finish();
         flows[step].is_internal = true;
+        Some(())
     }
 }
 
@@ -73,8 +93,13 @@ impl<'p> Parts<'p> {
         ports
     }
 
-    pub fn chain(&mut self, configuration: usize) -> Chain<'_, 'p> {
-        Chain { parts: self, configuration, round_flows: 0 }
+    /// Has `body` add the flows of each configuration, while there is room for them.
+    pub fn chains(&mut self, configurations: &[Settings], body: impl Fn(Chain, &Settings)) {
+        for (configuration, settings) in configurations.iter().enumerate() {
+            if self.has_room {
+                body(Chain { parts: self, configuration, round_flows: 0 }, settings);
+            }
+        }
     }
 
     fn builder(&self, suffix: &str) -> Builder {
@@ -84,6 +109,7 @@ impl<'p> Parts<'p> {
     /// A flow that keeps the books is internal, so that no model's header is ever saturated.
     fn add(&mut self, builder: Builder, keeps_books: bool) -> &mut Step {
         let (flow, arguments) = builder.finish();
+        self.has_room &= (self.admits)(&flow);
         let returns = flow.returns.iter().map(|given| given.name.clone()).collect();
         let step = Step { is_part: true, ..Step::new(flow.name.clone(), arguments, returns) };
         self.flows.push(Flow { is_internal: keeps_books, ..flow });

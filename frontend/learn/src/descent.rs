@@ -34,14 +34,13 @@ struct Standardized {
 pub fn expand(parts: &mut Parts, algorithm: Algorithm, configurations: &[Settings]) {
     let descent =
         parts.set_up(|flow, inputs| Descent::new(flow, inputs, algorithm, &configurations[0]));
-    for (position, settings) in configurations.iter().enumerate() {
-        let mut chain = parts.chain(position);
+    parts.chains(configurations, |mut chain, settings| {
         let (budget, iters) = (settings.number("budget"), settings.number("iters"));
         let [weights] = chain.repeat_within(budget, [descent.start], iters, |_, [weights]| {
             [descent.round(weights, settings)]
         });
         chain.pack(|flow| descent.outcome(flow.take(weights), settings));
-    }
+    });
 }
 
 impl Descent {

@@ -55,8 +55,7 @@ struct Model<'b> {
 
 pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
     let markov = parts.set_up(|flow, inputs| Markov::new(flow, inputs[0], &configurations[0]));
-    for (position, settings) in configurations.iter().enumerate() {
-        let mut chain = parts.chain(position);
+    parts.chains(configurations, |mut chain, settings| {
         let iters = settings.number("iters");
         let state = chain.start(|flow| markov.first_state(flow, iters, settings.0["seed"]));
         // A pass scores the model that it is given, so one more scores the last and keeps it.
@@ -74,7 +73,7 @@ pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
                 ]
             });
         chain.pack(|flow| markov.outcome(flow, state));
-    }
+    });
 }
 
 impl Markov {

@@ -13,7 +13,8 @@ use crate::syntax::{self, Application, Item, ItemKind, Span, Word};
 type Unknown = fn(String, Nearest) -> Problem;
 
 impl<'a> Checker<'a> {
-    pub(super) fn devices(&mut self, items: &'a [Item]) -> Vec<Device> {
+    /// Gives the devices, and the position of each alias among them.
+    pub(super) fn devices(&mut self, items: &'a [Item]) -> (Vec<Device>, HashMap<String, usize>) {
         let mut devices = Vec::new();
         for item in items {
             if let ItemKind::Device(block) = &item.value {
@@ -30,7 +31,7 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        devices
+        (devices, positions)
     }
 
     fn device(&mut self, syntax::Device { alias, settings }: &'a syntax::Device) -> Device {

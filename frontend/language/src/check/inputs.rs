@@ -1,5 +1,7 @@
 //! What a run loads before its flows: `tensor::` actions, frames and inputs.
 
+use std::collections::HashSet;
+
 use mnc_graph::{Embedding, Format, Requirement, Source};
 
 use super::Checker;
@@ -85,13 +87,17 @@ impl<'a> Checker<'a> {
         for Field { key, value } in object.unwrap_or_default() {
             let key = key.text.clone();
             if let Some(requirement) = requirement(&value.value) {
-                requirements.retain(|(earlier, _)| *earlier != key);
                 requirements.push((key, requirement));
             } else {
                 let expected = "an integer, true, false or a list of integers";
                 self.report.add(value.span, Problem::BadSetting { key, expected });
             }
         }
+        // The last value of a key holds.
+        let mut seen = HashSet::new();
+        requirements.reverse();
+        requirements.retain(|(key, _)| seen.insert(key.clone()));
+        requirements.reverse();
         Source::Synth(requirements)
     }
 

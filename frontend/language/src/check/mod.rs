@@ -23,8 +23,9 @@ use mnc_graph::{Scale, Tensor};
 
 use crate::declared::Data;
 use crate::diagnostic::{Problem, Report};
+use crate::limits::MAX_COPIED_BYTES;
 use crate::routine::Module;
-use crate::syntax::{Definition, Input, Item, ItemKind, Word};
+use crate::syntax::{Definition, Input, Item, ItemKind, Span, Word};
 use crate::vocabulary::is_reserved;
 
 /// What the whole file declares. The maps are ordered so that suggestions never vary.
@@ -45,6 +46,7 @@ struct Checker<'a> {
     literals: HashMap<Arc<Tensor>, usize>,
     /// `None` if the header has errors.
     scale: Option<Scale>,
+    copied_bytes: usize,
 }
 
 /// The module is sound only if no error is reported.
@@ -61,12 +63,13 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
         doubtful: HashSet::new(),
         literals: HashMap::new(),
         scale: None,
+        copied_bytes: 0,
     };
     let declarations = checker.declare(items);
     let errors = checker.report.errors();
     let scale = checker.header(items);
     checker.scale = (checker.report.errors() == errors).then_some(scale);
-    let devices = checker.devices(items);
+    let (devices, device_positions) = checker.devices(items);
     let inputs = checker.sources(items, &declarations);
     checker.outputs(items);
     let top_level = checker.top_level(items);
@@ -78,7 +81,8 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
     let mut literals: Vec<_> = checker.literals.into_iter().collect();
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(tensor, _)| tensor).collect();
-    Module { scale, routines, inputs, data: checker.data, literals, top_level, devices }
+    let data = checker.data;
+    Module { scale, routines, inputs, data, literals, top_level, devices, device_positions }
 }
 
 impl<'a> Checker<'a> {
@@ -131,6 +135,18 @@ impl<'a> Checker<'a> {
         } else if self.flows.contains_key(word.text.as_str()) {
             self.report.add(word.span, Problem::FlowNameAsValue { name: name(), role });
         }
+    }
+
+    /// A string that is written elsewhere, for the use at `span`. It is empty past the limit.
+    fn copy(&mut self, text: &str, span: Span) -> String {
+        if self.copied_bytes <= MAX_COPIED_BYTES {
+            self.copied_bytes += text.len();
+            if self.copied_bytes <= MAX_COPIED_BYTES {
+                return text.to_owned();
+            }
+            self.report.add(span, Problem::TooMuchCopied);
+        }
+        String::new()
     }
 
     fn intern(&mut self, tensor: &Arc<Tensor>) -> usize {

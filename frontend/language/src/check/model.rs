@@ -54,7 +54,8 @@ impl Checker<'_> {
             return routine;
         }
 
-        let parameters = routine.parameters.iter().enumerate();
+        // Surplus parameters have drawn an error, and each return would copy them all.
+        let parameters = routine.parameters.iter().take(inputs.len()).enumerate();
         let inputs: Vec<_> =
             parameters.map(|(local, name)| Operand { local, span: name.span }).collect();
         for (settings, names) in configurations.iter().zip(returns.chunks(each.max(1))) {

@@ -49,7 +49,10 @@ impl Checker<'_> {
                 _ if !paths.insert(strings[0]) => self.report.add(argument(0), Problem::SharedPath),
                 _ => {}
             }
-            let format = format(form.name(), strings.get(1).copied().or(vocabulary.flatten()));
+            let shared = vocabulary.flatten().filter(|_| form.name() == "tokens");
+            let second = strings.get(1).map(|&text| text.to_owned());
+            let second = second.or_else(|| Some(self.copy(shared?, writer.name.span)));
+            let format = format(form.name(), second);
             let (name, path) = (text.to_owned(), strings[0].to_owned());
             self.data.outputs.push(DeclaredOutput { name, frame, format, path });
         }
@@ -93,8 +96,7 @@ impl Checker<'_> {
 }
 
 /// `second` is the name of a `dqt` tensor, or the sidecar of `tokens`.
-fn format(writer: &str, second: Option<&str>) -> Format {
-    let second = second.map(str::to_owned);
+fn format(writer: &str, second: Option<String>) -> Format {
     match writer {
         "text" => Format::Text,
         "image" => Format::Image,

@@ -64,7 +64,7 @@ impl<'a> Checker<'a> {
 impl Resolver<'_, '_> {
     fn printed(&mut self, local: Local, span: Span) -> Printed {
         if let Some(&text) = self.outside.as_ref().and_then(|outside| outside.strings.get(&local)) {
-            return Printed::Line(text.to_owned());
+            return Printed::Line(self.checker.copy(text, span));
         }
         let position = self.routine.returns.len();
         self.routine.returns.push((Word { text: format!("print{}", position + 1), span }, local));

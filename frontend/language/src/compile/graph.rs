@@ -6,7 +6,7 @@ use mnc_graph::{Flow, Node, NodeKind, Origin, Parameter, Place, Promise, Return}
 use mnc_ops::{Key, OpKind};
 
 use crate::expand::{Applied, Expansion, Value};
-use crate::routine::{Construct, Module, Routine, Site};
+use crate::routine::{Module, Routine, Site};
 use crate::source::SourceFile;
 use crate::syntax::{Span, Word};
 use crate::vocabulary::Operation;
@@ -30,12 +30,7 @@ impl<'m> GraphBuilder<'m> {
         GraphBuilder { module, source, places: HashMap::new() }
     }
 
-    pub fn flow(
-        &mut self,
-        routine: &Routine,
-        expansion: &Expansion,
-        purpose: Purpose,
-    ) -> Result<Flow, Construct> {
+    pub fn flow(&mut self, routine: &Routine, expansion: &Expansion, purpose: Purpose) -> Flow {
         let name = routine.name.text.clone();
         let mut parameters = Vec::new();
         let mut nodes = Vec::new();
@@ -58,7 +53,7 @@ impl<'m> GraphBuilder<'m> {
                     let kind = NodeKind::Literal(self.module.literals[literal].clone());
                     Node { kind, origin: self.origin(site, Vec::new()) }
                 }
-                Value::Apply(ref applied) => self.apply(applied, &name, purpose)?,
+                Value::Apply(ref applied) => self.apply(applied, &name, purpose),
             });
         }
         let returns = (routine.returns.iter().zip(&expansion.returns))
@@ -66,7 +61,7 @@ impl<'m> GraphBuilder<'m> {
             .collect();
         let (scale, place) = (self.module.scale, self.place(routine.name.span));
         let is_internal = purpose != Purpose::Scheduled;
-        Ok(Flow { name, is_internal, scale, place, parameters, nodes, returns })
+        Flow { name, is_internal, scale, place, parameters, nodes, returns }
     }
 
     /// The routine's names and place, with no body.
@@ -85,18 +80,10 @@ impl<'m> GraphBuilder<'m> {
         }
     }
 
-    fn apply(
-        &mut self,
-        applied: &Applied,
-        flow: &str,
-        purpose: Purpose,
-    ) -> Result<Node, Construct> {
+    fn apply(&mut self, applied: &Applied, flow: &str, purpose: Purpose) -> Node {
         let Applied { operation, site, draw, .. } = *applied;
         let Operation::Executable(mut op) = *operation else {
-            return Err(Construct {
-                description: format!("'{}'", operation.name()),
-                span: site.span,
-            });
+            unreachable!("the audit lets no live '{}' through", operation.name());
         };
         if op.kind == OpKind::Random {
             let key = if purpose == Purpose::Initializer {
@@ -111,7 +98,7 @@ impl<'m> GraphBuilder<'m> {
         let kind = NodeKind::Apply { op, operands: applied.operands.clone() };
         let own_route = applied.route.filter(|route| !route.is_whole);
         let device = own_route.and_then(|route| self.module.device(&route.aliases[0].text));
-        Ok(Node { kind, origin: Origin { device, ..self.origin(site, written) } })
+        Node { kind, origin: Origin { device, ..self.origin(site, written) } }
     }
 
     fn origin(&mut self, site: &Site, operands: Vec<String>) -> Origin {

@@ -1,6 +1,7 @@
-//! Lays out the [`Program`] that every target takes, or names what mnc cannot run.
+//! Lays out the [`Program`] that every target takes.
 
 mod graph;
+mod room;
 mod steps;
 
 use std::collections::HashMap;
@@ -11,11 +12,13 @@ use mnc_graph::{
 
 use crate::declared::{DeclaredOutput, Initial};
 use crate::expand::{Expansion, Prints, expand_initializer};
-use crate::routine::{Construct, Module, Printed, TopLevel};
+use crate::routine::{Module, Printed, TopLevel};
 use crate::source::{SourceFile, bytes};
 use crate::syntax;
 use crate::wiring::{Supply, Wiring};
 use graph::{GraphBuilder, Purpose};
+pub use room::OutOfRoom;
+use room::Room;
 
 /// The flows that are to run, free of errors.
 pub struct Run<'m> {
@@ -34,6 +37,7 @@ struct Layout<'r, 'm> {
     graphs: GraphBuilder<'m>,
     plan: Plan,
     flows: Vec<Flow>,
+    room: Room,
     /// The inputs that no `in::` line declares, as positions in the plan.
     undeclared: HashMap<&'m str, usize>,
     /// The position in the plan of the first flow that is not an initializer.
@@ -41,7 +45,7 @@ struct Layout<'r, 'm> {
 }
 
 impl Run<'_> {
-    pub fn program(&self) -> Result<Program, Construct> {
+    pub fn program(&self) -> Result<Program, OutOfRoom> {
         let data = &self.module.data;
         let scale = self.module.scale;
         let mut layout = Layout {
@@ -54,13 +58,14 @@ impl Run<'_> {
                 ..Plan::new(scale)
             },
             flows: Vec::new(),
+            room: Room::default(),
             undeclared: HashMap::new(),
             first_flow: 0,
         };
         layout.inputs()?;
         layout.first_flow = layout.flows.len();
         (0..self.expansions.len()).try_for_each(|flow| layout.step(flow))?;
-        layout.fits();
+        layout.fits()?;
         layout.prints()?;
         data.outputs.iter().for_each(|output| layout.output(output));
         data.profiles.iter().for_each(|name| layout.profile(name));
@@ -70,15 +75,15 @@ impl Run<'_> {
 }
 
 impl<'m> Layout<'_, 'm> {
-    fn inputs(&mut self) -> Result<(), Construct> {
+    fn inputs(&mut self) -> Result<(), OutOfRoom> {
         let module = self.run.module;
         for declared in &module.inputs {
             let (format, default) = match &declared.value {
                 Initial::Loaded(format, default) => (format.clone(), default.clone()),
                 Initial::Constructor(routine) => {
                     let expansion = expand_initializer(module, routine);
-                    let flow = self.graphs.flow(routine, &expansion, Purpose::Initializer)?;
-                    self.add_step(flow, Vec::new());
+                    let flow = self.graphs.flow(routine, &expansion, Purpose::Initializer);
+                    self.add_step(routine.name.span, flow, Vec::new())?;
                     (Format::CSV, Some(Source::Initializer(self.flows.len() - 1)))
                 }
             };
@@ -87,7 +92,7 @@ impl<'m> Layout<'_, 'm> {
         Ok(())
     }
 
-    fn prints(&mut self) -> Result<(), Construct> {
+    fn prints(&mut self) -> Result<(), OutOfRoom> {
         let TopLevel { routine, prints } = &self.run.module.top_level;
         let step = self.flows.len();
         let mut computed: &[usize] = &[];
@@ -97,8 +102,8 @@ impl<'m> Layout<'_, 'm> {
             let supplies = returns.map(|name| wiring.supply(&name.text, None));
             let supplies = supplies.chain(expansion.inputs().map(Supply::Declared));
             let arguments = supplies.filter_map(|supply| self.wire(supply)).collect();
-            let flow = self.graphs.flow(routine, expansion, Purpose::Prints)?;
-            self.add_step(flow, arguments);
+            let flow = self.graphs.flow(routine, expansion, Purpose::Prints);
+            self.add_step(routine.name.span, flow, arguments)?;
             computed = positions;
         }
         let print = |printed: &Printed| match *printed {

@@ -62,9 +62,14 @@ macro_rules! problems {
 problems! {
     Error {
         // Characters, brackets and grammar.
-        SourceTooLarge { bytes: usize } [ELIMIT]
-            "the source has {bytes} bytes, and the limit is {MAX_SOURCE_BYTES}",
+        SourceTooLarge [ELIMIT]
+            "the source is larger than the limit of {MAX_SOURCE_BYTES} bytes",
             "read large tensors from files";
+        TooManyTokens [ELIMIT]
+            "the source passes the limit of {MAX_TOKENS} tokens here",
+            "a well-formed tensor literal counts as one";
+        TooMuchCopied [ELIMIT]
+            "the strings that are used again pass the limit of {MAX_COPIED_BYTES} bytes here";
         NestedTooDeeply [ELIMIT] "brackets nest deeper than the limit of {MAX_NESTING}";
         NameTooLong [ELIMIT] "this name is longer than the limit of {MAX_NAME_BYTES} bytes";
         StrayCharacter { shown: String } [EPARSE] "{shown} is not part of the language";
@@ -79,7 +84,6 @@ problems! {
         RaggedLiteral { expected: String, found: String } [EPARSE]
             "this tensor literal is not rectangular",
             "expected {expected} like the first, found {found}";
-        LiteralTooLarge [ELIMIT] "this tensor literal has too many elements";
         BadTarget [EPARSE] "a statement needs a name to bind before '='", "this is not a name";
         UnclosedRepeat [EPARSE] "this 'repeat' has no 'end'";
         RepeatWithoutColon [EPARSE] "'repeat(n)' needs a ':' after it";
@@ -275,6 +279,9 @@ problems! {
         TooManyValues { name: String, values: usize } [ELIMIT]
             "'{name}' needs {values} values, and the limit is {MAX_VALUES}",
             "split it into chained flows";
+        GraphsTooLarge [ELIMIT]
+            "the program's flows pass the limit of {MAX_GRAPH_BYTES} bytes here",
+            "each live value takes about {BYTES_PER_VALUE}, and each value of a sweep is a whole fit";
         TooManyPorts { name: String, ports: Counted } [ELIMIT]
             "'{name}' has {ports}, and the limit is {MAX_PORTS}";
         SquaredScale { op: Text, operand: String } [E025]

@@ -9,7 +9,7 @@ use crate::diagnostic::{Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_VALUES};
 use crate::routine::Module;
 use crate::source::SourceFile;
-use crate::vocabulary::{NO_TENSOR, Operation};
+use crate::vocabulary::Operation;
 use crate::wiring::{Supply, Wiring};
 
 /// The top level, cut down to the values that are printed.
@@ -96,11 +96,8 @@ fn obstacles(
                 let inherited = applied.operands.iter().find_map(|&value| obstacles[value].clone());
                 inherited.or_else(|| match (problem, applied.operation) {
                     (Some(problem), _) => fault(problem.to_string()),
-                    (None, Operation::Listed(op)) if op.name == NO_TENSOR.name => {
+                    (None, Operation::Listed(_)) => {
                         fault(format!("'{}' gives no tensor here", source.quote(applied.site.span)))
-                    }
-                    (None, Operation::Listed(op)) => {
-                        fault(format!("'{}' is not supported yet", op.name))
                     }
                     (None, Operation::Executable(_)) => None,
                 })

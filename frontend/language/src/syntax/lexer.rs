@@ -1,10 +1,12 @@
-//! Splits text into tokens. It cannot fail: a bad character is a token too.
+//! Splits text into tokens. A bad character is a token too.
 
 use std::fmt;
 
+use chumsky::extra::SimpleState;
 use chumsky::prelude::*;
 
 use super::Span;
+use super::meter::Meter;
 use crate::source::bytes;
 
 /// A token holds no text, so that a literal of millions of numbers stays small.
@@ -44,6 +46,7 @@ pub enum Bracket {
 }
 
 pub type Lexeme = (Token, Span);
+type Extra = extra::State<SimpleState<Meter>>;
 
 impl Token {
     pub fn ends_line(self) -> bool {
@@ -122,14 +125,23 @@ pub fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-pub fn lex(text: &str) -> Vec<Lexeme> {
+/// Stops at the token that passes the limit, and gives its span too.
+pub fn lex(text: &str) -> (Vec<Lexeme>, Option<Span>) {
     let blanks = one_of(" \t\r").repeated();
-    let lexeme = token().map_with(|token, extra| {
+    let lexeme = token().try_map_with(|token, extra| {
         let SimpleSpan { start, end, .. } = extra.span();
-        (token, Span::from(start as u32..end as u32))
+        if extra.state().is_past_limit() {
+            return Err(EmptyErr::default());
+        }
+        extra.state().count(token);
+        Ok((token, Span::from(start as u32..end as u32)))
     });
-    let lexer = blanks.ignore_then(lexeme.then_ignore(blanks).repeated().collect());
-    lexer.parse(text).into_output().expect("every character starts some token")
+    let lexer = blanks.ignore_then(lexeme.then_ignore(blanks).repeated().collect()).lazy();
+    let mut meter = SimpleState(Meter::new());
+    let lexemes: Vec<Lexeme> =
+        lexer.parse_with_state(text, &mut meter).into_output().expect("it may stop anywhere");
+    let excess = lexemes.last().filter(|_| meter.is_past_limit()).map(|&(_, span)| span);
+    (lexemes, excess)
 }
 
 /// Leaves one newline for each run of empty lines, so that nothing needs to look past more.
@@ -143,7 +155,7 @@ pub fn drop_comments(lexemes: &mut Vec<Lexeme>) {
 /// The text's tokens, with one blank wherever blanks, comments or line ends part two of them.
 pub fn on_one_line(text: &str) -> String {
     let (mut line, mut end) = (String::new(), 0);
-    for (token, span) in lex(text) {
+    for (token, span) in lex(text).0 {
         if !matches!(token, Token::Comment | Token::Newline) {
             line += if span.start > end { " " } else { "" };
             line += &text[bytes(span)];
@@ -153,7 +165,7 @@ pub fn on_one_line(text: &str) -> String {
     line
 }
 
-fn token<'s>() -> impl Parser<'s, &'s str, Token> {
+fn token<'s>() -> impl Parser<'s, &'s str, Token, Extra> {
     let name = any()
         .filter(|&first: &char| is_name_character(first) && !first.is_ascii_digit())
         .then(any().filter(|&later: &char| is_name_character(later)).repeated());

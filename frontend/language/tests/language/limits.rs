@@ -1,7 +1,10 @@
 //! Large programs within the limits compile, and those past one are refused with its name.
 
 use mnc_graph::{Failure, Source};
-use mnc_language::{MAX_EXPANSION_STEPS, MAX_NAME_BYTES, MAX_NESTING, MAX_SOURCE_BYTES, Script};
+use mnc_language::{
+    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
+    MAX_SOURCE_BYTES, MAX_TOKENS, Script,
+};
 
 use crate::{beside_flow, check, codes, compile, flow};
 
@@ -17,6 +20,45 @@ fn source_size() {
         &Script::check("test.mnd", &" ".repeat(MAX_SOURCE_BYTES + 1)),
         MAX_SOURCE_BYTES,
     );
+}
+
+#[test]
+fn token_count() {
+    // No message may show the secret that follows, which the lexer never reached.
+    let script = check(&(";".repeat(MAX_TOKENS - 19) + "device::d { pass = 'hidden' }"));
+    assert_refused_at(&script, MAX_TOKENS);
+    assert!(!script.render(false).contains("hidden"));
+}
+
+#[test]
+fn strings_that_are_used_again() {
+    let text = "x".repeat(MAX_COPIED_BYTES / 1024);
+    for (first, again) in [
+        (format!("'{text}' s =;"), "return(s);"),
+        (format!("in::t = tokens('t', '{text}');"), "out::y = tokens('#');"),
+    ] {
+        let uses: String = (0..1025).map(|n| again.replace('#', &n.to_string())).collect();
+        assert_refused_at(&check(&beside_flow(&(first + &uses))), MAX_COPIED_BYTES);
+    }
+}
+
+#[test]
+fn the_size_of_all_flows() {
+    let name = "n".repeat(MAX_NAME_BYTES);
+    let helper =
+        format!("calc::lambda_flow h(a) {{ a{} {name} = }} return {name};", " relu".repeat(4000));
+    let caller = |n| format!("calc::lambda_flow f{n}(a) {{ a h y{n} = }} return y{n};");
+    let list = |prefix| Vec::from_iter((0..256).map(|n| format!("{prefix}{n}"))).join(",");
+    let sweep = format!(
+        "calc::ml::hmm {name}(a) {{ symbols: 2, steps: 64, seed: [{}] }} return {};",
+        list(""),
+        list("m")
+    );
+    for items in [helper + &(0..64).map(caller).collect::<String>(), sweep] {
+        let Err(Failure::Refused(message)) = check(&items).compile(None) else { panic!() };
+        assert!(message.contains("ELIMIT"), "{message}");
+        assert!(message.contains(&format!("limit of {MAX_GRAPH_BYTES} bytes")), "{message}");
+    }
 }
 
 #[test]
@@ -42,14 +84,14 @@ fn name_length() {
 }
 
 #[test]
-fn a_literal_of_a_million_numbers() {
-    let row = format!("[{}],", "-123,".repeat(1000));
+fn a_literal_is_one_token() {
+    let row = format!("[{}],", "-123,".repeat(1100));
     let default = compile(&beside_flow(&format!("in::a = [{}];", row.repeat(1000))))
         .plan
         .inputs
         .remove(0)
         .default;
-    assert!(matches!(default, Some(Source::Literal(tensor)) if tensor.shape() == [1000, 1000]));
+    assert!(matches!(default, Some(Source::Literal(tensor)) if tensor.shape() == [1000, 1100]));
 }
 
 #[test]

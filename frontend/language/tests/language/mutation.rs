@@ -54,7 +54,7 @@ fn exercise(source: &str) {
                 }
             }
         }
-        Err(failure) => assert_eq!(matches!(failure, Failure::Refused(_)), script.has_errors()),
+        Err(failure) => assert!(matches!(failure, Failure::Refused(_)) && script.has_errors()),
     }
 }
 

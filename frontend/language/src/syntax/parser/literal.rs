@@ -7,71 +7,25 @@ use mnc_graph::Tensor;
 
 use super::atom::{list, matching, name, spanned, string, text_of, within};
 use super::{Mistake, Rule};
-use crate::diagnostic::{Counted, Problem};
+use crate::diagnostic::Problem;
 use crate::syntax::lexer::{Bracket, Token};
-use crate::syntax::{Field, Span, Spanned, Value, Word, number};
-
-enum Cell {
-    Number(i32),
-    Float,
-    List(Box<[Spanned<Cell>]>),
-}
+use crate::syntax::{Field, Value, Word, tensor};
 
 /// A number or a tensor. One that is refused stands as 0, so that checking goes on.
 pub fn literal<'s>() -> Rule<'s, Arc<Tensor>> {
     let cell = recursive(|cell| {
-        choice((
-            text_of(Token::Integer).map(|text| Cell::Number(number::wrapped(text))),
-            text_of(Token::Float).map(|_| Cell::Float),
-            list(Bracket::Square, cell.boxed()).map(|cells| Cell::List(cells.into())),
-        ))
-        .labelled("a number or a tensor")
-        .map_with(|value, extra| Spanned { value, span: extra.span() })
+        let number = matching(|token, _| matches!(token, Token::Integer | Token::Float));
+        let list = list(Bracket::Square, cell.boxed());
+        number.ignored().or(list.ignored()).labelled("a number or a tensor")
     });
-    cell.validate(|cell, _, emitter| {
-        Arc::new(tensor(&cell).unwrap_or_else(|(span, problem)| {
+    (cell.boxed().validate(|(), extra, emitter| {
+        let tensor = tensor::read(extra.slice(), extra.state().text);
+        Arc::new(tensor.unwrap_or_else(|(span, problem)| {
             emitter.emit(Mistake::custom(span, problem));
             Tensor::scalar(0)
         }))
-    })
+    }))
     .boxed()
-}
-
-fn tensor(root: &Spanned<Cell>) -> Result<Tensor, (Span, Problem)> {
-    let mut shape = Vec::new();
-    let mut first = Some(root);
-    while let Some(Cell::List(cells)) = first.map(|cell| &cell.value) {
-        shape.push(cells.len() as i64);
-        first = cells.first();
-    }
-    let mut data = Vec::new();
-    flatten(root, &shape, &mut data)?;
-    Tensor::new(shape, data).ok_or((root.span, Problem::LiteralTooLarge))
-}
-
-fn flatten(
-    cell: &Spanned<Cell>,
-    shape: &[i64],
-    data: &mut Vec<i32>,
-) -> Result<(), (Span, Problem)> {
-    let found = match (&cell.value, shape) {
-        (Cell::Float, _) => return Err((cell.span, Problem::FloatValue)),
-        (Cell::Number(value), []) => {
-            data.push(*value);
-            return Ok(());
-        }
-        (Cell::List(cells), [length, inner @ ..]) if cells.len() as i64 == *length => {
-            return cells.iter().try_for_each(|cell| flatten(cell, inner, data));
-        }
-        (Cell::Number(_), _) => None,
-        (Cell::List(cells), _) => Some(cells.len()),
-    };
-    let describe = |length: Option<usize>| match length {
-        Some(length) => format!("a list of {}", Counted(length, "element")),
-        None => "a number".to_owned(),
-    };
-    let expected = describe(shape.first().map(|&length| length as usize));
-    Err((cell.span, Problem::RaggedLiteral { expected, found: describe(found) }))
 }
 
 pub fn integer<'s>() -> Rule<'s, Value> {
