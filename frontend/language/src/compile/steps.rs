@@ -39,7 +39,7 @@ impl Layout<'_, '_> {
                 aliases.filter_map(|alias| self.run.module.device(&alias.text)).collect();
             let admits = &mut |flow: &Flow| self.room.admits(flow);
             fit.expand(&mut self.plan, &mut self.flows, step, &devices, admits)
-                .ok_or_else(|| OutOfRoom(routine.name.span))?;
+                .ok_or(OutOfRoom(routine.name.span))?;
         }
         Ok(())
     }
