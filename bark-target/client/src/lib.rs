@@ -3,7 +3,9 @@
 
 mod assemble;
 mod chain;
+mod devices;
 pub mod discovery;
+mod flags;
 mod hearing;
 mod http;
 mod link;
@@ -14,9 +16,9 @@ mod source;
 mod standalone;
 
 pub use assemble::Style;
-use http::Credentials;
+pub use flags::RoutingFlags;
 pub use link::{Link, Worker};
-pub use router::{Lasting, Router, RoutingFlags, Substitute};
+pub use router::{Lasting, Router, Substitute};
 pub use socket::resident_vm;
 pub use source::{Source, check_ops};
 pub use standalone::Standalone;

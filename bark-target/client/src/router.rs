@@ -4,57 +4,17 @@ mod lasting;
 
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use mnc_bark_wire::protocol::{self, Login, Status};
-use mnc_graph::{Device, Failure, Flow, Location, Plan, Setting, Tensor};
+use mnc_bark_wire::protocol::{self, Status};
+use mnc_graph::{Device, Failure, Flow, Plan, Tensor};
 use mnc_host::{Executor, Inputs, Results};
 use serde_json::{Map, Value};
 
 pub use self::lasting::Lasting;
-use crate::discovery::{self, Found, ProbeFlags};
-use crate::http::{PATIENCE_FOR_A_JOB, Remote, Trouble};
-use crate::{Credentials, Link, Style, chain};
-
-#[derive(clap::Args, Clone, Debug)]
-#[command(next_help_heading = "Workers")]
-pub struct RoutingFlags {
-    /// Fail if a device cannot be reached, instead of running its flows on this machine
-    #[arg(long)]
-    pub no_vm_fallback: bool,
-    #[command(flatten)]
-    probes: ProbeFlags,
-    /// How long to listen for the workers of `discover = true`
-    #[arg(long, value_name = "MS", default_value_t = DISCOVERY_MILLISECONDS)]
-    discover_timeout: u32,
-    /// How long one request to a worker may take; an asynchronous job gets ten times that
-    #[arg(long, value_name = "SECONDS", default_value_t = REQUEST_SECONDS, value_parser = clap::value_parser!(u32).range(1..))]
-    device_timeout: u32,
-}
-
-const DISCOVERY_MILLISECONDS: u32 = 1000;
-const REQUEST_SECONDS: u32 = 30;
-
-impl Default for RoutingFlags {
-    fn default() -> Self {
-        RoutingFlags {
-            no_vm_fallback: false,
-            probes: ProbeFlags::default(),
-            discover_timeout: DISCOVERY_MILLISECONDS,
-            device_timeout: REQUEST_SECONDS,
-        }
-    }
-}
-
-impl RoutingFlags {
-    pub(crate) fn request_patience(&self) -> Duration {
-        Duration::from_secs(self.device_timeout.into())
-    }
-
-    pub fn job_patience(&self) -> Duration {
-        self.request_patience() * PATIENCE_FOR_A_JOB
-    }
-}
+use crate::devices::{Locator, credentials};
+use crate::http::{Remote, Trouble};
+use crate::{Link, RoutingFlags, Style, chain};
 
 /// What stands in for a device that is local, or that cannot be reached.
 #[derive(Clone, Copy)]
@@ -81,13 +41,10 @@ pub struct Router<'a> {
     style: Style,
     /// Each device is reached once in a run, and has one job in flight.
     reached: Vec<OnceLock<Reached>>,
-    discovered: Discovered,
+    locator: Locator,
     /// When a substitute first stood in for a network device.
     first_absence: OnceLock<Instant>,
 }
-
-/// One sweep serves all the devices.
-pub(crate) type Discovered = OnceLock<Result<Vec<Found>, String>>;
 
 struct Reached {
     placement: Result<Mutex<Placement>, Failure>,
@@ -104,8 +61,6 @@ impl<'a> Router<'a> {
         flags: &'a RoutingFlags,
         style: Style,
     ) -> Self {
-        let (reached, discovered) = (plan.devices.iter().map(|_| OnceLock::new()), OnceLock::new());
-        let reached = reached.collect();
         Router {
             plan,
             flows,
@@ -113,8 +68,8 @@ impl<'a> Router<'a> {
             substitute,
             flags,
             style,
-            reached,
-            discovered,
+            reached: plan.devices.iter().map(|_| OnceLock::new()).collect(),
+            locator: Locator::default(),
             first_absence: OnceLock::new(),
         }
     }
@@ -181,10 +136,8 @@ impl<'a> Router<'a> {
     }
 
     fn place(&self, device: &Device, report: &mut String) -> Result<Placement, String> {
-        let (host, port) = match device.location()? {
-            Location::Local => return Ok(self.stand_in(device, None, report)),
-            Location::Discovered => discover(&self.discovered, self.flags, &device.alias)?,
-            Location::Network { host, port } => (host, port),
+        let Some((host, port)) = self.locator.address(device, self.flags)? else {
+            return Ok(self.stand_in(device, None, report));
         };
         let address = format!("{host}:{port}");
         let patience = self.flags.request_patience();
@@ -233,32 +186,8 @@ impl<'a> Router<'a> {
     }
 }
 
-pub(crate) fn discover(
-    discovered: &Discovered,
-    flags: &RoutingFlags,
-    alias: &str,
-) -> Result<(String, u16), String> {
-    let listening = Duration::from_millis(flags.discover_timeout.into());
-    let found = discovered.get_or_init(|| discovery::sweep(&flags.probes, listening));
-    let named = found.as_ref()?.iter().filter(|worker| worker.announcement.alias == alias);
-    match Vec::from_iter(named.map(|worker| worker.address))[..] {
-        [address] => Ok((address.ip().to_string(), address.port())),
-        [] => Err("no worker of that alias answered the probe; try --probe HOST".into()),
-        [first, second, ..] => Err(format!("both {first} and {second} have that alias")),
-    }
-}
-
 fn locked(placement: &Mutex<Placement>) -> MutexGuard<'_, Placement> {
     placement.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(crate) fn credentials(device: &Device) -> Credentials {
-    let read = |field: &Option<Setting>| field.as_ref().map(Setting::read).unwrap_or_default();
-    match (read(&device.token), read(&device.user)) {
-        (token, _) if !token.is_empty() => Credentials::Token(token),
-        (_, username) if username.is_empty() => Credentials::None,
-        (_, username) => Credentials::Login(Login { username, password: read(&device.pass) }),
-    }
 }
 
 fn checked_status(body: &[u8]) -> Result<Status, String> {

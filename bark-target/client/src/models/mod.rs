@@ -6,22 +6,22 @@ mod provision;
 use std::io::{self, Write};
 
 use mnc_formats::Loaded;
-use mnc_graph::{Embedding, Location, Plan, Provision};
+use mnc_graph::{Embedding, Plan, Provision};
 use mnc_host::parts::{MODEL_WORKERS, ModelWorkers};
 
 use crate::RoutingFlags;
+use crate::devices::{Locator, credentials};
 use crate::http::Remote;
-use crate::router::{Discovered, credentials, discover};
 
 struct Client {
     flags: RoutingFlags,
     is_json: bool,
-    discovered: Discovered,
+    locator: Locator,
 }
 
 /// Lets the host reach model workers. `is_json` keeps stdout for the reply.
 pub fn install(flags: &RoutingFlags, is_json: bool) {
-    let client = Client { flags: flags.clone(), is_json, discovered: Discovered::new() };
+    let client = Client { flags: flags.clone(), is_json, locator: Locator::default() };
     MODEL_WORKERS.install(Box::leak(Box::new(client)));
 }
 
@@ -29,11 +29,8 @@ impl Client {
     fn connect(&self, plan: &Plan, alias: &str) -> Result<Remote, String> {
         let device = plan.devices.iter().find(|device| device.alias == alias);
         let device = device.ok_or("no device:: block declares it")?;
-        let (host, port) = match device.location()? {
-            Location::Local => return Err("it is local, and the local VM holds no model".into()),
-            Location::Discovered => discover(&self.discovered, &self.flags, alias)?,
-            Location::Network { host, port } => (host, port),
-        };
+        let address = self.locator.address(device, &self.flags)?;
+        let (host, port) = address.ok_or("it is local, and the local VM holds no model")?;
         Remote::new(&host, port, credentials(device), self.flags.request_patience())
     }
 
