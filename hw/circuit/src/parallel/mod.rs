@@ -1,7 +1,7 @@
 //! The parallel style: one pipeline that takes a whole input, and gives a whole result, at each
 //! clock edge. It stalls as one when a result is not taken.
 
-pub mod adders;
+mod adders;
 pub mod unroll;
 
 use mnc_netlist::{Netlist, balanced};

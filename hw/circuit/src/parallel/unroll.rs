@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use mnc_netlist::{Netlist, Signal, balanced};
 
-use super::adders::{AdderGraph, times};
+use super::adders::AdderGraph;
 use crate::nest::{Map, Nests, Operand, Product, Stage, TensorId, Work};
+use crate::scalar::times;
 
 pub struct Unroller<'n> {
     net: &'n Netlist,

@@ -2,7 +2,7 @@
 
 use mnc_netlist::{BigInt, Bounds, Signal};
 
-use crate::parallel::adders::times;
+use super::times;
 
 /// Truncates toward zero, and gives zero for a zero divisor.
 pub fn quotient<'n>(dividend: Signal<'n>, divisor: Signal<'n>) -> Signal<'n> {

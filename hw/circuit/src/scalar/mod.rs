@@ -1,6 +1,7 @@
 //! The logic of one element of every op, in exact integers.
 
 mod division;
+mod product;
 mod table;
 
 use std::sync::Arc;
@@ -8,9 +9,9 @@ use std::sync::Arc;
 use mnc_netlist::{BigInt, Bounds, Signal};
 use mnc_ops::OpKind;
 
-use crate::parallel::adders::times;
 use crate::{Finish, Table};
 use division::{quotient, root, rounded_quotient};
+pub use product::{digits, times};
 
 /// The norms take their roots to this many binary places.
 const ROOT_PLACES: u32 = 10;

@@ -4,8 +4,8 @@
 use mnc_netlist::{Bounds, Netlist, Signal};
 
 use super::division::rounded_quotient;
+use super::times;
 use crate::Table;
-use crate::parallel::adders::times;
 
 const STEP_BITS: u32 = 6;
 const THOUSAND: i64 = 1000;
