@@ -11,6 +11,15 @@ use crate::forms::{Code, agree, compile, source};
 use crate::hints::Hints;
 use crate::values::Draw;
 
+/// One past what each packed width holds.
+const JUST_TOO_WIDE: [Draw; 5] = [
+    Draw::Ends(-128, 128),
+    Draw::Ends(-129, 127),
+    Draw::Ends(0, 256),
+    Draw::Ends(-32768, 32768),
+    Draw::Ends(-32769, 32767),
+];
+
 fn products_left(text: &str, inputs: &[Tensor], code: Code) -> usize {
     let mut program = compile(text);
     Hints::Shapes.apply(&mut program, inputs);
@@ -95,6 +104,7 @@ fn narrow_and_frozen_products_hold_when_the_guess_is_right_and_when_it_is_wrong(
             let sets: Vec<_> = [draw]
                 .iter()
                 .chain(&Draw::ALL)
+                .chain(&JUST_TOO_WIDE)
                 .map(|draw| vec![draw.tensor(&mut rng, first), weights.clone()])
                 .collect();
             for (code, hints) in [
@@ -152,4 +162,29 @@ fn a_flow_past_the_budgets_for_kernels_keeps_its_bits() {
     let inputs =
         vec![Draw::AnySize.tensor(&mut rng, &[9, 9]), Draw::AnySize.tensor(&mut rng, &[9, 9])];
     assert_eq!(agree(&text, Code::NoReuse, Hints::None, &[inputs]), 1);
+}
+
+#[test]
+fn each_kind_of_product_fuses_with_each_change_of_shape_and_each_reduction() {
+    // Outer, generated and tuned products of 6 by 20, and one of a single element.
+    let products = ["a b matmul", "c d matmul", "e g matmul", "b b transpose matmul h scalar_mul"];
+    let changes = ["", "{rows: 20, cols: -1} reshape", "h add", "s scalar_mul"];
+    let ends = ["3 div", "tensor_mean", "{axis: 0} tensor_sum", "{axis: 1} argmax"];
+    let shapes = [[6, 1], [1, 20], [6, 3], [3, 20], [6, 200], [200, 20], [6, 20], [1, 1]];
+    let mut rng = Rng::with_seed(7);
+    let sets = [Draw::AnySize, Draw::Within(-9, 9)]
+        .map(|draw| Vec::from(shapes.map(|shape| draw.tensor(&mut rng, &shape))));
+    for (product, change) in
+        products.iter().flat_map(|product| changes.map(|change| (product, change)))
+    {
+        // Equal products would be merged, and then stored for their several users.
+        let line = |(at, end)| {
+            format!("{} {change} {end} y{at} =\n", product.replacen(' ', &format!(" {at} add "), 1))
+        };
+        let body = String::from_iter(ends.iter().enumerate().map(line));
+        let text = source(0, "a, b, c, d, e, g, h, s", &body, "y0, y1, y2, y3");
+        for hints in [Hints::Shapes, Hints::Ranks] {
+            assert_eq!(agree(&text, Code::NoReuse, hints, &sets), sets.len(), "{text}");
+        }
+    }
 }

@@ -47,12 +47,17 @@ impl Draw {
         Draw::Edges,
     ];
 
-    /// One of the usual, or a range with odd ends, which may be narrow and far from zero.
+    /// One of the usual, or a range that ends at or just past a width, or one that is narrow and far from zero.
     pub fn any(rng: &mut Rng) -> Draw {
-        let low = pick(rng, &[Draw::Edges, Draw::AnySize]).element(rng);
-        let high = low.saturating_add(rng.i32(0..=i32::MAX) >> rng.u32(..32));
+        let (low, high) = if rng.bool() {
+            let reach = 1 << pick(rng, &[7, 8, 14, 15, 15, 16]);
+            (pick(rng, &[0, -reach, -reach - 1]), pick(rng, &[reach - 1, reach]))
+        } else {
+            let low = pick(rng, &[Draw::Edges, Draw::AnySize]).element(rng);
+            (low, low.saturating_add(rng.i32(0..=i32::MAX) >> rng.u32(..32)))
+        };
         let usual = pick(rng, &Draw::ALL);
-        pick(rng, &[usual, usual, usual, Draw::Within(low, high), Draw::Ends(low, high)])
+        pick(rng, &[usual, usual, Draw::Within(low, high), Draw::Ends(low, high)])
     }
 
     pub fn element(self, rng: &mut Rng) -> i32 {

@@ -69,15 +69,15 @@ pub const VERSION: &str = concat!("built by mnc ", env!("CARGO_PKG_VERSION"));
 #[command(version = VERSION, name = "Maned program")]
 #[command(about = "A Maned program, compiled by mnc")]
 struct Flags {
+    /// Use at most this many threads (0: every core); never changes a result
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    threads: usize,
     #[command(flatten)]
     inputs: InputFlags,
     #[command(flatten)]
     outputs: OutputFlags,
     #[command(flatten)]
     routing: RoutingFlags,
-    /// Use at most this many threads (0: every core); never changes a result
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    threads: usize,
     #[arg(long = &EXCHANGE_FLAG[2..], hide = true)]
     exchange: bool,
 }

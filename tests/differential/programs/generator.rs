@@ -63,6 +63,8 @@ struct Generator<'r> {
     palette: Palette,
     /// Few enough that values often fit each other.
     lengths: [i64; 3],
+    /// In half the programs, a few ops that fuse make up nearly all, so that they meet in every order.
+    favourites: Vec<OpKind>,
     sample: Sample,
     values: Values,
     nesting: u32,
@@ -106,7 +108,18 @@ impl<'r> Generator<'r> {
         let bounds = pick(rng, &[[-900, 1000], [-900, 1000], [-128, 127], [3, 70_000], [5, -5]]);
         let (inputs, statements, returns, values) = Default::default();
         let sample = Sample { places, bounds, inputs, statements, returns };
-        Generator { rng, palette, lengths, sample, values, nesting: 0 }
+        let kinds = palette.kinds();
+        let of = |family| Vec::from_iter(kinds.iter().copied().filter(|it| it.family() == family));
+        let (products, shifts) = (
+            [OpKind::Matmul, OpKind::Matmul, OpKind::Conv2d],
+            [OpKind::Reshape, OpKind::Reshape, OpKind::ScalarMul, OpKind::Transpose],
+        );
+        let groups =
+            [&products, &shifts[..], &of(Family::Elementwise), &of(Family::Reduction), &kinds];
+        let mut favourites = Vec::from(groups.map(|group| pick(rng, group)));
+        favourites.retain(|kind| kinds.contains(kind));
+        favourites.truncate(if rng.bool() { groups.len() } else { 0 });
+        Generator { rng, palette, lengths, favourites, sample, values, nesting: 0 }
     }
 
     fn grow(mut self, wanted: Option<OpKind>) -> Sample {
@@ -136,6 +149,9 @@ impl<'r> Generator<'r> {
 
     /// Half are elementwise or products, since fusion is about those.
     fn kind(&mut self) -> OpKind {
+        if let Some(&kind) = self.rng.choice(&self.favourites) {
+            return kind;
+        }
         let mut kinds = self.palette.kinds();
         match self.rng.u8(..8) {
             0 => return OpKind::Matmul,
@@ -355,7 +371,9 @@ impl<'r> Generator<'r> {
     /// Mostly the latest value, so that long chains form.
     fn any(&mut self) -> Term {
         let latest = self.values.keys().last().copied();
-        let term = match self.rng.u8(..8) {
+        let choice =
+            if !self.favourites.is_empty() && self.rng.bool() { 0 } else { self.rng.u8(..8) };
+        let term = match choice {
             0 | 1 if self.nesting < MOST_NESTING => {
                 let kind = self.kind();
                 self.application(kind).filter(|term| self.shape_of(term).is_some())
