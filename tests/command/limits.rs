@@ -59,9 +59,8 @@ fn a_run_that_needs_more_memory_than_the_process_may_have() {
     }
 }
 
-/// The lines of a JSON array are read through a library, which counts on its allocations.
 #[test]
-fn a_failed_allocation_that_nothing_expects_is_still_an_error() {
+fn an_input_that_needs_more_memory_than_that() {
     let folder = Folder::with_program(0, "calc::lambda_flow f(x) { x tensor_sum y = } return y;");
     folder.run("mnc build p.mnd -o p").succeeds();
     File::create(folder.path("large.json")).unwrap().set_len(1 << 30).unwrap();

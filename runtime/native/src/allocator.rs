@@ -83,3 +83,42 @@ extern "C" fn on_abort(_: c_int) {
         libc::_exit(1)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{self, Command, Output};
+    use std::{env, hint};
+
+    use super::*;
+
+    /// Runs the calling test again, in a process that does only `work`.
+    fn alone(work: fn()) -> Output {
+        if env::var_os("MNC_TEST_ALONE").is_some() {
+            let finish = || {
+                work();
+                Ok(())
+            };
+            process::exit(run_process(finish).into());
+        }
+        let mut test = Command::new(env::current_exe().unwrap());
+        test.args(["--exact", thread::current().name().unwrap()]).env("MNC_TEST_ALONE", "1");
+        test.env("MNC_MAX_MEMORY_MIB", "64").output().unwrap()
+    }
+
+    #[test]
+    fn a_failed_allocation_that_nothing_expects_is_still_an_error() {
+        let ended = alone(|| drop(hint::black_box(vec![1_u8; 100 << 20])));
+        let said = String::from_utf8_lossy(&ended.stderr);
+        assert_eq!(ended.status.code(), Some(1), "{said}");
+        assert!(
+            said.contains("error: out of memory\nnote: the limit on memory is 64 MiB"),
+            "{said}"
+        );
+    }
+
+    #[test]
+    fn another_abort_is_not_taken_for_one() {
+        assert_eq!(alone(|| process::abort()).status.signal(), Some(libc::SIGABRT));
+    }
+}

@@ -1,17 +1,16 @@
 //! Sends an executable's routed flows to their devices.
 
-use std::sync::OnceLock;
-
 pub use mnc_bark_client::RoutingFlags;
 use mnc_bark_client::{Router, Style, Substitute};
 use mnc_bark_wire::Abi;
 use mnc_graph::{Failure, Flow, Plan};
+use mnc_host::parts::Slot;
 use mnc_host::{Executor, Inputs, Results};
 
 type Execute =
     fn(&Plan, &dyn Executor, &Inputs, usize, &RoutingFlags, bool) -> Result<Results, Failure>;
 
-static CLIENT: OnceLock<Execute> = OnceLock::new();
+static CLIENT: Slot<Execute> = Slot::empty();
 
 /// Whether a run of this plan talks to a device.
 pub fn is_needed(plan: &Plan) -> bool {
@@ -21,7 +20,7 @@ pub fn is_needed(plan: &Plan) -> bool {
 
 /// Only this names the client, so the linker leaves that out unless this is called.
 pub fn install() {
-    CLIENT.get_or_init(|| route);
+    CLIENT.install(route);
 }
 
 /// What [`Step::remote`](mnc_graph::Step::remote) holds.
@@ -37,7 +36,7 @@ pub fn execute(
     flags: &RoutingFlags,
     is_json: bool,
 ) -> Result<Results, Failure> {
-    match CLIENT.get() {
+    match CLIENT.installed() {
         _ if !is_needed(plan) => mnc_host::execute(plan, native, inputs, threads),
         Some(route) => route(plan, native, inputs, threads, flags, is_json),
         None => Err(Failure::Internal("the client of workers was not linked".into())),

@@ -2,9 +2,11 @@
 
 mod generator;
 mod hunt;
+mod palette;
 mod sample;
 mod shrink;
 mod source;
 
-pub use generator::{Palette, Sizes, generate};
+pub use generator::generate;
 pub use hunt::{Finding, Outcome, Subject, hunt, seeds, setting};
+pub use palette::{Palette, Sizes};

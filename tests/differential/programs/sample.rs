@@ -7,7 +7,7 @@ use mnc_graph::{Flow, Node, NodeKind, Return, Scale, Tensor};
 use mnc_ops::{Op, OpKind, shape};
 
 /// These keep the interpreter quick.
-const MOST_ELEMENTS: i64 = 400_000;
+pub const MOST_ELEMENTS: i64 = 400_000;
 const MOST_MULTIPLICATIONS: i64 = 8_000_000;
 
 /// `v0`, `v1` and so on.

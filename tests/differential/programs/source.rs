@@ -28,7 +28,6 @@ impl Display for Term {
             Term::Literal(value) => return f.write_str(&literal(value.shape(), value.data())),
             Term::Apply(op, operands) => (op, operands),
         };
-        // Each `random` that is written out is a draw of its own, and `dup` copies one.
         match &operands[..] {
             [left, right] if left == right => write!(f, "{left} dup")?,
             [left @ Term::Literal(_), right] => write!(f, "{right} {left} swap")?,
