@@ -3,8 +3,8 @@
 use mnc_graph::Tensor;
 use mnc_ops::shape;
 
-use crate::Fault;
 use crate::reader::Reader;
+use crate::{Code, Fault};
 
 const MAX_RANK: usize = 4;
 
@@ -69,10 +69,16 @@ pub fn read(index: usize, reader: &mut Reader) -> Result<Tensor, Fault> {
         reader.require(travels(&shape), "a dimension is 0")?;
     }
     // The elements are there before any room is made for them.
-    let bytes = reader.bytes((shape::count(&shape) as usize).saturating_mul(dtype.bytes()))?;
-    let elements = match dtype {
-        Dtype::Int8 => bytes.iter().map(|&byte| byte.cast_signed().into()).collect(),
-        Dtype::Int32 => bytes.as_chunks().0.iter().copied().map(i32::from_le_bytes).collect(),
-    };
+    let (count, mut elements) = (shape::count(&shape) as usize, Vec::new());
+    let bytes = reader.bytes(count.saturating_mul(dtype.bytes()))?;
+    elements.try_reserve_exact(count).map_err(|_| {
+        Code::ExecFailed.because(format_args!("out of memory for a tensor of {count} elements"))
+    })?;
+    match dtype {
+        Dtype::Int8 => elements.extend(bytes.iter().map(|&byte| i32::from(byte.cast_signed()))),
+        Dtype::Int32 => {
+            elements.extend(bytes.as_chunks().0.iter().copied().map(i32::from_le_bytes))
+        }
+    }
     Tensor::new(shape, elements).ok_or_else(|| reader.fault("the tensor has too many elements"))
 }

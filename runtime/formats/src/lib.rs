@@ -51,7 +51,8 @@ impl From<Tensor> for Loaded {
 
 /// Makes room for more elements, and refuses instead of aborting when there is none.
 pub fn reserve<T>(data: &mut Vec<T>, more: usize) -> Result<(), String> {
-    data.try_reserve(more).map_err(|_| format!("out of memory after {} elements", data.len()))
+    let count = data.len().saturating_add(more);
+    data.try_reserve(more).map_err(|_| format!("out of memory for {count} elements"))
 }
 
 pub fn read_all(source: &mut dyn Read) -> Result<Vec<u8>, String> {

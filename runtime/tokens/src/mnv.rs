@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use mnc_formats::read_all;
+use mnc_formats::{read_all, reserve};
 
 use crate::Vocabulary;
 use crate::words::{MOST_WORDS, is_delimiter};
@@ -77,7 +77,10 @@ fn words(rest: &mut &[u8]) -> Result<Vec<Vec<u8>>, String> {
         let length = u32::from_le_bytes(take(rest)?) as usize;
         let word = rest.split_off(..length).filter(|word| !word.is_empty());
         let bad = || format!("it is truncated, or its word {position} has a bad length");
-        word.map(<[u8]>::to_vec).ok_or_else(bad)
+        let (word, mut copy) = (word.ok_or_else(bad)?, Vec::new());
+        reserve(&mut copy, length)?;
+        copy.extend(word);
+        Ok(copy)
     };
     (1..=count).map(word).collect()
 }

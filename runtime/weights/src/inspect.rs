@@ -5,9 +5,9 @@ use std::io::Read;
 use mnc_formats::Rewindable;
 use mnc_ops::shape::Shown;
 
-use crate::safetensors::exponents;
+use crate::safetensors::check_exponents;
 use crate::safetensors::header::{self, Header};
-use crate::stored::{Meaning, Stored};
+use crate::stored::Stored;
 use crate::{dqt, gguf, npy, unreadable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,11 +49,7 @@ pub fn inspect(source: &mut dyn Rewindable) -> Result<Option<String>, String> {
         }
         Some(Format::Safetensors) => {
             let header = Header::read(source)?;
-            for tensor in &header.tensors {
-                if let Meaning::Packed { .. } = tensor.meaning {
-                    exponents(&header, tensor, source).map_err(|reason| tensor.about(&reason))?;
-                }
-            }
+            check_exponents(&header, source)?;
             ("safetensors", header.tensors)
         }
     };

@@ -20,7 +20,7 @@ mod tests;
 
 use std::io::{self, ErrorKind, SeekFrom};
 
-use mnc_formats::{Rewindable, quoted};
+use mnc_formats::{Rewindable, quoted, reserve};
 use mnc_ops::shape::{self, MAX_ELEMENTS, Shown};
 
 pub use inspect::inspect;
@@ -57,6 +57,14 @@ fn length_of(source: &mut dyn Rewindable) -> Result<u64, String> {
 
 fn read_at(source: &mut dyn Rewindable, offset: u64, to: &mut [u8]) -> Result<(), String> {
     source.seek(SeekFrom::Start(offset)).and_then(|_| source.read_exact(to)).map_err(unreadable)
+}
+
+/// Room to read into, of a size that a file states.
+fn zeros<T: Copy + Default>(count: usize) -> Result<Vec<T>, String> {
+    let mut zeros = Vec::new();
+    reserve(&mut zeros, count)?;
+    zeros.resize(count, T::default());
+    Ok(zeros)
 }
 
 fn about_tensor(name: &str, text: &str) -> String {

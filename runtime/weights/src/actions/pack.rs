@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use ::safetensors::Dtype;
-use mnc_formats::Rewindable;
+use mnc_formats::{Rewindable, reserve};
 use mnc_packed::{BLOCK, Decimal, Losses, MAX_EXPONENT, Width, pack_block};
 
 use super::progress::Progress;
@@ -183,6 +183,7 @@ fn write_packed(
     totals: &mut Totals,
     out: &mut dyn Write,
 ) -> Result<(), Fault> {
+    reserve(exponents, companion_of(tensor).count())?;
     let (mut losses, mut exact) = (Losses::default(), ExactWidths::starting_at(width));
     let (mut mantissas, mut bytes) = ([0; BLOCK], Vec::new());
     totals.non_finite += for_each_block(tensor, file, |block| {

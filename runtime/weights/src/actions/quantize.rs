@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::progress::Progress;
 use super::recipe::{Recipe, Wanted};
-use super::sources::{check_not_source, make_folder_for};
+use super::sources::{check_not_sources, make_folder_for};
 use super::{Fault, about_file, buffered, replace};
 use crate::dqt::{self, Description};
 use crate::element::Element;
@@ -48,7 +48,7 @@ fn run(
     let header = header.map_err(|reason| about_file(source, &reason))?;
     let steps = plan(&recipe, &header)?;
     let paths = steps.iter().map(|step| step.path);
-    check_not_source(target, paths.chain([recipe_path, source]))?;
+    check_not_sources(&[target], paths.chain([recipe_path, source]))?;
     check_pin(source, recipe.source.sha256.as_deref())?;
     for step in steps.iter().filter(|step| step.wanted.from.is_some()) {
         check_pin(step.path, step.wanted.sha256.as_deref())?;

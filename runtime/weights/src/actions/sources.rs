@@ -1,6 +1,6 @@
 //! Finds the weight files that a path names, and where each one's result goes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -86,9 +86,10 @@ impl Sources {
     ) -> Result<Sources, String> {
         let cannot_read = |path: &Path, error| format!("cannot read {}: {error}", path.display());
         let is_folder = fs::metadata(root).map_err(|error| cannot_read(root, error))?.is_dir();
+        let target = target.and_then(identity);
         let is_searched = |entry: &DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            let is_target = || target.is_some_and(|target| is_same_file(target, entry.path()));
+            let is_target = || target.is_some() && target == identity(entry.path());
             entry.depth() == 0 || !entry.file_type().is_dir() || !(is_hidden || is_target())
         };
         let (mut files, mut skipped, mut has_archive) = (Vec::new(), Vec::new(), false);
@@ -143,9 +144,9 @@ impl Sources {
             relative.map_or(target.to_owned(), |it| target.join(it).with_extension(extension))
         };
         let targets: Vec<_> = self.files.iter().map(place).collect();
+        check_not_sources(&targets, self.files.iter().map(|source| source.path.as_path()))?;
         let mut taken = BTreeMap::new();
         for (source, target) in self.files.iter().zip(&targets) {
-            check_not_source(target, self.files.iter().map(|source| source.path.as_path()))?;
             if let Some(other) = taken.insert(target, &source.path) {
                 let [other, path, target] = [other, &source.path, target].map(|it| it.display());
                 return Err(format!("{other} and {path} would both be written to {target}"));
@@ -155,14 +156,15 @@ impl Sources {
     }
 }
 
-pub fn check_not_source<'a>(
-    target: &Path,
-    mut sources: impl Iterator<Item = &'a Path>,
+pub fn check_not_sources<'a>(
+    targets: &[impl AsRef<Path>],
+    sources: impl Iterator<Item = &'a Path>,
 ) -> Result<(), String> {
-    if target.exists() && sources.any(|source| is_same_file(source, target)) {
-        return Err(about_file(target, "the result would replace a source; name another target"));
-    }
-    Ok(())
+    let sources: BTreeSet<_> = sources.filter_map(identity).collect();
+    let is_source = |target: &&Path| identity(target).is_some_and(|it| sources.contains(&it));
+    targets.iter().map(AsRef::as_ref).find(is_source).map_or(Ok(()), |target| {
+        Err(about_file(target, "the result would replace a source; name another target"))
+    })
 }
 
 pub fn make_folder_for(target: &Path) -> Result<(), String> {
@@ -170,7 +172,7 @@ pub fn make_folder_for(target: &Path) -> Result<(), String> {
     fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))
 }
 
-fn is_same_file(left: &Path, right: &Path) -> bool {
-    let identity = |path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
-    identity(left).is_some_and(|left| Some(left) == identity(right))
+/// What two paths share if they lead to the same file.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
 }

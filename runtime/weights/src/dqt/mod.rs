@@ -28,10 +28,6 @@ pub fn is_dqt(first_bytes: &[u8]) -> bool {
     first_bytes.starts_with(MAGIC)
 }
 
-pub fn cannot_open(error: &io::Error) -> String {
-    format!("E026: cannot open the file: {error}")
-}
-
 /// Writes tensors, given in any order, whose stored integers have `places` decimal places. Returns
 /// a summary.
 pub fn write(tensors: &[(&str, &Tensor)], places: u32, out: &mut dyn Write) -> io::Result<String> {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::directory::{Directory, Entry, MAX_DIRECTORY_BYTES};
 use super::tile::{self, TILE_VALUES};
 use super::{Check, END_MAGIC, HEADER_BYTES, MAGIC, TRAILER_BYTES, VERSION};
-use crate::{about_tensor, hexadecimal, length_of, read_at, unknown_tensor, unreadable};
+use crate::{about_tensor, hexadecimal, length_of, read_at, unknown_tensor, unreadable, zeros};
 
 const MAX_SHIFT: i32 = 18;
 
@@ -163,7 +163,7 @@ fn read_directory(source: &mut dyn Rewindable) -> Result<(Directory, u64), Strin
     if end != *END_MAGIC || size as u64 > room || size > MAX_DIRECTORY_BYTES {
         return Err(cut_short());
     }
-    let (mut bytes, start) = (vec![0; size], length - TRAILER_BYTES - size as u64);
+    let (mut bytes, start) = (zeros(size)?, length - TRAILER_BYTES - size as u64);
     read_at(source, start, &mut bytes).map_err(cannot_read)?;
     if crc32fast::hash(&bytes).to_le_bytes() != checksum {
         return Err(Check::Directory.failed("the directory does not match its CRC-32"));

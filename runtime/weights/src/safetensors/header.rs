@@ -8,7 +8,7 @@ use mnc_packed::{BLOCK, Width};
 
 use crate::element::Element;
 use crate::stored::{Meaning, Stored};
-use crate::{about_tensor, checked_shape, length_of, read_at, unknown_tensor};
+use crate::{about_tensor, checked_shape, length_of, read_at, unknown_tensor, zeros};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -33,12 +33,16 @@ pub fn width_of(element: Element) -> Option<Width> {
     Width::ALL.into_iter().find(|&width| element.is(dtype_of(width)))
 }
 
-/// The tensor that holds the exponents of a packed one.
+/// The name of the tensor that holds the exponents of a packed one.
+pub fn companion_name(packed: &Stored) -> String {
+    format!("{}.pack_scale", packed.name)
+}
+
 pub fn companion_of(packed: &Stored) -> Stored {
     let mut shape = packed.shape.clone();
     shape.pop();
     shape.push(packed.depth().div_ceil(BLOCK) as i64);
-    Stored::new(format!("{}.pack_scale", packed.name), shape, Element::Plain(Dtype::I8), 0)
+    Stored::new(companion_name(packed), shape, Element::Plain(Dtype::I8), 0)
 }
 
 #[derive(Default)]
@@ -65,7 +69,7 @@ impl Header {
         if header_bytes > length - PREFIX_BYTES {
             return Err("the file is cut short in its header".to_owned());
         }
-        let mut text = vec![0; header_bytes as usize];
+        let mut text = zeros(header_bytes as usize)?;
         read_at(source, PREFIX_BYTES, &mut text)?;
         let parsed: Metadata = serde_json::from_slice(&text).map_err(|error| {
             format!("the header is damaged: {}", error.to_string().escape_debug())

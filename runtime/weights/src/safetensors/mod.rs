@@ -2,15 +2,17 @@
 
 pub(crate) mod header;
 
+use std::collections::BTreeMap;
+
 use ::safetensors::Dtype;
-use mnc_formats::{Loaded, Rewindable, reserve};
+use mnc_formats::{Loaded, Rewindable};
 use mnc_graph::Scale;
 use mnc_packed::{BLOCK, Decimal, Layout, MAX_EXPONENT};
 
 use crate::load::{Elements, Reals, load};
 use crate::stored::{Meaning, Stored};
-use crate::{listed, read_at};
-use header::{Header, companion_of, width_of};
+use crate::{listed, read_at, zeros};
+use header::{Header, companion_name, companion_of, width_of};
 
 /// Floats cross the decimal boundary, and integers are stored values. What `tensor::ingestion` or
 /// `tensor::pack` made of a float tensor reads as that tensor's numbers, in its shape.
@@ -63,9 +65,7 @@ fn slots(
     let layout = Layout::new(width, is_transposed, rows, stored.depth())
         .map_err(|refusal| refusal.to_string())?;
     let exponents = exponents(header, stored, source)?;
-    let mut slots = Vec::new();
-    reserve(&mut slots, layout.slots())?;
-    slots.resize(layout.slots(), 0);
+    let mut slots = zeros(layout.slots())?;
     for (row, (to, mantissas)) in layout.start(&mut slots).enumerate() {
         let from = &exponents[row * layout.blocks()..];
         to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
@@ -74,19 +74,40 @@ fn slots(
     Ok(slots)
 }
 
+/// Checks the exponents of every packed tensor.
+pub(crate) fn check_exponents(header: &Header, source: &mut dyn Rewindable) -> Result<(), String> {
+    // A search of the header for each companion would take quadratic time.
+    let by_name = BTreeMap::from_iter(header.tensors.iter().map(|tensor| (&tensor.name, tensor)));
+    for packed in header.tensors.iter().filter(|it| matches!(it.meaning, Meaning::Packed { .. })) {
+        let checked = match by_name.get(&companion_name(packed)) {
+            Some(companion) => exponents_in(companion, packed, source),
+            None => exponents(header, packed, source),
+        };
+        checked.map_err(|reason| packed.about(&reason))?;
+    }
+    Ok(())
+}
+
 /// The exponent of each block of a packed tensor.
-pub(crate) fn exponents(
+fn exponents(
     header: &Header,
+    packed: &Stored,
+    source: &mut dyn Rewindable,
+) -> Result<Vec<i8>, String> {
+    exponents_in(header.find(&companion_name(packed))?, packed, source)
+}
+
+fn exponents_in(
+    companion: &Stored,
     packed: &Stored,
     source: &mut dyn Rewindable,
 ) -> Result<Vec<i8>, String> {
     let wanted = companion_of(packed);
     let damaged = || format!("its exponents, in '{}', are damaged", wanted.name.escape_debug());
-    let companion = header.find(&wanted.name)?;
     if companion.shape != wanted.shape || !companion.element.is(Dtype::I8) {
         return Err(damaged());
     }
-    let mut exponents = vec![0_i8; companion.count()];
+    let mut exponents = zeros::<i8>(companion.count())?;
     read_at(source, companion.offset, bytemuck::cast_slice_mut(&mut exponents))?;
     let is_valid = exponents.iter().all(|&exponent| i32::from(exponent).abs() <= MAX_EXPONENT);
     is_valid.then_some(exponents).ok_or_else(damaged)

@@ -119,4 +119,7 @@ fn damage_to_a_packed_file_never_panics() {
     assert_refused(load(&edited(&bytes, "bits=16", "bits=32"), "w", 2), "does not suit");
     let bad_exponent = [&bytes[..bytes.len() - 1], &[19]].concat();
     assert_refused(load(&bad_exponent, "w", 2), "exponents, in 'w.pack_scale', are damaged");
+    let list = |bytes: &[u8]| crate::inspect(&mut Cursor::new(bytes));
+    assert_refused(list(&bad_exponent), "exponents, in 'w.pack_scale', are damaged");
+    assert_refused(list(&edited(&bytes, "w.pack", "v.pack")), "no tensor is named 'w.pack_scale'");
 }

@@ -1,0 +1,54 @@
+//! Fuzz targets: each feeds bytes to one parser, uses what it accepts, and panics if a property
+//! fails. Holds no fuzzing engine and no corpus; `tests/fuzz/run` supplies both.
+
+mod decimal;
+mod dqt;
+mod floats;
+mod mnm;
+mod mnv;
+mod repository;
+mod source;
+mod table;
+mod wire;
+
+pub struct Target {
+    pub name: &'static str,
+    /// Sound inputs for the fuzzer to start from.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+    /// Tells whether the input got through the parser, so that its content was used.
+    pub run: fn(&[u8]) -> bool,
+}
+
+pub static TARGETS: [Target; 10] = [
+    Target { name: "source", seeds: source::seeds, run: source::run },
+    Target { name: "ir", seeds: wire::module_seeds, run: wire::run_module },
+    Target { name: "envelope", seeds: wire::envelope_seeds, run: wire::run_envelope },
+    Target { name: "dqt", seeds: dqt::seeds, run: dqt::run },
+    Target { name: "mnm", seeds: mnm::seeds, run: mnm::run },
+    Target { name: "mnv", seeds: mnv::seeds, run: mnv::run },
+    Target { name: "gguf", seeds: floats::gguf_seeds, run: floats::run_gguf },
+    Target { name: "npy", seeds: floats::npy_seeds, run: floats::run_npy },
+    Target { name: "decimal", seeds: decimal::seeds, run: decimal::run },
+    Target { name: "csv", seeds: table::seeds, run: table::run },
+];
+
+fn unbounded(places: u32) -> mnc_graph::Scale {
+    mnc_graph::Scale { places, lowest: i64::MIN, highest: i64::MAX }
+}
+
+/// The checksum of `.mnm` and `.mnv`.
+fn fnv1a(bytes: &[u8]) -> [u8; 8] {
+    let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix).to_le_bytes()
+}
+
+#[test]
+fn most_seeds_of_each_target_get_through_its_parser() {
+    for Target { name, seeds, run } in &TARGETS {
+        let seeds = seeds();
+        // Some of the cases are programs that must be refused.
+        let accepted = seeds.iter().filter(|seed| run(seed)).count();
+        assert!(4 * accepted > 3 * seeds.len(), "{name} accepts {accepted} of {}", seeds.len());
+        assert!(!run(b"\xff\0 rubbish"), "{name} accepts rubbish");
+    }
+}
