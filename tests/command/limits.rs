@@ -28,20 +28,21 @@ fn an_enormous_tensor() {
 #[test]
 fn a_doubly_recursive_unroll() {
     let text = "@unroll(256)\ncalc::lambda_flow f(a) { a 1 add f a 2 mul f add y = } return y;";
-    Folder::with_program(0, text).run(&format!("{CAPPED} mnc build p.mnd")).fails(1, "ELIMIT");
+    let said = Folder::with_program(0, text).run(&format!("{CAPPED} mnc build p.mnd"));
+    said.fails(1, "limit of 4194304 steps");
 }
 
 #[test]
 fn a_hundred_thousand_open_brackets() {
     let text = format!("calc::lambda_flow f() {{ {} y = }} return y;", "[".repeat(100_000));
-    assert_refused_everywhere(&Folder::with_program(0, &text), "256");
+    assert_refused_everywhere(&Folder::with_program(0, &text), "limit of 256");
 }
 
 #[test]
 fn a_source_of_a_gigabyte() {
     let folder = Folder::with_program(0, "#");
     File::options().write(true).open(folder.path("p.mnd")).unwrap().set_len(1 << 30).unwrap();
-    folder.run(&format!("{CAPPED} mnc build p.mnd")).fails(1, "64 MiB");
+    folder.run(&format!("{CAPPED} mnc build p.mnd")).fails(1, "limit of 67108864 bytes");
 }
 
 #[test]
