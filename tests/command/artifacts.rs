@@ -40,7 +40,9 @@ fn an_object_needs_only_memory_and_threads_from_the_c_library() {
     folder.run("mnc build p.mnd --emit obj").succeeds();
     let allowed = "malloc posix_memalign free madvise memcpy memmove memset memcmp bcmp strlen getenv abort \
                    pthread_create pthread_join sched_getaffinity sched_yield syscall getpid _GLOBAL_OFFSET_TABLE_";
-    let allowed: BTreeSet<_> = allowed.split_whitespace().map(String::from).collect();
+    let for_the_memory_limit = "getrlimit sysinfo sysconf open read close";
+    let names = [allowed, for_the_memory_limit].into_iter().flat_map(str::split_whitespace);
+    let allowed: BTreeSet<_> = names.map(String::from).collect();
     assert_eq!(
         Vec::from_iter(undefined_symbols(&folder, "p.o").difference(&allowed)),
         Vec::<&String>::new()
