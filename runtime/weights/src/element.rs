@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ::safetensors::Dtype;
+use mnc_formats::reserve;
 use mnc_packed::Decimal;
 
 use crate::shortest;
@@ -68,9 +69,8 @@ impl Element {
             Dtype::U16 => append(bytes, to, |bytes| u16::from_le_bytes(bytes).into()),
             Dtype::U32 => append(bytes, to, |bytes| u32::from_le_bytes(bytes).into()),
             Dtype::U64 => append(bytes, to, |bytes| u64::from_le_bytes(bytes).into()),
-            _ => return Err(self.unsupported()),
+            _ => Err(self.unsupported()),
         }
-        Ok(())
     }
 
     /// Appends each float's shortest decimal, or `None` for one that is not finite.
@@ -79,21 +79,22 @@ impl Element {
             Element::Plain(Dtype::F16) => append(bytes, to, shortest::of_f16),
             Element::Plain(Dtype::BF16) => append(bytes, to, shortest::of_bf16),
             Element::Plain(Dtype::F32) => {
-                append(bytes, to, |bytes| shortest::of_f32(f32::from_le_bytes(bytes)));
+                append(bytes, to, |bytes| shortest::of_f32(f32::from_le_bytes(bytes)))
             }
             Element::Plain(Dtype::F64) => {
-                append(bytes, to, |bytes| shortest::of_f64(f64::from_le_bytes(bytes)));
+                append(bytes, to, |bytes| shortest::of_f64(f64::from_le_bytes(bytes)))
             }
-            Element::Plain(_) => return Err(self.unsupported()),
+            Element::Plain(_) => Err(self.unsupported()),
             Element::Blocks(blocks) => {
+                reserve(to, bytes.len() / blocks.bytes * blocks.values)?;
                 let mut floats = vec![0.0; blocks.values];
                 for block in bytes.chunks_exact(blocks.bytes) {
                     (blocks.expand)(block, &mut floats);
                     to.extend(floats.iter().copied().map(shortest::of_f32));
                 }
+                Ok(())
             }
         }
-        Ok(())
     }
 
     fn unsupported(self) -> String {
@@ -101,6 +102,12 @@ impl Element {
     }
 }
 
-fn append<const BYTES: usize, T>(bytes: &[u8], to: &mut Vec<T>, decode: impl Fn([u8; BYTES]) -> T) {
+fn append<const BYTES: usize, T>(
+    bytes: &[u8],
+    to: &mut Vec<T>,
+    decode: impl Fn([u8; BYTES]) -> T,
+) -> Result<(), String> {
+    reserve(to, bytes.len() / BYTES)?;
     to.extend(bytes.as_chunks().0.iter().copied().map(decode));
+    Ok(())
 }
