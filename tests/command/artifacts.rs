@@ -94,7 +94,9 @@ fn one_executable_gives_the_same_bits_on_every_instruction_set() {
     for prefix in forced.iter().chain(&emulated) {
         assert!(folder.run(&format!("{prefix} ./p")).succeeds() == expected, "{prefix}");
     }
+    folder.run("env MNC_ISA=avx3 ./p").fails(1, "MNC_ISA has to be portable, avx2,");
     folder.run("mnc build p.mnd --cpu haswell").succeeds();
+    folder.run("env MNC_ISA=Portable ./p").fails(1, "built for a CPU with AVX2");
     folder.run("qemu-x86_64 -cpu qemu64 ./p").fails(1, "built for a CPU with AVX2");
 }
 

@@ -31,11 +31,14 @@ pub struct Context {
     slots: List<Buffer>,
     /// The element that the message of an overflow trap names.
     trapped_element: i64,
+    /// Making a context cannot give a reason, so its calls report this.
+    is_isa_misspelt: bool,
     pub pool: Threads,
 }
 
 impl Context {
-    pub fn new(pool: Threads, isa: Isa) -> Self {
+    pub fn new(pool: Threads, chosen_isa: Option<Isa>) -> Self {
+        let isa = chosen_isa.unwrap_or(Isa::Portable);
         Context {
             frame: Frame {
                 level: isa.into(),
@@ -53,6 +56,7 @@ impl Context {
             arena: Buffer::EMPTY,
             slots: List::EMPTY,
             trapped_element: 0,
+            is_isa_misspelt: chosen_isa.is_none(),
             pool,
         }
     }
@@ -65,6 +69,12 @@ impl Context {
     }
 
     pub fn begin(&mut self, description: Description) -> Result<(), Refused> {
+        if self.is_isa_misspelt {
+            let [first, second, third, fourth, last] = Isa::ALL.map(Isa::name);
+            return Err(self.refuse(format_args!(
+                "MNC_ISA has to be {first}, {second}, {third}, {fourth} or {last}"
+            )));
+        }
         let header = description.header();
         if header.level > self.frame.level {
             let needed = if header.level == Level::Avx2 { "AVX2" } else { "AVX-512" };

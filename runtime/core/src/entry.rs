@@ -27,12 +27,15 @@ fn status(outcome: Result<(), Refused>) -> i32 {
 }
 
 /// `MNC_ISA` picks a slower instruction set than the best, to test or to measure it.
-fn chosen_isa() -> Isa {
+/// Gives `None` if it holds no set's name.
+fn chosen_isa() -> Option<Isa> {
     // SAFETY: `getenv` gives null or a C string.
     let name =
         unsafe { libc::getenv(c"MNC_ISA".as_ptr()).as_ref().map(|name| CStr::from_ptr(name)) };
-    let is_named = |isa: &Isa| name.is_some_and(|name| name.to_bytes() == isa.name().as_bytes());
-    Isa::ALL.into_iter().find(is_named).filter(|isa| isa.is_available()).unwrap_or_else(Isa::best)
+    let Some(name) = name.filter(|name| !name.is_empty()) else { return Some(Isa::best()) };
+    let is_named = |isa: &Isa| name.to_bytes().eq_ignore_ascii_case(isa.name().as_bytes());
+    let isa = Isa::ALL.into_iter().find(is_named)?;
+    Some(if isa.is_available() { isa } else { Isa::best() })
 }
 
 #[unsafe(no_mangle)]
