@@ -10,6 +10,7 @@ use crate::values::{Draw, pick};
 /// The language allows 16, and the shrinker needs some to spare.
 const MOST_INPUTS: usize = 12;
 const MOST_NESTING: u32 = 3;
+const MOST_COMPUTED_SIZE: i64 = 20;
 
 pub fn apply(op: impl Into<Op>, operands: impl Into<Vec<Term>>) -> Term {
     Term::Apply(op.into(), operands.into())
@@ -34,8 +35,11 @@ impl Generator<'_> {
     }
 
     pub fn size(&mut self) -> Term {
-        if self.palette.sizes.has_empty_tensors && self.one_in(4) {
-            return clipped(apply(OpKind::Max, [self.any()]), -1, 20);
+        // Saturation lifts even a clipped value to `quantmin`, which could ask for gigabytes.
+        let quantmin = self.sample.bounds[0] * 10_i64.pow(self.sample.places);
+        if self.palette.sizes.has_empty_tensors && quantmin <= MOST_COMPUTED_SIZE && self.one_in(4)
+        {
+            return clipped(apply(OpKind::Max, [self.any()]), -1, MOST_COMPUTED_SIZE);
         }
         number(self.length())
     }
