@@ -79,7 +79,7 @@ fn what_a_bundle_cannot_carry_is_refused() {
     folder.run("mnc run --bundle app p.mnd --json").fails(2, "--json");
     folder.run("mnc run --bundle-no-vm p.mnd").fails(2, "--bundle");
     folder.run("mnc run --bundle p.mnd p.mnd").fails(2, "p.mnd");
-    folder.run("mnc run --bundle ./docs.jsonl p.mnd").fails(2, "which the program reads");
+    folder.run("mnc run --bundle ./docs.jsonl p.mnd").fails(2, "that is an input of frame::");
     fs::remove_file(folder.path("docs.jsonl")).unwrap();
     folder.run("mnc run --bundle app p.mnd").fails(1, "cannot bundle docs.jsonl");
     assert!(!folder.path("app").exists());

@@ -21,6 +21,7 @@ mod layers;
 mod learning;
 mod limits;
 mod model_workers;
+mod overwriting;
 mod passes;
 mod running;
 mod serve;

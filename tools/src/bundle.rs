@@ -27,18 +27,10 @@ pub struct BundleFlags {
 }
 
 /// Puts the files that the plan names into what the executable carries.
-pub fn pack(embedded: &mut Embedded, source: &Path, output: Option<&Path>) -> Result<(), Failure> {
+pub fn pack(embedded: &mut Embedded, source: &Path) -> Result<(), Failure> {
     let plan = &embedded.plan;
     let (made, paths): (Vec<_>, Vec<_>) =
         files(plan)?.into_iter().partition(|path| plan.makes(path));
-    let output = output.and_then(|path| fs::canonicalize(path).ok());
-    if let Some(path) =
-        paths.iter().find(|path| output.is_some() && fs::canonicalize(path).ok() == output)
-    {
-        return Err(Failure::Usage(format!(
-            "cannot write the bundle to {path}, which the program reads; give it another name"
-        )));
-    }
     let note = |text: String| crate::print_aside(&format!("note: {text}\n"));
     for path in made {
         note(format!("{path} is not bundled, since a tensor:: action writes it in every run"));
@@ -92,15 +84,10 @@ fn files(plan: &Plan) -> Result<BTreeSet<&str>, Failure> {
     Ok(paths)
 }
 
-fn sidecars(plan: &Plan) -> BTreeSet<&String> {
+fn sidecars(plan: &Plan) -> BTreeSet<&str> {
     let read = plan.inputs.iter().filter(|input| input.is_needed && !input.is_frozen);
     let formats = read.map(|input| &input.format).chain(plan.outputs.iter().map(|out| &out.format));
-    let paths = formats.filter_map(|format| match format {
-        Format::Tokens { vocabulary, .. } => vocabulary.as_ref(),
-        Format::Spm { model, .. } => Some(model),
-        _ => None,
-    });
-    paths.collect()
+    formats.filter_map(Format::sidecar).collect()
 }
 
 fn spells_out_a_secret(source: &Path) -> Result<bool, Failure> {

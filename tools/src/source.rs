@@ -35,6 +35,7 @@ pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Fa
         report(&script);
     }
     let mut program = script.compile(flags.flow.as_deref())?;
+    program.plan.sources = vec![flags.file.display().to_string()];
     program.plan.overflow = flags.overflow()?;
     flags.hints.promise(&mut program)?;
     Ok(program)

@@ -10,6 +10,8 @@ use crate::{Alert, Device, Failure, Overflow, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
+    /// The paths of the program's own files, as they were given.
+    pub sources: Vec<String>,
     pub scale: Scale,
     /// The flows are built with it; a run only reports it.
     pub overflow: Overflow,
@@ -38,8 +40,9 @@ impl Plan {
     /// A plan that does nothing.
     pub fn new(scale: Scale) -> Self {
         let (inputs, steps, outputs, prints, devices, alerts) = Default::default();
-        let (overflow, actions, frames, profiles) = Default::default();
+        let (sources, overflow, actions, frames, profiles) = Default::default();
         Plan {
+            sources,
             scale,
             overflow,
             actions,
@@ -61,6 +64,15 @@ impl Plan {
         self.outputs.iter().any(|output| output.value == Some(wire))
             || self.profiles.iter().any(|profiled| profiled.value == wire)
             || self.inputs.iter().any(is_field)
+    }
+
+    /// The paths of the vocabularies and SentencePiece models that the program names.
+    pub fn sidecars(&self) -> impl Iterator<Item = &str> {
+        let of_inputs = self.inputs.iter().flat_map(|input| match &input.default {
+            Some(Source::Embedding(embedding)) => embedding.model.as_deref(),
+            _ => input.format.sidecar(),
+        });
+        of_inputs.chain(self.outputs.iter().filter_map(|output| output.format.sidecar()))
     }
 
     /// Whether one of the run's own actions writes this file.

@@ -96,11 +96,15 @@ impl Bundle {
             match File::open(&path).and_then(|mut file| entry.matches(&mut file)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Ok(true) => {}
-                _ => return Err(format!("{} is in the way; use another folder", path.display())),
+                _ => return Err(in_the_way(&path)),
             }
         }
+        let manifest = folder.join(manifest::FILE_NAME);
+        if fs::read(&manifest).is_ok_and(|found| found != self.manifest_text) {
+            return Err(in_the_way(&manifest));
+        }
         saved().try_for_each(|(path, _, mut window)| save(&path, &mut window))?;
-        save(&folder.join(manifest::FILE_NAME), &mut self.manifest_text.as_slice())?;
+        save(&manifest, &mut self.manifest_text.as_slice())?;
         Ok(format!("bundle: {} file(s) extracted to {}\n", saved().count(), folder.display()))
     }
 
@@ -111,6 +115,10 @@ impl Bundle {
             Some((entry, window))
         })
     }
+}
+
+fn in_the_way(path: &Path) -> String {
+    format!("{} is in the way; use another folder", path.display())
 }
 
 fn title(entry: &Entry) -> String {

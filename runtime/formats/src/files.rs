@@ -69,7 +69,7 @@ pub fn replace_atomically(
 }
 
 /// Stdout or stderr, if it is this very file. Opening it anew would lose the stream's offset.
-fn standard_stream(file: &Metadata) -> Option<File> {
+pub fn standard_stream(file: &Metadata) -> Option<File> {
     let streams =
         [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     streams.into_iter().flatten().map(File::from).find(|stream| {
@@ -77,11 +77,13 @@ fn standard_stream(file: &Metadata) -> Option<File> {
     })
 }
 
-/// Unlike `canonicalize`, accepts a link to a file that does not exist yet. The caller's
-/// `metadata` has already refused a cycle.
-fn follow_links(path: &Path) -> PathBuf {
+/// Unlike `canonicalize`, accepts a link to a file that does not exist yet.
+pub fn follow_links(path: &Path) -> PathBuf {
+    /// As in Linux. It ends a cycle, which then fails to open.
+    const MOST_LINKS: usize = 40;
     let mut path = path.to_owned();
-    while let Ok(target) = fs::read_link(&path) {
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
         path.pop();
         path.push(target);
     }

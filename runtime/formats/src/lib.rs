@@ -5,6 +5,7 @@
 pub mod csv;
 pub mod decimal;
 mod files;
+mod identity;
 pub mod json;
 mod number;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use mnc_graph::Tensor;
 use mnc_ops::shape::{MAX_ELEMENTS, Shown};
 
 pub use files::{open, replace_atomically, write_atomically};
+pub use identity::Identity;
 
 /// Large enough that system calls cost little beside converting the numbers.
 pub const BUFFER_BYTES: usize = 64 << 10;

@@ -1,11 +1,11 @@
 //! The flags that `mnc run` and every compiled executable share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use mnc_graph::{Failure, Format, ImageKind, Plan};
+use mnc_graph::{Failure, Plan};
 
-use crate::names::unknown_name;
-use crate::reading::Place;
+use crate::assignment::{self, Assigned};
+use crate::places::Places;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct InputFlags {
@@ -20,6 +20,15 @@ pub struct InputFlags {
 impl InputFlags {
     pub fn is_empty(&self) -> bool {
         self.assignments.is_empty() && self.json_file.is_none()
+    }
+
+    /// The files that the flags name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let assigned = self.assignments.iter().filter_map(|text| match assignment::parse(text) {
+            Ok((_, Assigned::File(path))) => Some(Path::new(path)),
+            _ => None,
+        });
+        assigned.chain(self.json_file.as_deref())
     }
 }
 
@@ -37,41 +46,8 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Finds a mistake in `--out` before the run has cost anything.
+    /// Finds a wrong place for an output before the run has cost anything.
     pub fn check(&self, plan: &Plan) -> Result<(), Failure> {
-        self.places(plan).map(drop)
-    }
-
-    /// Where each of the plan's outputs goes.
-    pub(crate) fn places<'a>(&'a self, plan: &'a Plan) -> Result<Vec<Place<'a>>, Failure> {
-        let names = || plan.outputs.iter().map(|output| output.name.as_str());
-        let declared =
-            plan.outputs.iter().map(|output| Place { path: &output.path, is_given: false });
-        let mut places: Vec<_> = declared.collect();
-        for redirection in &self.redirections {
-            let misuse = |reason: &str| Failure::Usage(format!("--out {redirection}: {reason}"));
-            let (name, path) = redirection
-                .split_once('=')
-                .filter(|(_, path)| !path.is_empty())
-                .ok_or_else(|| misuse("expected NAME=PATH"))?;
-            if !names().any(|declared| declared == name) {
-                return Err(misuse(&unknown_name("out::", name, names())));
-            }
-            let moved =
-                places.iter_mut().zip(&plan.outputs).filter(|(_, output)| output.name == name);
-            for (place, output) in moved {
-                *place = Place { path, is_given: true };
-                match place.format(&output.format) {
-                    Format::Image if ImageKind::of(path).is_none() => {
-                        return Err(misuse(ImageKind::RULE));
-                    }
-                    Format::Npy if output.frame.is_some() => {
-                        return Err(misuse("a NumPy file holds a tensor, and this is a frame"));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(places)
+        Places::of(plan, &self.redirections).map(drop)
     }
 }

@@ -124,6 +124,7 @@ fn collect(
         }
     }
 
+    crate::guard::check_actions(plan)?;
     let mut inputs = Inputs::default();
     for action in plan.actions.iter().filter(|_| performs) {
         match action {

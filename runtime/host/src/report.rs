@@ -8,6 +8,7 @@ use mnc_graph::{Failure, Format, Overflow, Plan, Print, Tensor};
 use mnc_ops::shape::Shown;
 
 use crate::answer::Answer;
+use crate::places::Places;
 use crate::reading::Place;
 use crate::{Inputs, OutputFlags, Results, write_atomically};
 
@@ -18,7 +19,7 @@ pub fn report(
     flags: &OutputFlags,
     out: &mut dyn Write,
 ) -> Result<(), Failure> {
-    let places = flags.places(plan)?;
+    let places = Places::of(plan, &flags.redirections)?;
     let answer = Answer::new(plan, inputs, results)?;
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     if flags.json {
@@ -33,8 +34,8 @@ pub fn report(
         // If stderr is closed, the results still stand.
         let _ = writeln!(io::stderr(), "warning: 'return(...)' prints no values: {reason}");
     }
-    for members in files(plan, &places) {
-        let announced = write(&answer, &members, &places)
+    for members in &places.files {
+        let announced = write(&answer, members, &places.of_outputs)
             .and_then(|announcement| flush(out.write_all(announcement.as_bytes()), &mut out));
         faults.extend(announced.err());
     }
@@ -89,25 +90,6 @@ fn print_results(answer: &Answer, out: &mut impl Write) -> io::Result<()> {
         }
     }
     answer.notes.iter().try_for_each(|note| writeln!(out, "note: {note}"))
-}
-
-/// The outputs of each file, by position. Every export to one `.dqt` joins the first.
-fn files(plan: &Plan, places: &[Place]) -> Vec<Vec<usize>> {
-    let is_export =
-        |at: usize| matches!(places[at].format(&plan.outputs[at].format), Format::Dqt { .. });
-    let mut files: Vec<Vec<usize>> = Vec::new();
-    for output in 0..places.len() {
-        let is_shared = |members: &&mut Vec<usize>| {
-            let [first, own] =
-                [members[0], output].map(|at| places[at].path.trim_start_matches("./"));
-            is_export(output) && is_export(members[0]) && first == own
-        };
-        match files.iter_mut().find(is_shared) {
-            Some(members) => members.push(output),
-            None => files.push(vec![output]),
-        }
-    }
-    files
 }
 
 /// Writes one file, and gives the lines that announce it.

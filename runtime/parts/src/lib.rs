@@ -12,6 +12,7 @@ use mnc_host::Part;
 use mnc_host::parts::{ACTIONS, FRAMES, PROFILES, READERS, Reader, WRITERS, Writer};
 
 pub use inspect::{inspect, inspect_dqt};
+pub use weights::files_read_by;
 
 /// Always inlined, so that a caller that names one part refers to the code of no other.
 #[inline(always)]

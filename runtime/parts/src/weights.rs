@@ -2,7 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mnc_formats::Loaded;
 use mnc_graph::{Action, Container, Format};
@@ -76,5 +76,16 @@ pub fn perform(action: &Action) -> Result<Vec<String>, String> {
         }
         Action::Profile { source } => actions::profile(path(source)),
         Action::Provision(_) => unreachable!("the client of model workers performs it"),
+    }
+}
+
+/// Those that can be found now, whether or not the action would succeed.
+pub fn files_read_by(action: &Action) -> Vec<PathBuf> {
+    match action {
+        Action::Ingestion { source, .. }
+        | Action::Pack { source, .. }
+        | Action::Profile { source } => actions::weight_files(Path::new(source)),
+        Action::Quantize { recipe, .. } => actions::recipe_files(Path::new(recipe)),
+        Action::Provision(provision) => vec![provision.path.clone().into()],
     }
 }

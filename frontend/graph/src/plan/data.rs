@@ -44,6 +44,15 @@ impl Format {
     /// CSV with all its columns, which is the format of an input that declares none.
     pub const CSV: Format = Format::Csv { selector: String::new() };
 
+    /// The path of the vocabulary or SentencePiece model that it names.
+    pub fn sidecar(&self) -> Option<&str> {
+        match self {
+            Format::Tokens { vocabulary, .. } => vocabulary.as_deref(),
+            Format::Spm { model, .. } => Some(model),
+            _ => None,
+        }
+    }
+
     /// The scale of the numbers in JSON that stand for a value of this format. Bytes, ids and
     /// slots are neither scaled nor clamped.
     pub fn scale(&self, program: Scale) -> Scale {
@@ -205,14 +214,19 @@ pub enum Container {
 }
 
 impl Action {
-    /// Whether the path is this action's target, or lies in it.
-    pub fn writes(&self, path: &str) -> bool {
-        let plain = |path| Path::new(path).strip_prefix(".").unwrap_or(Path::new(path));
+    /// The file or folder that it writes.
+    pub fn target(&self) -> Option<&str> {
         match self {
             Action::Ingestion { target, .. }
             | Action::Quantize { target, .. }
-            | Action::Pack { target, .. } => plain(path).starts_with(plain(target)),
-            Action::Profile { .. } | Action::Provision(_) => false,
+            | Action::Pack { target, .. } => Some(target),
+            Action::Profile { .. } | Action::Provision(_) => None,
         }
+    }
+
+    /// Whether the path is this action's target, or lies in it.
+    pub fn writes(&self, path: &str) -> bool {
+        let plain = |path| Path::new(path).strip_prefix(".").unwrap_or(Path::new(path));
+        self.target().is_some_and(|target| plain(path).starts_with(plain(target)))
     }
 }

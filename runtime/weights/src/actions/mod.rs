@@ -6,6 +6,7 @@ mod pack;
 mod profile;
 mod progress;
 mod quantize;
+mod reads;
 mod recipe;
 mod sources;
 mod survey;
@@ -20,6 +21,7 @@ pub use ingest::{Container, ingest};
 pub use pack::{PackOptions, pack};
 pub use profile::profile;
 pub use quantize::quantize;
+pub use reads::{recipe_files, weight_files};
 
 /// Why a file was not written.
 enum Fault {

@@ -158,8 +158,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (overflow, mut options) = (arguments.program.overflow()?, options?);
     let is_called_from_c = emit.has_header() || triple.is_some();
     options.prefix.clone_from(&arguments.prefix);
-    let destination = Destination::of(&arguments.program.file, arguments.output.as_deref(), emit)?;
     let mut program = source::program(&arguments.program, true)?;
+    let destination = Destination::of(arguments, &program.plan)?;
     if is_called_from_c || matches!(emit, Emit::Bark | Emit::Mnpk) {
         check_single_steps(&program)?;
     }
@@ -200,11 +200,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             embedded.served_script =
                 arguments.serve.then(|| arguments.program.file.display().to_string());
             if arguments.bundle {
-                bundle::pack(
-                    &mut embedded,
-                    &arguments.program.file,
-                    destination.artifact.as_deref(),
-                )?;
+                bundle::pack(&mut embedded, &arguments.program.file)?;
             }
             build.compile(Artifact::Executable(&embedded))?
         }
