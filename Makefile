@@ -9,7 +9,7 @@ DIFFERENTIAL := cargo test --locked --workspace --test differential -- --nocaptu
 .PHONY: test test-python test-cases test-install test-maned test-oracles
 
 build: setup
-	cargo build --release --locked --package mnc
+	cargo build --release --locked --package mnc --bin mnc
 
 # Works in a copy of the example, so that the checkout stays clean.
 demo: build

@@ -88,7 +88,7 @@ impl Build<'_> {
                 audit::freestanding(unit.object()?, machine, &exports)
             }
             Artifact::Executable(Embedded { bundle, .. }) => {
-                let linked = link::executable(&object()?, &parts)?;
+                let linked = link::executable(&object()?)?;
                 let Some(contents) = bundle else { return Ok(linked) };
                 contents.append_to(linked).map_err(Failure::Refused)
             }

@@ -4,68 +4,60 @@ use std::process::Command;
 use std::{env, fs, io, path};
 
 use mnc_graph::Failure;
-use mnc_host::Part;
 use tempfile::TempDir;
 
-static LIBRARY_RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.o"));
-/// By [`Part::tier`].
-static EXECUTABLE_RUNTIMES: [&[u8]; Part::TIERS] = [
-    include_bytes!(concat!(env!("OUT_DIR"), "/executable0.o")),
-    include_bytes!(concat!(env!("OUT_DIR"), "/executable1.o")),
-    include_bytes!(concat!(env!("OUT_DIR"), "/executable2.o")),
-];
+/// The services that generated code calls, which are all that a library needs.
+static CORE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/core.o"));
+/// The same services, with an executable's `main` and every optional part.
+static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
 
 /// Every linked file is small, and needs no shared library beyond the C library.
 const LEAN: [&str; 5] =
     ["-s", "-static-libgcc", "-pthread", "-Wl,--gc-sections", "-Wl,--as-needed"];
 
-pub fn executable(object: &[u8], parts: &[Part]) -> Result<Vec<u8>, Failure> {
-    let tier = parts.iter().map(|part| part.tier()).max().unwrap_or(0);
-    let bench = Bench::with(&[("flows.o", object), ("runtime.o", EXECUTABLE_RUNTIMES[tier])])?;
-    let mut command = c_compiler();
-    command.args(["flows.o", "runtime.o", "-o", "output", "-ldl", "-lm"]).args(LEAN);
-    // A fixed address saves 37 KB of relocations. The later tiers hold the network code and the
-    // complex formats, so they keep a random one.
-    bench.run(command.args((tier == 0).then_some("-no-pie")))?;
-    bench.output()
+pub fn executable(object: &[u8]) -> Result<Vec<u8>, Failure> {
+    let scratch = Scratch::with(&[("flows.o", object), ("runtime.a", RUNTIME)])?;
+    let files = ["flows.o", "runtime.a", "-o", "output", "-ldl", "-lm"];
+    scratch.run(c_compiler().arg("-pie").args(files).args(LEAN))?;
+    scratch.output()
 }
 
 pub fn library(object: &[u8], exports: &[String]) -> Result<Vec<u8>, Failure> {
     let script = format!("{{ global: {}; local: *; }};", exports.join("; "));
-    let bench = Bench::with(&[
+    let scratch = Scratch::with(&[
         ("flows.o", object),
-        ("runtime.o", LIBRARY_RUNTIME),
+        ("runtime.o", CORE),
         ("exports", script.as_bytes()),
     ])?;
-    bench.run(shared().args(["runtime.o", "-Wl,--version-script=exports"]))?;
-    bench.output()
+    scratch.run(shared().args(["runtime.o", "-Wl,--version-script=exports"]))?;
+    scratch.output()
 }
 
 /// Links a finished object as a user would, so that it can be loaded and checked.
 pub fn library_from_object(object: &[u8]) -> Result<Vec<u8>, Failure> {
-    let bench = Bench::with(&[("flows.o", object)])?;
-    bench.run(&mut shared())?;
-    bench.output()
+    let scratch = Scratch::with(&[("flows.o", object)])?;
+    scratch.run(&mut shared())?;
+    scratch.output()
 }
 
 /// The runtime goes in with its symbols made local, so that objects of several programs, even
 /// from different releases, link together with no further library.
 pub fn object(object: &[u8], exports: &[String]) -> Result<Vec<u8>, Failure> {
     let list = exports.join("\n");
-    let bench = Bench::with(&[
+    let scratch = Scratch::with(&[
         ("flows.o", object),
-        ("runtime.o", LIBRARY_RUNTIME),
+        ("runtime.o", CORE),
         ("exports", list.as_bytes()),
     ])?;
     let roots = exports.iter().map(|name| format!("-Wl,--undefined={name}"));
     let merge = ["-r", "-nostdlib", "-Wl,--gc-sections", "flows.o", "runtime.o", "-o", "output"];
-    bench.run(c_compiler().args(merge).args(roots))?;
-    bench.run(tool("OBJCOPY", "objcopy").args([
+    scratch.run(c_compiler().args(merge).args(roots))?;
+    scratch.run(tool("OBJCOPY", "objcopy").args([
         "--keep-global-symbols=exports",
         "--strip-unneeded",
         "output",
     ]))?;
-    bench.output()
+    scratch.output()
 }
 
 fn shared() -> Command {
@@ -91,7 +83,7 @@ fn tool(variable: &str, default: &str) -> Command {
 }
 
 /// A temporary folder in which the tools run on fixed names, so that builds are reproducible.
-struct Bench(TempDir);
+struct Scratch(TempDir);
 
 fn no_room(error: io::Error) -> Failure {
     Failure::Usage(format!(
@@ -100,14 +92,14 @@ fn no_room(error: io::Error) -> Failure {
     ))
 }
 
-impl Bench {
+impl Scratch {
     fn with(files: &[(&str, &[u8])]) -> Result<Self, Failure> {
         let folder = TempDir::with_prefix("mnc-").map_err(no_room)?;
         files
             .iter()
             .try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))
             .map_err(no_room)?;
-        Ok(Bench(folder))
+        Ok(Scratch(folder))
     }
 
     fn run(&self, command: &mut Command) -> Result<(), Failure> {

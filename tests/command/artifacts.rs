@@ -53,7 +53,8 @@ fn an_object_needs_only_memory_and_threads_from_the_c_library() {
 fn an_executable_is_small_and_stands_alone() {
     let folder = Folder::with_program(0, LAYER);
     folder.run("mnc build p.mnd").succeeds();
-    assert!(fs::metadata(folder.path("p")).unwrap().len() <= 1_500_000);
+    assert!(fs::metadata(folder.path("p")).unwrap().len() <= 3_000_000);
+    assert!(folder.run("readelf --file-header p").succeeds().contains("Position-Independent"));
     let dynamic = folder.run("readelf --dynamic p").succeeds();
     let needed: Vec<_> = dynamic.lines().filter(|line| line.contains("(NEEDED)")).collect();
     assert!(

@@ -1,8 +1,7 @@
 //! The optional parts of an executable, which links only those that its plan uses.
 //!
 //! The prebuilt runtime defines an installer for each, and nothing else there refers to a part's
-//! code. The program's table names the installers to call, so the linker drops the rest. This file
-//! depends on nothing, since the script that builds that runtime reads it too.
+//! code. The program's table names the installers to call, so the linker drops the rest.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
@@ -45,19 +44,7 @@ impl Part {
         ]
     };
 
-    pub const TIERS: usize = 3;
-
     pub fn installer(self) -> String {
         format!("mnc_part_{self:?}").to_lowercase()
-    }
-
-    /// The first of the prebuilt runtimes that holds it. The linker reads a runtime whole, so
-    /// a small program builds faster from a small one.
-    pub const fn tier(self) -> usize {
-        match self {
-            Part::Npy => 0,
-            Part::Image | Part::Parquet | Part::ModelWorkers | Part::Server => 2,
-            _ => 1,
-        }
     }
 }

@@ -24,15 +24,16 @@ struct Program {
     installer_count: usize,
 }
 
-/// Defines each function under the name that [`Part::installer`] gives.
+/// Defines each function under the name that [`Part::installer`] gives. Each has a module and so
+/// an object of its own, which spares the linker the parts that a program does not use.
 macro_rules! installers {
     ($($name:ident: $part:ident,)*) => {
         const _: [Part; Part::ALL.len()] = [$(Part::$part),*];
         $(
-            #[unsafe(no_mangle)]
-            extern "C" fn $name() {
-                if const { cfg!(feature = "later-tiers") || Part::$part.tier() == 0 } {
-                    install(Part::$part);
+            mod $name {
+                #[unsafe(no_mangle)]
+                extern "C" fn $name() {
+                    super::install(super::Part::$part);
                 }
             }
         )*
