@@ -9,15 +9,15 @@ use tempfile::TempDir;
 /// The services that generated code calls, which are all that a library needs.
 static CORE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/core.o"));
 /// The same services, with an executable's `main` and every optional part.
-static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
+static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
 
 /// Every linked file is small, and needs no shared library beyond the C library.
 const LEAN: [&str; 5] =
     ["-s", "-static-libgcc", "-pthread", "-Wl,--gc-sections", "-Wl,--as-needed"];
 
 pub fn executable(object: &[u8]) -> Result<Vec<u8>, Failure> {
-    let scratch = Scratch::with(&[("flows.o", object), ("runtime.a", RUNTIME)])?;
-    let files = ["flows.o", "runtime.a", "-o", "output", "-ldl", "-lm"];
+    let scratch = Scratch::with(&[("flows.o", object), ("runtime.o", RUNTIME)])?;
+    let files = ["flows.o", "runtime.o", "-o", "output", "-ldl", "-lm"];
     scratch.run(c_compiler().arg("-pie").args(files).args(LEAN))?;
     scratch.output()
 }

@@ -24,17 +24,14 @@ struct Program {
     installer_count: usize,
 }
 
-/// Defines each function under the name that [`Part::installer`] gives. Each has a module and so
-/// an object of its own, which spares the linker the parts that a program does not use.
+/// Defines each function under the name that [`Part::installer`] gives.
 macro_rules! installers {
     ($($name:ident: $part:ident,)*) => {
         const _: [Part; Part::ALL.len()] = [$(Part::$part),*];
         $(
-            mod $name {
-                #[unsafe(no_mangle)]
-                extern "C" fn $name() {
-                    super::install(super::Part::$part);
-                }
+            #[unsafe(no_mangle)]
+            extern "C" fn $name() {
+                install(Part::$part);
             }
         )*
     };

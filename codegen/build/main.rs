@@ -1,11 +1,10 @@
 //! Builds the runtime that mnc carries inside itself, so that `mnc build` needs no Rust.
 
-use std::env;
+mod groups;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// LLVM's own form of the code, which the standard library ships and no linker here reads.
-const BITCODE: [&str; 4] = ["-R", ".llvmbc", "-R", ".llvmcmd"];
+use std::{env, fs};
 
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
@@ -33,23 +32,26 @@ fn build_archive(package: &str, target_folder: &Path) -> PathBuf {
     target_folder.join(target).join("embedded").join(format!("lib{}.a", package.replace('-', "_")))
 }
 
-/// What libraries and objects hold: one object, with only what the services reach.
-fn write_core(archive: &Path, object: &Path) {
+/// Makes one object of what the entry points reach, with nothing else for the linker to read.
+fn extract(archive: &Path, first_entry: &str, unwanted: &[&str], object: &Path) {
     let symbols = run(Command::new("readelf").args(["--syms", "--wide"]).arg(archive));
-    let services = symbols.split_whitespace().filter(|name| name.starts_with("mnc_rt_"));
-    let roots = services.map(|name| format!("--undefined={name}"));
-    let keep = ["-r", "--gc-sections", "-S"];
-    run(Command::new("ld").args(keep).args(roots).arg(archive).arg("-o").arg(object));
-    run(Command::new("objcopy").arg("--strip-unneeded").args(BITCODE).arg(object));
-}
-
-/// What executables hold. It stays an archive, so that the linker reads only the members it needs.
-fn write_runtime(archive: &Path, stripped: &Path) {
-    // A panic aborts, so these tables would only make every executable larger.
-    let unwinding = ["-R", ".eh_frame", "-R", ".gcc_except_table*"];
-    let mut objcopy = Command::new("objcopy");
-    objcopy.args(["--strip-unneeded", "-D"]).args(BITCODE).args(unwinding);
-    run(objcopy.arg(archive).arg(stripped));
+    let is_entry = |name: &&str| ["mnc_rt_", "mnc_part_"].iter().any(|it| name.starts_with(it));
+    let mut entries = Vec::from_iter(symbols.split_whitespace().filter(is_entry));
+    entries.insert(0, first_entry);
+    let each = |flag: &str| Vec::from_iter(entries.iter().map(|entry| format!("{flag}={entry}")));
+    let strip = || {
+        let mut objcopy = Command::new("objcopy");
+        objcopy.args(["--strip-unneeded", "-R.llvmbc", "-R.llvmcmd"]).args(unwanted);
+        run(objcopy.args(each("--keep-global-symbol")).arg(object))
+    };
+    let keep = ["-r", "-S", "--gc-sections", "--unique", "--force-group-allocation"];
+    run(Command::new("ld").args(keep).args(each("--undefined")).arg(archive).arg("-o").arg(object));
+    strip();
+    let (named, bytes) = (object.with_extension("named"), fs::read(object).expect("ld wrote it"));
+    let bytes = groups::name_by_reach(&bytes, &entries).expect("ld writes ELF");
+    fs::write(&named, bytes).expect("the folder is this script's own");
+    run(Command::new("ld").arg("-r").arg(named).arg("-o").arg(object));
+    strip();
 }
 
 fn main() {
@@ -65,6 +67,10 @@ fn main() {
     // folder, a reinstall into the same target folder would carry the earlier commit's runtime.
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().and_then(Path::file_name);
     let target_folder = runtimes.join(checkout.unwrap_or_default());
-    write_runtime(&build_archive("mnc-native", &target_folder), &out.join("runtime.a"));
-    write_core(&build_archive("mnc-runtime", &target_folder), &out.join("core.o"));
+    // A panic aborts, so the tables for unwinding would only make every executable larger.
+    let unwinding = ["-R.eh_frame", "-R.gcc_except_table*"];
+    let archive = build_archive("mnc-native", &target_folder);
+    extract(&archive, "main", &unwinding, &out.join("runtime.o"));
+    let archive = build_archive("mnc-runtime", &target_folder);
+    extract(&archive, "mnc_rt_context_new", &[], &out.join("core.o"));
 }
