@@ -122,7 +122,7 @@ class Maned_UnaryOp<string mnemonic, string meaning, list<string> keys = []>
 class Maned_BinaryOp<string mnemonic, string meaning, list<Trait> traits = []>
     : Maned_LanguageOp<mnemonic, ["lhs", "rhs"], [], meaning, traits>;
 
-// With no axis, or a negative one, the whole tensor reduces to shape [1].
+// With no axis, the whole tensor reduces to shape [1]. An axis that the operand lacks is refused.
 class Maned_ReductionOp<string mnemonic, string meaning>
     : Maned_UnaryOp<mnemonic, meaning, ["axis"]>;
 
@@ -171,7 +171,7 @@ def Maned_ArgminOp : Maned_ReductionOp<"argmin", "Index of the first least eleme
 def Maned_SoftmaxOp : Maned_UnaryOp<"softmax",
     "Table exponentials over their sum, along the axis or else the last", ["axis"]>;
 def Maned_LayernormOp : Maned_UnaryOp<"layernorm",
-    "Zero mean and unit variance along the last axis; zeros for a constant row">;
+    "Zero mean and unit variance along the last axis; zeros for a constant row", ["axis"]>;
 def Maned_BatchnormOp : Maned_LanguageOp<"batchnorm", ["input", "mean", "variance", "gamma", "beta"],
     [], "Inference along the last axis; refuses a negative variance, gives beta for a zero one">;
 

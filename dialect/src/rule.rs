@@ -31,7 +31,7 @@ fn assumed_rank(op: &Op, position: usize, known: &[Option<&[i64]>]) -> Option<us
         (_, OpKind::ScalarMul) => other?.iter().any(|length| length.abs() != 1).then_some(0),
         (Family::Elementwise, _) => (!other?.is_empty()).then_some(0),
         (Family::Matrix, _) => Some(2),
-        (Family::Reduction, _) => (op.get(Key::Axis) < 0).then_some(1),
+        (Family::Reduction, _) => op.given(Key::Axis).is_none().then_some(1),
         (_, OpKind::Batchnorm) => (position > 0).then_some(1),
         (_, OpKind::Conv2d) => Some(3 + position),
         (_, OpKind::Reshape | OpKind::Diag) => Some(1),

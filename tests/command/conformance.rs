@@ -157,7 +157,7 @@ fn run_as_circuits(style: &str, share: usize) {
         false => position % 4 == share,
     };
     let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
-                  miscompiles programs";
+                  miscompiles programs keys";
     let cases = cases_about(topics.split(' ')).into_iter();
     let taken = cases.enumerate().filter(is_taken).map(|(_, case)| case);
     let excuses = [

@@ -120,6 +120,14 @@ fn reductions_hold_along_each_axis_and_across_threads() {
 }
 
 #[test]
+fn a_sum_along_an_axis_of_nothing_keeps_the_other_axes() {
+    let sums = ["a {axis: 0}", "a {axis: 1}", "a {axis: 2}", "a 3 add {axis: 1}"];
+    let sums = sums.map(|start| format!("{start} tensor_sum"));
+    let shapes: [&[&[i64]]; 3] = [&[&[3, 0, 37]], &[&[0, 2, 5]], &[&[21, 2, 0]]];
+    check(0, &sums.each_ref().map(String::as_str), &shapes, &[VECTOR_FORMS[1], Code::Unoptimised]);
+}
+
+#[test]
 fn a_result_too_large_to_cache_is_streamed_whole() {
     let text = source(0, "a, b", "a b sub 7 div y =", "y");
     let mut rng = Rng::with_seed(6);

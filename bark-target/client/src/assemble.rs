@@ -95,9 +95,12 @@ impl<'a> Assembler<'a> {
 
     /// Adds an op. An operand that is not yet held becomes an input.
     pub fn add(&mut self, id: ValueId, op: &Op, operands: &[ValueId]) -> Result<(), Failure> {
+        // The axis of a `layernorm` only asserts a rank, which a known shape has met already.
+        let is_settled = op.kind == OpKind::Layernorm && self.source.shape(operands[0]).is_some();
+        let op = if is_settled { op.kind.into() } else { *op };
         let (op, operands) = match self.style.abi {
-            Abi::V1 => self.legalise(id, *op, operands)?,
-            Abi::Wide => (*op, self.all(operands)?),
+            Abi::V1 => self.legalise(id, op, operands)?,
+            Abi::Wide => (op, self.all(operands)?),
         };
         let slot = self.apply(op, operands);
         let origin = &self.source.flow.nodes[id].origin;
@@ -120,12 +123,9 @@ impl<'a> Assembler<'a> {
             return refuse(lacks("such op"));
         }
         if op.kind.family() == Family::Reduction {
-            return match (op.get(Key::Axis), source.shape(operands[0])) {
-                (..0, _) | (_, Some([] | [_])) => Ok((op.kind.into(), self.all(operands)?)),
-                (axis, Some(shape)) if axis >= shape.len() as i64 => {
-                    Ok((op.kind.into(), self.all(operands)?))
-                }
-                (axis, Some(shape @ [_, _]))
+            return match (op.given(Key::Axis), source.shape(operands[0])) {
+                (None, _) | (Some(0), Some([_])) => Ok((op.kind.into(), self.all(operands)?)),
+                (Some(axis @ 0..2), Some(shape @ [_, _]))
                     if op.kind == OpKind::Sum && shape[axis as usize] > 0 =>
                 {
                     self.sum_as_product(operands[0], axis, shape[axis as usize])

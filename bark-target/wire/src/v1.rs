@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mnc_graph::Tensor;
-use mnc_ops::{Family, Key, Op, OpKind};
+use mnc_ops::{Key, Op, OpKind};
 
 use crate::module::opcode;
 use crate::reader::Reader;
@@ -25,9 +25,8 @@ pub fn immediate(op: &Op) -> Result<[u8; 3], String> {
         }
         _ if is_bare => 0,
         OpKind::Conv2d => field(Key::Stride, 1, 255)? | field(Key::Padding, 0, 255)? << 8,
-        OpKind::Softmax if op.get(Key::Axis) < 0 => 0,
+        OpKind::Softmax | OpKind::Layernorm if op.get(Key::Axis) == -1 => 0,
         OpKind::Softmax | OpKind::Concat => field(Key::Axis, 0, HIGHEST_AXIS)? + 1,
-        kind if kind.family() == Family::Reduction && op.get(Key::Axis) < 0 => 0,
         _ => return Err("it has no field for an axis".into()),
     };
     let [low, middle, high, _] = immediate.to_le_bytes();

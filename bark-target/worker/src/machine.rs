@@ -125,7 +125,7 @@ fn apply(
         (Family::Spatial, _) => return windows::apply(op, operands, result, kernels),
         (_, OpKind::Concat) => return concatenate(op.get(Key::Axis) as usize, operands, result),
         (Family::Layout, _) => return first.rearranged(op, result),
-        (Family::Reduction, _) => shape::reduced_axis(op, shape),
+        (Family::Reduction, _) => shape::reduced_axis(op),
         (_, OpKind::Softmax) => {
             Some(shape::softmax_axis(op, shape)).filter(|axis| axis + 1 < shape.len())
         }

@@ -114,8 +114,13 @@ fn network_location(written: &str, port: Option<&str>) -> Result<Location, &'sta
         Some(_) => return Err("workers speak plain HTTP, so only http:// may start 'host'"),
     };
     let authority = authority.strip_suffix('/').unwrap_or(authority);
-    let (host, port) =
-        authority.split_once(':').map_or((authority, port), |(host, port)| (host, Some(port)));
+    let (host, port) = match authority.split_once(':') {
+        Some((_, own)) if port.is_some_and(|port| port.trim() != own) => {
+            return Err("'host' and 'port' give different ports");
+        }
+        Some((host, own)) => (host, Some(own)),
+        None => (authority, port),
+    };
     if authority.contains('/') {
         return Err("'host' takes no path");
     }

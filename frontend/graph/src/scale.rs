@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Scale {
     /// `quantres`, in 0..=9.
     pub places: u32,
-    /// `quantmin` in stored units, saturated to int64. It may exceed `highest`.
+    /// `quantmin` in stored units, saturated to int64.
     pub lowest: i64,
     /// `quantmax` in stored units, saturated to int64.
     pub highest: i64,

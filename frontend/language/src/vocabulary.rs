@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use mnc_ops::{Family, Key, Op, OpKind};
+use mnc_ops::{Family, Holds, Op, OpKind};
 
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
 
@@ -169,7 +169,7 @@ impl Operation {
     pub fn keys(&self) -> Option<Vec<&'static str>> {
         match self {
             Operation::Executable(op) => {
-                let written = op.kind.keys().iter().filter(|&&key| key != Key::Stream);
+                let written = op.kind.keys().iter().filter(|key| key.holds() != Holds::Internal);
                 Some(written.map(|key| key.name()).collect())
             }
             Operation::Listed(op) => op.keys.map(<[_]>::to_vec),

@@ -10,6 +10,6 @@ pub mod shape;
 mod table;
 pub mod view;
 
-pub use op::{Key, MAX_OPERANDS, Op};
+pub use op::{Holds, Key, MAX_OPERANDS, Op};
 pub use refusal::{Cause, Refusal, Site};
 pub use table::{Family, OpKind};

@@ -39,7 +39,26 @@ pub enum Key {
     Components,
 }
 
+/// What a program may write as a key's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    /// An axis, an index, a length or a count: an integer within int32.
+    Whole,
+    /// A number like an element: a stored integer, or a decimal for that real number.
+    Value,
+    /// Nothing, since only the frontend sets it.
+    Internal,
+}
+
 impl Key {
+    pub fn holds(self) -> Holds {
+        match self {
+            Key::Lo | Key::Hi => Holds::Value,
+            Key::Stream => Holds::Internal,
+            _ => Holds::Whole,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Key::Axis => "axis",
@@ -87,7 +106,7 @@ impl From<OpKind> for Op {
 }
 
 impl Op {
-    /// Sets a parameter. A key that the op does not take is ignored, as the language asks.
+    /// Sets a parameter, if the op has the key.
     /// Every value but those of `Key::Stream` and `Key::Seed` lies within int32.
     #[must_use]
     pub fn with(mut self, key: Key, value: i64) -> Self {

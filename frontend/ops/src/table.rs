@@ -84,7 +84,7 @@ ops! {
     Argmax      ["argmax"]                 Reduction     1 [Axis] None;
     Argmin      ["argmin"]                 Reduction     1 [Axis] None;
     Softmax     ["softmax"]                Normalization 1 [Axis] Some(0x23);
-    Layernorm   ["layernorm"]              Normalization 1 [] Some(0x52);
+    Layernorm   ["layernorm"]              Normalization 1 [Axis] Some(0x52);
     Batchnorm   ["batchnorm"]              Normalization 5 [] Some(0x53);
     Conv2d      ["conv2d"]                 Spatial       2 [Stride, Padding] Some(0x30);
     Maxpool2d   ["maxpool2d"]              Spatial       1 [KernelSize, Stride] Some(0x31);
@@ -165,6 +165,14 @@ impl OpKind {
 
     pub fn keys(self) -> &'static [Key] {
         self.row().keys
+    }
+
+    /// The keys that a program may write only with this value, which is what the op does anyway.
+    pub fn fixed_keys(self) -> &'static [(Key, i64)] {
+        match self {
+            OpKind::Maxpool2d | OpKind::Avgpool2d => &[(Padding, 0)],
+            _ => &[],
+        }
     }
 
     /// The op's code in bark IR, if a worker has the op.

@@ -29,9 +29,7 @@ pub fn extents(op: &Op, operands: &[&[i64]], result: &[i64]) -> [i64; MAX_EXTENT
         (Family::Elementwise, _) | (_, OpKind::Reshape) => padded(&[&[count(result)]]),
         (_, OpKind::Matmul) => padded(&[shape, &result[1..]]),
         (Family::Matrix, _) => padded(&[shape]),
-        (Family::Reduction, _) => {
-            padded(&[&reduced_axis(op, shape).map_or([1, count(shape), 1], along)])
-        }
+        (Family::Reduction, _) => padded(&[&reduced_axis(op).map_or([1, count(shape), 1], along)]),
         (_, OpKind::Softmax) => padded(&[&along(softmax_axis(op, shape))]),
         (Family::Normalization, _) => padded(&[&along(shape.len() - 1)]),
         (_, OpKind::Concat) => padded(&[&along(given_axis), &[operands[1][given_axis]]]),

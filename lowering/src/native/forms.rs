@@ -4,7 +4,7 @@ use mnc_dialect::{FlowView, Kind, Mode};
 use mnc_graph::ValueId;
 use mnc_ops::shape::reduced_axis;
 use mnc_ops::view::{self, MAX_EXTENTS};
-use mnc_ops::{Family, Key, OpKind};
+use mnc_ops::{Family, OpKind};
 
 use crate::Target;
 use crate::ranges::{Range, Ranges, Trust};
@@ -90,13 +90,9 @@ impl<'f, 'c> Forms<'f, 'c> {
     /// Whether the op is sure to reduce all of its operand to one element.
     pub fn reduces_whole(&self, id: ValueId) -> bool {
         let node = &self.flow.nodes[id];
-        node.op().filter(|op| op.kind.family() == Family::Reduction).is_some_and(|op| {
-            let has_no_axis = |shape| reduced_axis(op, shape).is_none();
-            let operand = self.flow.operand(id, 0).shape.as_deref();
-            op.get(Key::Axis) < 0
-                || node.fixed_count() == Some(1)
-                || operand.is_some_and(has_no_axis)
-        })
+        node.op()
+            .filter(|op| op.kind.family() == Family::Reduction)
+            .is_some_and(|op| reduced_axis(op).is_none() || node.fixed_count() == Some(1))
     }
 
     /// The operand whose elements have to be checked before the op runs, and their bounds.

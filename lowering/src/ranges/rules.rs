@@ -179,5 +179,5 @@ fn terms(length: Option<i64>) -> Interval {
 
 fn reduced_length(op: &Op, shape: Option<&[i64]>) -> Option<i64> {
     let shape = shape?;
-    Some(shape::reduced_axis(op, shape).map_or_else(|| shape::count(shape), |axis| shape[axis]))
+    shape::reduced_axis(op).map_or(Some(shape::count(shape)), |axis| shape.get(axis).copied())
 }

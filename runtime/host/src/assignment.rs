@@ -47,18 +47,16 @@ fn tensor(dimensions: &str, values: &str) -> Result<Tensor, String> {
     })
 }
 
-/// Like a literal, the text is read as a saturating int64 and then wrapped.
 fn stored(text: &str) -> Result<i32, String> {
     let digits = text.trim().trim_start_matches(['+', '-']);
     let is_whole = digits.bytes().all(|byte| byte.is_ascii_digit());
-    let wide = match text.trim().parse::<i64>().map_err(|error| *error.kind()) {
-        Ok(wide) => wide,
-        Err(IntErrorKind::PosOverflow) if is_whole => i64::MAX,
-        Err(IntErrorKind::NegOverflow) if is_whole => i64::MIN,
-        Err(_) if digits.contains('.') && digits.starts_with(|c: char| c.is_ascii_digit()) => {
-            return Err(format!("'{text}' is not a stored integer; --inputs takes real numbers"));
+    text.trim().parse::<i32>().map_err(|error| match error.kind() {
+        IntErrorKind::PosOverflow | IntErrorKind::NegOverflow if is_whole => {
+            format!("'{text}' is outside int32, which is {}..{}", i32::MIN, i32::MAX)
         }
-        Err(_) => return Err(format!("'{text}' is not an integer")),
-    };
-    Ok(wide as i32)
+        _ if digits.contains('.') && digits.starts_with(|c: char| c.is_ascii_digit()) => {
+            format!("'{text}' is not a stored integer; --inputs takes real numbers")
+        }
+        _ => format!("'{text}' is not an integer"),
+    })
 }

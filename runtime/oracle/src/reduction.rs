@@ -9,7 +9,7 @@ use crate::elements::{Elements, Fault};
 use crate::lanes::Lanes;
 
 pub fn compute(op: &Op, operand: &Tensor, result: &mut Elements) -> Result<(), Fault> {
-    let lanes = match shape::reduced_axis(op, operand.shape()) {
+    let lanes = match shape::reduced_axis(op) {
         Some(axis) => Lanes::along(operand, axis),
         None => Lanes::whole(operand),
     };

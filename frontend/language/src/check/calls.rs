@@ -5,7 +5,7 @@ use crate::cycle;
 use crate::diagnostic::{Counted, Problem};
 use crate::limits::MAX_COUNT;
 use crate::routine::{Instruction, Routine};
-use crate::syntax::{Span, Spanned, Value, number};
+use crate::syntax::{Decorator, Definition, Span, Spanned, Value, number};
 
 impl Checker<'_> {
     pub(super) fn call_graph(&mut self, routines: &mut [Routine]) {
@@ -15,6 +15,9 @@ impl Checker<'_> {
                 routine.calls.iter().partition(|&&(callee, _)| callee == position);
             if let Some(&(_, span)) = own.first() {
                 self.recursion(position, routine, span);
+            } else if let Some(unroll) = unroll(self.definitions[position]) {
+                let name = routine.name.text.clone();
+                self.report.add(unroll.name.span, Problem::NothingToUnroll { name });
             }
             edges.push(others);
         }
@@ -45,15 +48,10 @@ impl Checker<'_> {
     fn recursion(&mut self, position: usize, routine: &mut Routine, call: Span) {
         let name = routine.name.text.clone();
         let definition = self.definitions[position];
-        let Some(unroll) = definition.decorators.iter().find(|found| found.name.text == "unroll")
-        else {
+        let Some(unroll) = unroll(definition) else {
             return self.report.add(call, Problem::UnboundedRecursion { name });
         };
-        // The depth is the first argument, whether or not it has a key.
-        let named = unroll.arguments.named.iter().map(|field| &field.value);
-        let first =
-            unroll.arguments.positional.iter().chain(named).min_by_key(|found| found.span.start);
-        routine.depth = match first {
+        routine.depth = match unroll.arguments.values().first() {
             Some(Spanned { value: Value::Integer(digits), span }) => {
                 self.count(Some(number::truncated(digits)), *span, "@unroll")
             }
@@ -92,4 +90,8 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+fn unroll(definition: &Definition) -> Option<&Decorator> {
+    definition.decorators.iter().find(|decorator| decorator.name.text == "unroll")
 }

@@ -1,8 +1,8 @@
 //! Which decorators exist, where each may stand and what it needs.
 
-use super::Checker;
 use super::objects::last_field;
-use crate::diagnostic::{Nearest, Problem};
+use super::{Checker, repeated};
+use crate::diagnostic::{Counted, Nearest, Problem};
 use crate::routine::Route;
 use crate::syntax::{Decorator, Spanned, Value, Word};
 
@@ -21,9 +21,13 @@ impl Checker<'_> {
         decorators: &[Decorator],
         subject: Subject,
     ) -> Option<Route> {
+        let names = decorators.iter().map(|decorator| &decorator.name);
+        for name in repeated(names.filter(|name| matches!(&*name.text, "device" | "unroll"))) {
+            self.report.add(name.span, Problem::RepeatedDecorator { name: name.text.clone() });
+        }
         let mut route = None;
-        for decorator @ Decorator { name: Word { text, span }, arguments, .. } in decorators {
-            self.repeated_keys(&arguments.named);
+        for decorator @ Decorator { name: Word { text, span }, .. } in decorators {
+            self.decorator_arguments(decorator);
             let name = text.clone();
             let is_bare = decorator.is_bare;
             let problem = match (text.as_str(), subject) {
@@ -43,6 +47,10 @@ impl Checker<'_> {
                         route = Some(Route { span: *span, aliases, is_whole, instructions: 0..0 });
                         continue;
                     }
+                    // Its key has drawn an error.
+                    None if decorator.arguments.named.iter().any(|it| it.key.text != "target") => {
+                        continue;
+                    }
                     None => Problem::DecoratorArguments { name, example: "@device(alias)" },
                 },
                 ("tile" | "quantize" | "prefetch" | "autodiff", _) => {
@@ -53,6 +61,23 @@ impl Checker<'_> {
             self.report.add(*span, problem);
         }
         route
+    }
+
+    fn decorator_arguments(&mut self, Decorator { name, arguments, .. }: &Decorator) {
+        self.repeated_keys(&arguments.named);
+        let taker = format!("@{}", name.text);
+        match name.text.as_str() {
+            "device" => self.only_keys(&arguments.named, &taker, &["target"]),
+            // These would swallow an object that was meant for the op after them.
+            "prefetch" | "autodiff" => self.only_keys(&arguments.named, &taker, &[]),
+            "unroll" => {
+                if let Some(second) = arguments.values().get(1) {
+                    let needed = Counted(1, "argument");
+                    self.report.add(second.span, Problem::SurplusArgument { name: taker, needed });
+                }
+            }
+            _ => {}
+        }
     }
 }
 

@@ -9,6 +9,8 @@ use crate::diagnostic::{Nearest, Problem};
 use crate::routine::Routine;
 use crate::syntax::{self, Application, Item, ItemKind, Span, Word};
 
+const FIELDS: [&str; 6] = ["host", "port", "discover", "user", "pass", "token"];
+
 /// Makes the problem of an alias that no block declares.
 type Unknown = fn(String, Nearest) -> Problem;
 
@@ -39,8 +41,9 @@ impl<'a> Checker<'a> {
             self.report.add(alias.span, Problem::DuplicateDevice { alias: alias.text.clone() });
         }
         for key in repeated(settings.iter().map(|(key, _)| key)) {
-            self.report.add(key.span, Problem::DuplicateField { key: key.text.clone() });
+            self.report.add(key.span, Problem::DuplicateKey { key: key.text.clone() });
         }
+        let errors = self.report.errors();
         let mut device = Device { alias: alias.text.clone(), ..Device::default() };
         for (key, written) in settings {
             let (field, is_secret) = match key.text.as_str() {
@@ -50,7 +53,16 @@ impl<'a> Checker<'a> {
                 "user" => (&mut device.user, false),
                 "pass" => (&mut device.pass, true),
                 "token" => (&mut device.token, true),
-                _ => continue,
+                unknown => {
+                    let problem = Problem::UnknownKey {
+                        key: unknown.to_owned(),
+                        taker: format!("device::{}", alias.text),
+                        nearest: Nearest::among(unknown, FIELDS),
+                        known: FIELDS.join(", "),
+                    };
+                    self.report.add(key.span, problem);
+                    continue;
+                }
             };
             let setting = field.insert(match written {
                 syntax::Setting::Environment(name) => Setting::Environment(name.text.clone()),
@@ -61,7 +73,8 @@ impl<'a> Checker<'a> {
                 self.report.add(key.span, Problem::PlainSecret { key: key.text.clone() });
             }
         }
-        if let Some(reason) = device.fault() {
+        // A field that seems to be missing may be the one that was misspelt.
+        if let Some(reason) = device.fault().filter(|_| self.report.errors() == errors) {
             self.report.add(alias.span, Problem::BadDevice { alias: alias.text.clone(), reason });
         }
         device

@@ -8,13 +8,17 @@ use crate::syntax::{Field, Item, ItemKind, Value, number};
 
 impl Checker<'_> {
     pub(super) fn header(&mut self, items: &[Item]) -> Scale {
+        let errors = self.report.errors();
         let (mut highest, mut lowest, mut places) = (None, None, None);
         for item in items {
             let ItemKind::Directive(field) = &item.value else { continue };
-            match field.key.text.as_str() {
-                "quantmax" => highest = Some(self.bound(field)),
-                "quantmin" => lowest = Some(self.bound(field)),
-                _ => places = Some(self.resolution(field)),
+            let (key, conflicts) = match field.key.text.as_str() {
+                "quantmax" => ("quantmax", changes(&mut highest, self.bound(field))),
+                "quantmin" => ("quantmin", changes(&mut lowest, self.bound(field))),
+                _ => ("quantres", changes(&mut places, self.resolution(field))),
+            };
+            if conflicts {
+                self.report.add(field.value.span, Problem::ConflictingDirective { key });
             }
         }
         let is_set = [
@@ -52,7 +56,12 @@ impl Checker<'_> {
         let places = places.unwrap_or(0);
         let stored =
             |bound: Option<&str>| bound.map_or(0, |digits| number::shifted(digits, places));
-        Scale { places, lowest: stored(lowest), highest: stored(highest) }
+        let scale = Scale { places, lowest: stored(lowest), highest: stored(highest) };
+        let is_sound = lowest.and(highest).is_some() && self.report.errors() == errors;
+        if is_sound && scale.lowest > scale.highest {
+            self.report.add(start, Problem::EmptyRange);
+        }
+        scale
     }
 
     fn bound<'f>(&mut self, field: &'f Field) -> &'f str {
@@ -72,4 +81,9 @@ impl Checker<'_> {
         self.report.add(field.value.span, Problem::BadResolution);
         0
     }
+}
+
+/// Sets the slot, and says whether it held something else.
+fn changes<T: Copy + PartialEq>(slot: &mut Option<T>, value: T) -> bool {
+    slot.replace(value).is_some_and(|earlier| earlier != value)
 }

@@ -1,8 +1,7 @@
 //! What a run loads before its flows: `tensor::` actions, frames and inputs.
 
-use std::collections::HashSet;
-
 use mnc_graph::{Embedding, Format, Requirement, Source};
+use mnc_ops::Holds;
 
 use super::Checker;
 use super::flow::Resolver;
@@ -17,6 +16,8 @@ use crate::vocabulary::{Operation, term_names};
 
 /// The most ids in a row of `spm()`, and its default.
 const MOST_PIECES: i64 = 512;
+/// The keys of `synth` that hold an element.
+const SYNTH_VALUES: [&str; 2] = ["diagonal_value", "off_diagonal_value"];
 
 impl<'a> Checker<'a> {
     /// Checks every declaration, and gives the values of those in `last`.
@@ -84,20 +85,18 @@ impl<'a> Checker<'a> {
             _ => None,
         });
         let mut requirements = Vec::new();
-        for Field { key, value } in object.unwrap_or_default() {
+        for field @ Field { key, value } in object.unwrap_or_default() {
             let key = key.text.clone();
-            if let Some(requirement) = requirement(&value.value) {
+            if SYNTH_VALUES.contains(&key.as_str()) {
+                let element = self.number(Holds::Value, field).map(Requirement::Integer);
+                requirements.extend(element.map(|element| (key, element)));
+            } else if let Some(requirement) = requirement(&value.value) {
                 requirements.push((key, requirement));
             } else {
                 let expected = "an integer, true, false or a list of integers";
                 self.report.add(value.span, Problem::BadSetting { key, expected });
             }
         }
-        // The last value of a key holds.
-        let mut seen = HashSet::new();
-        requirements.reverse();
-        requirements.retain(|(key, _)| seen.insert(key.clone()));
-        requirements.reverse();
         Source::Synth(requirements)
     }
 
@@ -117,7 +116,7 @@ impl<'a> Checker<'a> {
             _ => {}
         }
         let keys: &[&str] = if matches!(name, "spm" | "tokens") { &["max"] } else { &[] };
-        self.ignored_keys(options, name, keys);
+        self.only_keys(options, name, keys);
         let most = limit.map(|(most, _)| most as usize);
         let [path, second] = [0, 1].map(|position| strings.get(position).map(|&text| text.into()));
         let format = match name {

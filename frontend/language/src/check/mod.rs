@@ -3,6 +3,7 @@
 mod actions;
 mod calls;
 mod decorators;
+mod destinations;
 mod devices;
 mod flow;
 mod forms;

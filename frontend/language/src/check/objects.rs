@@ -1,15 +1,23 @@
-//! Object parameters.
+//! Object parameters. What an op takes comes from its row in the op table.
 
 use std::ops::RangeInclusive;
 
-use mnc_ops::{Key, OpKind};
+use mnc_ops::{Family, Holds, Key, Op, OpKind};
 
 use super::{Checker, repeated};
 use crate::diagnostic::{Nearest, Problem};
-use crate::syntax::{Field, Value, number};
+use crate::syntax::{Field, Span, Value, number};
 use crate::vocabulary::Operation;
 
 const INT32: RangeInclusive<i64> = i32::MIN as i64..=i32::MAX as i64;
+
+/// A key of an op with the number that the program gave it.
+#[derive(Clone, Copy)]
+struct Given<'f> {
+    key: Key,
+    value: i64,
+    field: &'f Field,
+}
 
 impl Checker<'_> {
     pub(super) fn repeated_keys(&mut self, fields: &[Field]) {
@@ -18,62 +26,156 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn ignored_keys(&mut self, fields: &[Field], taker: &'static str, keys: &[&str]) {
-        for Field { key, .. } in
-            fields.iter().filter(|field| !keys.contains(&field.key.text.as_str()))
-        {
-            let nearest = Nearest::among(&key.text, keys.iter().copied());
-            self.report
-                .add(key.span, Problem::IgnoredKey { key: key.text.clone(), taker, nearest });
+    /// Refuses each field whose key is not among `keys`.
+    pub(super) fn only_keys<'f>(
+        &mut self,
+        fields: impl IntoIterator<Item = &'f Field>,
+        taker: &str,
+        keys: &[&str],
+    ) {
+        for Field { key: word, .. } in fields {
+            if keys.contains(&word.text.as_str()) {
+                continue;
+            }
+            let (key, taker) = (word.text.clone(), taker.to_owned());
+            let problem = if keys.is_empty() {
+                Problem::TakesNoKeys { key, taker }
+            } else {
+                let nearest = Nearest::among(&key, keys.iter().copied());
+                Problem::UnknownKey { key, taker, nearest, known: keys.join(", ") }
+            };
+            self.report.add(word.span, problem);
         }
     }
 
-    /// Gives the op the parameters that it takes from the object, or the reason why it cannot.
+    /// Gives the op its parameters, and reports each field that it cannot honour. The `Err` is
+    /// for an op that no run could compute, which is no error in a print.
     pub(super) fn configure(
         &mut self,
         operation: Operation,
         fields: &[Field],
     ) -> Result<Operation, Problem> {
         let Some(keys) = operation.keys() else { return Ok(operation) };
-        let taker = operation.name();
-        self.ignored_keys(fields, taker, &keys);
-        let Operation::Executable(op) = operation else { return Ok(operation) };
+        let Operation::Executable(op) = operation else {
+            self.only_keys(fields, operation.name(), &keys);
+            return Ok(operation);
+        };
+        let errors = self.report.errors();
         let mut given = Vec::new();
-        for &key in op.kind.keys().iter().filter(|key| keys.contains(&key.name())) {
-            let mut last = None;
-            for field in fields.iter().filter(|field| field.key.text == key.name()) {
-                if let Value::Integer(digits) | Value::Float(digits) = &field.value.value {
-                    last = Some((key, number::truncated(digits)));
-                } else {
-                    let key = field.key.text.clone();
-                    self.report.add(field.value.span, Problem::IgnoredValue { key, taker });
+        for field in fields {
+            let is_named =
+                |key: Key| key.name() == field.key.text && key.holds() != Holds::Internal;
+            if let Some(&key) = op.kind.keys().iter().find(|&&key| is_named(key)) {
+                let value = self.number(key.holds(), field);
+                given.extend(value.map(|value| Given { key, value, field }));
+            } else if let Some(&(key, only)) =
+                op.kind.fixed_keys().iter().find(|&&(key, _)| is_named(key))
+            {
+                if self.number(key.holds(), field).is_some_and(|value| value != only) {
+                    let (key, taker) = (key.name(), op.kind.name());
+                    self.report.add(field.value.span, Problem::FixedKey { key, taker, only });
                 }
+            } else {
+                self.only_keys([field], op.kind.name(), &keys);
             }
-            given.extend(last);
         }
-        if op.kind == OpKind::Clip {
-            given = clip_bounds(given)?;
+        // How the keys go together means nothing while one of them is wrong.
+        if self.report.errors() > errors {
+            return Ok(operation);
         }
-        // No axis, index or length passes int32, so a larger one means the same as the largest.
+        self.stored_beside_real(&given);
+        if let Some((span, problem)) = misuse(op.kind, &given) {
+            self.report.add(span, problem);
+        }
         let narrow = |value: i64| value.clamp(*INT32.start(), *INT32.end());
-        let op = given.into_iter().fold(op, |op, (key, value)| op.with(key, narrow(value)));
-        Ok(Operation::Executable(op))
+        let op = given.iter().fold(op, |op, given| op.with(given.key, narrow(given.value)));
+        let constant = if op.kind == OpKind::Clip { constant_clip(&given)? } else { None };
+        Ok(Operation::Executable(constant.unwrap_or(op)))
+    }
+
+    /// The integer that a field stands for, or `None` after an error.
+    pub(super) fn number(&mut self, holds: Holds, Field { key, value }: &Field) -> Option<i64> {
+        let key = key.text.clone();
+        let problem = match (&value.value, holds) {
+            (Value::Integer(digits), _) => match number::truncated(digits) {
+                whole if holds == Holds::Value || INT32.contains(&whole) => return Some(whole),
+                _ => Problem::KeyOutsideInt32 { key },
+            },
+            (Value::Float(digits), Holds::Value) => {
+                let places = self.scale?.places;
+                let stored = number::shifted(digits, places);
+                if stored != 0 || number::is_zero(digits) {
+                    return Some(stored);
+                }
+                Problem::DecimalVanishes { key, places }
+            }
+            (Value::Float(_), _) => Problem::DecimalInKey { key },
+            (Value::Name(name), _) => Problem::NameInKey { key, name: name.clone() },
+            (Value::String(_), _) => Problem::KeyNeedsNumber { key, found: "a string" },
+            (Value::Tensor(_) | Value::Sequence(_), _) => {
+                Problem::KeyNeedsNumber { key, found: "a list" }
+            }
+        };
+        self.report.add(value.span, problem);
+        None
+    }
+
+    /// In `{lo: -1, hi: 1.0}` the bounds look alike, and are at different scales.
+    fn stored_beside_real(&mut self, given: &[Given]) {
+        let is_real = |given: &Given| matches!(given.field.value.value, Value::Float(_));
+        if !given.iter().any(is_real) || self.scale.is_none_or(|scale| scale.places == 0) {
+            return;
+        }
+        for &Given { key, value, field } in given.iter().filter(|given| !is_real(given)) {
+            if key.holds() == Holds::Value && value != 0 {
+                let problem = Problem::StoredBesideReal { key: key.name(), value };
+                self.report.add(field.value.span, problem);
+            }
+        }
     }
 }
 
+/// What is wrong with the keys, whatever the operands' shapes.
+fn misuse(kind: OpKind, given: &[Given]) -> Option<(Span, Problem)> {
+    let find = |wanted| given.iter().find(|given| given.key == wanted);
+    if kind == OpKind::Reshape {
+        const DIMENSIONS: [Key; 4] = [Key::Dim0, Key::Dim1, Key::Dim2, Key::Dim3];
+        let (position, last) =
+            (0..DIMENSIONS.len()).rev().find_map(|at| Some((at, find(DIMENSIONS[at])?)))?;
+        let key = last.key.name();
+        let problem = match find(Key::Rows).or(find(Key::Cols)) {
+            Some(side) => Problem::TwoShapes { key, side: side.key.name() },
+            None => {
+                let skipped = DIMENSIONS[..position].iter().find(|&&key| find(key).is_none())?;
+                Problem::SkippedDimension { key, skipped: skipped.name() }
+            }
+        };
+        return Some((last.field.key.span, problem));
+    }
+    let &Given { value: axis, field, .. } = find(Key::Axis)?;
+    let taker = kind.name();
+    let problem = match kind.family() {
+        Family::Reduction if axis < 0 => Problem::NegativeReductionAxis { taker, axis },
+        Family::Normalization if axis < -1 => Problem::NegativeAxis { taker, axis },
+        _ => return None,
+    };
+    Some((field.value.span, problem))
+}
+
 /// A range that lies wholly outside int32 sends every element to its nearer end, which then wraps.
-fn clip_bounds(given: Vec<(Key, i64)>) -> Result<Vec<(Key, i64)>, Problem> {
-    let bound = |wanted| given.iter().find(|&&(key, _)| key == wanted).map(|&(_, value)| value);
+fn constant_clip(given: &[Given]) -> Result<Option<Op>, Problem> {
+    let bound = |wanted| given.iter().find(|given| given.key == wanted).map(|given| given.value);
     let (lo, hi) = (bound(Key::Lo).unwrap_or(i64::MIN), bound(Key::Hi).unwrap_or(i64::MAX));
     if lo > hi {
         return Err(Problem::EmptyClip { lo, hi });
     }
     let nearest = 0.clamp(lo, hi);
     let wrapped = i64::from(nearest as i32);
-    Ok(if INT32.contains(&nearest) { given } else { vec![(Key::Lo, wrapped), (Key::Hi, wrapped)] })
+    let constant = Op::from(OpKind::Clip).with(Key::Lo, wrapped).with(Key::Hi, wrapped);
+    Ok((!INT32.contains(&nearest)).then_some(constant))
 }
 
-/// The field that holds for a key.
+/// The field with this key. A repeated key has drawn an error.
 pub fn last_field<'f>(fields: &'f [Field], key: &str) -> Option<&'f Field> {
     fields.iter().rfind(|field| field.key.text == key)
 }

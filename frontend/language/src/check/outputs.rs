@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use mnc_graph::{Format, ImageKind};
 
 use super::Checker;
+use super::destinations::{Claim, Destinations};
 use super::forms::{FRAME_WRITERS, TENSOR_WRITERS};
 use crate::declared::DeclaredOutput;
 use crate::diagnostic::Problem;
@@ -13,8 +14,8 @@ use crate::syntax::{Application, Input, InputValue, Item, ItemKind, Output, Valu
 impl Checker<'_> {
     pub(super) fn outputs(&mut self, items: &[Item]) {
         let vocabulary = self.vocabulary(items);
-        let (mut paths, mut exports, mut profiled) =
-            (HashSet::new(), HashSet::new(), HashSet::new());
+        let mut destinations = Destinations::default();
+        let (mut exports, mut profiled) = (HashSet::new(), HashSet::new());
         for item in items {
             if let ItemKind::Profile(name) = &item.value
                 && self.result(name)
@@ -31,29 +32,31 @@ impl Checker<'_> {
             let place = if frame.is_some() { &FRAME_WRITERS } else { &TENSOR_WRITERS };
             let Some((form, strings)) = self.application(writer, place) else { continue };
             let argument = |position: usize| writer.arguments.positional[position].span;
+            let claim = Claim { name: text, path: strings[0], is_export: form.name() == "dqt" };
+            let path = destinations.claim(claim).unwrap_or_else(|first| {
+                self.report.add(argument(0), Problem::SharedPath { first: first.name.to_owned() });
+                claim.path
+            });
             match (form.name(), strings.as_slice()) {
                 ("dqt", &[_, tensor]) if !is_tensor_name(tensor) => {
                     self.report.add(argument(1), Problem::BadTensorName);
                 }
-                ("dqt", &[path, tensor]) if !exports.insert((path, tensor)) => {
+                ("dqt", &[_, tensor]) if !exports.insert((path, tensor)) => {
                     self.report.add(argument(1), Problem::DuplicateExport);
                 }
-                // Every export to one path goes into one file.
-                ("dqt", _) => {}
                 ("tokens", [_]) if vocabulary.is_none() => {
                     self.report.add(writer.name.span, Problem::AmbiguousVocabulary);
                 }
                 ("image", [path]) if ImageKind::of(path).is_none() => {
                     self.report.add(argument(0), Problem::BadImagePath { rule: ImageKind::RULE });
                 }
-                _ if !paths.insert(strings[0]) => self.report.add(argument(0), Problem::SharedPath),
                 _ => {}
             }
             let shared = vocabulary.flatten().filter(|_| form.name() == "tokens");
             let second = strings.get(1).map(|&text| text.to_owned());
             let second = second.or_else(|| Some(self.copy(shared?, writer.name.span)));
             let format = format(form.name(), second);
-            let (name, path) = (text.to_owned(), strings[0].to_owned());
+            let (name, path) = (text.to_owned(), path.to_owned());
             self.data.outputs.push(DeclaredOutput { name, frame, format, path });
         }
     }

@@ -39,7 +39,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let mut evaluation = Evaluation::new(self, &[]);
         evaluation.terms(terms);
         evaluation.drop_object();
-        match evaluation.stack.pop() {
+        let top = evaluation.stack.pop();
+        evaluation.discard_rest();
+        match top {
             Some(top) if evaluation.results.is_none() => top.local,
             _ => evaluation.push_no_tensor(span),
         }
@@ -68,6 +70,11 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let mut evaluation = Evaluation::new(&mut resolver, std::slice::from_ref(name));
         evaluation.terms(terms);
         evaluation.named_op(operation, &constructor.text, constructor.span);
+        if let [surplus, _, ..] = evaluation.stack[..] {
+            let (name, needed) = (constructor.text.clone(), Counted(operation.arity(), "argument"));
+            evaluation.resolver.report(surplus.span, Problem::SurplusArgument { name, needed });
+            evaluation.is_unsure = true;
+        }
         let result = evaluation.finish()[0];
         resolver.routine.returns.push((name.clone(), result));
         resolver.routine
@@ -109,8 +116,9 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                 }
                 TermKind::Object(fields) => {
                     self.resolver.checker.repeated_keys(fields);
-                    self.drop_object();
-                    self.object = Some((fields, span));
+                    if let Some((_, waiting)) = self.object.replace((fields, span)) {
+                        self.resolver.report(waiting, Problem::ReplacedObject);
+                    }
                 }
                 TermKind::Comparison(symbol) => {
                     let operation = Operation::named(symbol).expect("each symbol spells an op");
@@ -265,7 +273,8 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
 
     fn finish(mut self) -> Vec<Local> {
         self.drop_object();
-        if let Some(results) = self.results {
+        if let Some(results) = self.results.take() {
+            self.discard_rest();
             return results;
         }
         let Some(top) = self.stack.pop() else {
@@ -275,6 +284,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             }
             return vec![self.resolver.new_local(); self.targets.len()];
         };
+        self.discard_rest();
         for instruction in &mut self.resolver.routine.instructions[self.first_instruction..] {
             if let Instruction::Literal { result, site, .. }
             | Instruction::Apply { result, site, .. } = instruction
@@ -320,6 +330,13 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         let local = self.resolver.new_local();
         self.stack.push(Operand { local, span });
         local
+    }
+
+    /// Warns if anything lies under the values that the statement gives.
+    fn discard_rest(&mut self) {
+        if let Some(rest) = self.stack.last().filter(|_| !self.is_unsure) {
+            self.resolver.report(rest.span, Problem::Discarded);
+        }
     }
 
     fn drop_object(&mut self) {

@@ -12,8 +12,8 @@ use crate::limits::*;
 pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
-    ELIMIT, EPARSE,
-    W001, W002, W003, W004, W005, W006, W007, W009, W010, W011, W012, W013, W014, W101, WPARSE,
+    E101, E102, E103, E104, E105, ELIMIT, EPARSE,
+    W001, W002, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, WPARSE,
 }
 
 impl fmt::Display for Code {
@@ -134,6 +134,10 @@ problems! {
             "as in mnd::quantmax=1000; mnd::quantmin=-1000; mnd::quantres=0;";
         BadResolution [E024] "quantres must be an integer in 0..9";
         BadBound { key: String } [EPARSE] "{key} must be a number";
+        ConflictingDirective { key: Text } [E104]
+            "an earlier directive gives {key} another value",
+            "one value holds for the whole program; remove the other";
+        EmptyRange [] "quantmin is above quantmax, so no input could lie in the range";
         NoFlow [EPARSE] "the program defines no flow", "add a calc::lambda_flow";
 
         // Names.
@@ -176,7 +180,49 @@ problems! {
             "this 'repeat' expands to {statements} statements, and the limit is \
              {MAX_REPEATED_STATEMENTS}";
 
+        // Objects and their keys.
+        UnknownKey { key: String, taker: String, nearest: Nearest, known: String } [E101]
+            "'{taker}' has no key '{key}'{nearest}", "it takes {known}";
+        TakesNoKeys { key: String, taker: String } [E101]
+            "'{taker}' takes no keys, and is given '{key}'",
+            "remove it, or put the object just before the op that it is for";
+        TwoShapes { key: Text, side: Text } [E101]
+            "'{key}' and '{side}' both give the shape",
+            "write rows and cols, or dim0, dim1 and so on";
+        SkippedDimension { key: Text, skipped: Text } [E101]
+            "'{key}' is given without '{skipped}'", "number the dimensions from dim0, with no gap";
+        NameInKey { key: String, name: String } [E102]
+            "'{key}' takes a number, and '{name}' is a name",
+            "a key is fixed before the run, and reads no value; write the number itself";
+        KeyNeedsNumber { key: String, found: Text } [E102]
+            "'{key}' takes one number, and this is {found}";
+        DecimalInKey { key: String } [E102]
+            "'{key}' takes a whole number", "write it without a decimal point";
+        KeyOutsideInt32 { key: String } [E102] "'{key}' takes a whole number within int32";
+        DecimalVanishes { key: String, places: u32 } [E102]
+            "this value of '{key}' rounds to 0 at quantres={places}", "raise quantres, or write 0";
+        FixedKey { key: Text, taker: Text, only: i64 } [E102]
+            "'{taker}' supports no '{key}' but {only}",
+            "remove the key, and give the op an operand that needs none";
+        NegativeReductionAxis { taker: Text, axis: i64 } [E102]
+            "'{taker}' counts its axis from 0, and this is {axis}",
+            "the last axis of a matrix is 1; leave the key out to reduce the whole tensor";
+        NegativeAxis { taker: Text, axis: i64 } [E102]
+            "'{taker}' has no axis {axis}", "count the axes from 0, or write -1 for the last";
+        UntakenObject [E103]
+            "no op takes this object",
+            "an object stands before its op, as in x {{axis: 0}} tensor_sum";
+        ReplacedObject [E103]
+            "another object follows before any op takes this one",
+            "an op takes one object; put all its keys in that";
+        DuplicateKey { key: String } [E104]
+            "the key '{key}' is given twice", "keep the value that is meant";
+        SurplusArgument { name: String, needed: Counted } [EPARSE]
+            "'{name}' takes {needed}, and this one is left over";
+
         // Decorators and calls.
+        RepeatedDecorator { name: String } [E104]
+            "'@{name}' is given twice", "keep the one that is meant";
         UnknownDecorator { name: String, nearest: Nearest } [E008]
             "'@{name}' is not a decorator{nearest}";
         MisplacedDecorator { name: String, place: Text } [EPARSE] "'@{name}' belongs {place}";
@@ -204,6 +250,9 @@ problems! {
             "no frame '{name}' is declared above{nearest}";
         BadTensorName [E028] "a tensor's name in a .dqt is 1 to 256 letters, digits and '_.+-'";
         DuplicateExport [E028] "this .dqt already receives a tensor of that name";
+        SharedPath { first: String } [E105]
+            "this would overwrite the file that 'out::{first}' writes above",
+            "give each out:: a path of its own";
         AmbiguousVocabulary [E031]
             "there is no single vocabulary to decode with",
             "name one: tokens(\"path\", \"vocabulary.mnv\")";
@@ -309,33 +358,31 @@ problems! {
         Rebinding { name: String } [W002]
             "'{name}' is assigned again",
             "earlier readers keep the old value";
-        DuplicateKey { key: String } [W003] "the key '{key}' is repeated", "the last value holds";
         UnusedBinding { name: String } [W004] "'{name}' is neither read nor returned";
-        DuplicateField { key: String } [W005]
-            "the field '{key}' is repeated",
-            "the last value holds";
         Redeclaration { name: String } [W006]
             "the input '{name}' is declared again",
             "the last declaration holds";
         DeviceOnHelper { name: String } [W007]
             "'@device' has no effect in '{name}', which is inlined into its callers";
-        SharedPath [W009] "an earlier out:: writes the same path";
         InertStatement { form: Text } [W010] "'{form}' does nothing in a flow";
         RegistryOp { name: Text } [W011]
             "'{name}' has no implementation",
             "the program is refused if a return needs it";
         InertDecorator { name: String } [W012] "'@{name}' has no effect";
+        NothingToUnroll { name: String } [W012]
+            "'@unroll' has no effect, because '{name}' never calls itself",
+            "to run statements several times, use repeat(n)";
         NoWorkerOp { name: Text } [W013]
             "no worker implements '{name}', and it is routed to a device";
         SeveralVocabularies [W014]
             "these tokens() sources do not share one vocabulary",
             "their ids are not comparable; name one .mnv in all";
-        IgnoredKey { key: String, taker: Text, nearest: Nearest } [W101]
-            "'{taker}' ignores the key '{key}'{nearest}";
-        IgnoredValue { key: String, taker: Text } [W101]
-            "'{taker}' ignores '{key}', because its value is not a number",
-            "a name here is never a variable";
-        UntakenObject [W101] "no op takes this object";
+        StoredBesideReal { key: Text, value: i64 } [W102]
+            "'{key}' is a stored integer, beside a decimal that is a real number",
+            "write {value}.0 if the real number is meant";
+        Discarded [W103]
+            "this value is left on the stack, and nothing uses it",
+            "only the top value counts; an op may be missing, or else use drop";
         PlainSecret { key: String } [WPARSE]
             "'{key}' is written in plain text",
             "use env(\"NAME\")";

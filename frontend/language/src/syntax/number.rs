@@ -10,6 +10,10 @@ pub fn wrapped(text: &str) -> i32 {
     truncated(text) as i32
 }
 
+pub fn is_zero(text: &str) -> bool {
+    !text.contains(|digit| matches!(digit, '1'..='9'))
+}
+
 /// The number times `10^places`, rounded half away from zero and saturated to int64.
 pub fn shifted(text: &str, places: u32) -> i64 {
     let unsigned = text.trim_start_matches('-');

@@ -8,6 +8,8 @@ use super::lexer::{Ahead, Bracket, Lexeme, Token};
 use crate::source::bytes;
 
 const KEYS: [&str; 4] = ["password", "pass", "token", "secret"];
+/// Any other field of a device may be a credential under a misspelt name.
+const OPEN_FIELDS: [&str; 4] = ["host", "port", "discover", "user"];
 
 /// Gives sorted, disjoint spans, each within one line.
 pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
@@ -18,10 +20,13 @@ pub fn find(lexemes: &[Lexeme], text: &str) -> Vec<Span> {
     while let Some(&(token, span)) = ahead.lexemes.first() {
         let written = &text[bytes(span)];
         let mut length = 1;
+        let is_closed_field =
+            in_device && ahead.token(1) == Some(Token::Equals) && !OPEN_FIELDS.contains(&written);
+        let is_key = || is_closed_field || after_keys(written).next().is_some();
         match token {
             Token::Name if ahead.starts_item() => in_device = written == "device",
             Token::Close(Bracket::Curly) => in_device = false,
-            Token::Name if previous != Token::Path && after_keys(written).next().is_some() => {
+            Token::Name if previous != Token::Path && is_key() => {
                 if let Some((start, count)) = value(ahead, in_device) {
                     length = start + count;
                     let (first, last) = (ahead.lexemes[start].1, ahead.lexemes[length - 1].1);

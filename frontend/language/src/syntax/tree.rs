@@ -82,6 +82,16 @@ pub struct Arguments {
     pub named: Vec<Field>,
 }
 
+impl Arguments {
+    /// In source order, with or without a key.
+    pub fn values(&self) -> Vec<&Spanned<Value>> {
+        let named = self.named.iter().map(|field| &field.value);
+        let mut values: Vec<_> = self.positional.iter().chain(named).collect();
+        values.sort_by_key(|value| value.span.start);
+        values
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
     pub name: Word,

@@ -67,7 +67,7 @@ draws! {
     ];
     e024_resolution "E024": [
         beside_flow("mnd::quantres=10;"),
-        beside_flow("mnd::decimal_places=1.0;"),
+        beside_flow("mnd::quantres=0; mnd::decimal_places=1.0;"),
     ];
     e025_squared_scale "E025": [flow("a a matmul transpose relu s =\ns s add sigmoid y =")];
     e028_export "E028": [
@@ -79,6 +79,41 @@ draws! {
     e034_piece_limit "E034": [beside_flow("in::a = spm(\"a.txt\", \"sp.model\") {max: 1};")];
     e035_unknown_embedder "E035": [beside_flow(&format!("{DEVICE}in::a = embed(\"rack-2\", \"ids\");"))];
     e036_unknown_recipient "E036": ["tensor::provision(\"w\", \"m.dqt\");"];
+    e101_unknown_key "E101": [
+        flow("a {axes: 1} tensor_sum y ="),
+        flow("a {min: 0} clip y ="),
+        flow("a {axis: 1} relu tensor_sum y ="),
+        flow("a a {stream: 7} random y ="),
+        flow("a {rows: 2, dim0: 3} reshape y ="),
+        flow("a {dim0: 2, dim2: 3} reshape y ="),
+        beside_flow("in::a = csv(\"a.csv\") {max: 3};"),
+        beside_flow("device::w { hots = \"local\"; }"),
+        DEVICE.to_owned() + &flow("@device {targt: rack-1}\na y ="),
+        flow("@prefetch {axis: 1} a tensor_sum y ="),
+    ];
+    e102_key_value "E102": [
+        flow("a {axis: a} tensor_sum y ="),
+        flow("a {axis: [0, 1]} tensor_sum y ="),
+        flow("a {axis: 1.0} tensor_sum y ="),
+        flow("a {index: 4294967297} slice y ="),
+        flow("a {hi: 0.004} clip y ="),
+        flow("a {kernel_size: 2, padding: 1} maxpool2d y ="),
+        flow("a {axis: -1} tensor_sum y ="),
+        flow("a {axis: -2} softmax y ="),
+    ];
+    e103_untaken_object "E103": [
+        flow("a tensor_sum {axis: 1} y ="),
+        flow("a {lo: 1} {hi: 2} clip y ="),
+    ];
+    e104_given_twice "E104": [
+        flow("a {axis: 0, axis: 1} tensor_sum y ="),
+        beside_flow("device::w { host = \"local\"; port = 1; port = 2; }"),
+        beside_flow("mnd::decimal_places=3;"),
+        format!("@unroll(2) @unroll(3)\n{}", flow("a relu f y =")),
+    ];
+    e105_shared_path "E105": [
+        beside_flow("in::a = 1;\nout::a = csv(\"r.csv\");\nout::y = csv(\"./r.csv\");"),
+    ];
     elimit "ELIMIT": [
         flow(&format!("repeat(256):\n    a{} a =\nend\na y =", " 1 add".repeat(16))),
         "calc::lambda_flow f(a) { } return a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a;",
@@ -99,6 +134,7 @@ draws! {
         beside_flow("in::a = ;"),
         beside_flow("in::a = 1 2 add;"),
         beside_flow("in::a = 2 zeros;"),
+        beside_flow("in::a = 2 3 4 zeros;"),
     ];
     eparse_statements "EPARSE": [
         flow("a relu\na y ="),
@@ -124,6 +160,7 @@ draws! {
         flow("@tile\na y ="),
         format!("@unroll\n{}", flow("a relu f y =")),
         flow("a y =\n@prefetch"),
+        format!("@unroll(n: 2, 3)\n{}", flow("a relu f y =")),
     ];
     eparse_calls "EPARSE": [
         PAIR.to_owned() + &flow("a pair relu y ="),
@@ -150,6 +187,7 @@ draws! {
         flow("a {lo: 4, hi: 2} clip y ="),
         flow("a {lo: 5000000000, hi: 4000000000} clip drop a y ="),
     ];
+    refused_empty_range "-": [beside_flow("mnd::quantmax=-5; mnd::quantmin=5;")];
     refused_unbound_carry "-": [flow("repeat(2):\n    a 1 add t =\n    t y =\nend")];
     refused_wiring "-": [
         "calc::lambda_flow f(z) { z y = } return y;\ncalc::lambda_flow g(y) { y z = } return z;",
@@ -158,6 +196,7 @@ draws! {
     ];
     refused_devices "-": [
         beside_flow(&DEVICE.repeat(2)),
+        beside_flow("device::w { host = \"127.0.0.1:1\"; port = 2; }"),
         DEVICE.to_owned() + &flow("@device(rack-2)\na y ="),
         format!("{DEVICE}@device(rack-1, rack-1)\n{}", flow("a y =")),
     ];
@@ -166,34 +205,26 @@ draws! {
         flow("a y =\ny relu y ="),
         flow("repeat(3):\n    a y =\n    a relu y =\nend"),
     ];
-    w003_duplicate_key "W003": [flow("a {axis: 0, axis: 1} tensor_sum y =")];
     w004_unused_binding "W004": [flow("a z =\na y =")];
-    w005_duplicate_field "W005": [
-        beside_flow("device::w { host = \"local\"; port = 1; port = 2; }"),
-    ];
     w006_redeclared_input "W006": [beside_flow("in::a = 1;\nin::a = 2;")];
     w007_device_on_helper "W007": [
         format!("{DEVICE}calc::lambda_flow h(p) @device(rack-1) {{ }} return p;\n{}",
         flow("a h y =")),
     ];
-    w009_shared_path "W009": [
-        beside_flow("in::a = 1;\nout::a = csv(\"r.csv\");\nout::y = csv(\"r.csv\");"),
-    ];
     w010_inert_statement "W010": [flow("a y =\nreturn(\"done\")"), flow("a y =\ny memory::write")];
-    w011_registry_op "W011": [flow("a gelu a y =")];
-    w012_inert_decorator "W012": [flow("@tile {tile_m: 2}\na y =")];
+    w011_registry_op "W011": [flow("a gelu drop a y =")];
+    w012_inert_decorator "W012": [
+        flow("@tile {tile_m: 2}\na y ="),
+        format!("@unroll(3)\n{}", flow("a relu y =")),
+    ];
     w013_no_worker_op "W013": [
         DEVICE.to_owned() + &flow("a abs b =\n@device{target: rack-1}\nb sqrt y ="),
     ];
     w014_vocabularies "W014": [
         beside_flow("in::a = tokens(\"a.txt\", \"v.mnv\");\nin::b = tokens(\"b.txt\");"),
     ];
-    w101_ignored_object "W101": [
-        flow("a {axes: 1} tensor_sum y ="),
-        flow("a {axis: a} tensor_sum y ="),
-        flow("a a {stream: 7} random y ="),
-        flow("a {axis: 1} y ="),
-    ];
+    w102_stored_beside_real "W102": [flow("a {lo: -1, hi: 1.0} clip y =")];
+    w103_discarded_value "W103": [flow("a 1 y ="), flow("a 3 4 zeros y =")];
     wparse "WPARSE": [
         beside_flow("device::w { host = \"local\"; pass = \"hunter2\"; }"),
         "@unroll(3)\ncalc::lambda_flow f(w, h) { w w h matmul f v, y = } return v, y;",
@@ -207,7 +238,7 @@ fn a_decorator_that_can_do_nothing_is_no_error() {
         (flow("@unroll(2)\na y ="), "WPARSE"),
         (flow("@tile()\n@quantize {}\na y ="), "W012 W012"),
         (format!("@tile(2) @quantize(bits: 8)\n{}", flow("a y =")), "W012 W012"),
-        (format!("@unroll\n{}", flow("a y =")), ""),
+        (format!("@unroll\n{}", flow("a y =")), "W012"),
     ] {
         assert_eq!(codes(&check(&items)).join(" "), expected, "{items}");
     }
@@ -216,7 +247,7 @@ fn a_decorator_that_can_do_nothing_is_no_error() {
 #[test]
 fn qualified_names() {
     assert_eq!(codes(&check(&flow("a memory::add =\nmemory::add y ="))), ["EPARSE"]);
-    assert_eq!(codes(&check(&flow("memory::W a y ="))), ["E003"]);
+    assert_eq!(codes(&check(&flow("memory::W y ="))), ["E003"]);
     assert_eq!(codes(&check(&flow("a y =\ny memory::W memory::write"))), ["W010"]);
 }
 
@@ -253,7 +284,7 @@ fn errors_refuse_compilation_with_their_count() {
 
 #[test]
 fn dropped_code_cannot_fail() {
-    let script = check(&flow("a a mul exp a inverse a ml_predict a y ="));
+    let script = check(&flow("a a mul exp a inverse a ml_predict drop drop a y ="));
     assert_eq!(codes(&script), ["W011"]);
     assert_eq!(script.compile(None).unwrap().flows[0].nodes.len(), 1);
 }
@@ -285,6 +316,7 @@ fn no_message_shows_a_secret() {
         "device::w { host = \"local; pass = \"hunter2\" }",
         "device::w { port = 1; port = 2 } # pass = hunter2",
         "mnd::device::w { password = \"hunter2\" }",
+        "device::w { host = \"local\"; pwd = \"hunter2\" }",
         "devise::w { token = hunter2 }",
     ] {
         let messages = check(&beside_flow(items)).render(false);

@@ -71,14 +71,14 @@ fn statements() {
         ("a 1 over swap drop dup add sub y ot::number::trunc =", "sub(a, add(a, a))"),
         ("[[], []] [1, 2,] a drop concat y =", "concat([2, 0][], [2][1, 2])"),
         ("5000000000 99999999999999999999 add y =", "add(705032704, -1)"),
-        ("{axis: 0, axis: 1.9} a 0 > dup drop tensor_sum y =", "tensor_sum(gt(a, 0), axis=1)"),
-        ("a {axis: 1} 0 gt tensor_sum y =", "tensor_sum(gt(a, 0))"),
-        ("a {axis: 1} {\n} tensor_sum y =", "tensor_sum(a)"),
-        ("a {lo: 4294967295, hi: (1, 2)} clip y =", "clip(a, lo=-1, hi=-1)"),
+        ("{axis: 1} a 0 > dup drop tensor_sum y =", "tensor_sum(gt(a, 0), axis=1)"),
+        ("a {\n} tensor_sum y =", "tensor_sum(a)"),
+        ("a {lo: 4294967295} clip y =", "clip(a, lo=-1, hi=-1)"),
         ("a {hi: -4294967295} clip y =", "clip(a, lo=1, hi=1)"),
         ("a {lo: 0, hi: 2147483648} clip y =", "clip(a, lo=0, hi=2147483647)"),
-        ("a {index: 4294967297} slice y =", "slice(a, index=2147483647)"),
-        ("a {axis: 1, axis: last} tensor_sum y =", "tensor_sum(a, axis=1)"),
+        ("a {lo: -0.005, hi: 6.0} clip y =", "clip(a, lo=-1, hi=600)"),
+        ("a {lo: 0.000, hi: 1.005} clip y =", "clip(a, lo=0, hi=101)"),
+        ("a {kernel_size: 2, padding: 0} avgpool2d y =", "avgpool2d(a, kernel_size=2)"),
         ("a port::1 =\nport::1 [1] add y =", "add(a, [1][1])"),
         ("a 1 gt gt =; gt gt ne y =", "ne(gt(a, 1), gt(a, 1))"),
         ("a relu memory::W =\n@clock(1): memory::W y =", "relu(a)"),
@@ -108,10 +108,8 @@ fn a_helper_sees_inputs_and_never_its_callers_locals() {
 }
 
 #[test]
-fn the_depth_is_the_first_argument_of_the_first_unroll() {
-    for decorators in
-        ["@unroll(n: 2)", "@unroll {depth: 2}", "@unroll(n: 2, 3)", "@unroll(2) @unroll(3)"]
-    {
+fn the_depth_of_unroll_may_have_a_key() {
+    for decorators in ["@unroll(n: 2)", "@unroll {depth: 2}"] {
         assert_eq!(returns(&format!("{decorators}\n{}", flow("a abs f y ="))), "abs(abs(a))");
     }
 }

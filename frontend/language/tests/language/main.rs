@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod graphs;
+mod keys;
 mod limits;
 mod models;
 mod mutation;
@@ -13,9 +14,13 @@ use mnc_language::Script;
 
 const HEADER: &str = "mnd::quantmax=100; mnd::quantmin=-100; mnd::quantres=2;\n";
 
-/// Checks the items under a header of one line.
+/// Checks the items under a header of one line, which leaves out the directives that they set.
 fn check(items: &str) -> Script {
-    Script::check("test.mnd", &format!("{HEADER}{items}"))
+    let is_set = |directive: &str| {
+        directive.split_inclusive('=').next().is_some_and(|start| items.contains(start))
+    };
+    let header: Vec<_> = HEADER.split_whitespace().filter(|it| !is_set(it)).collect();
+    Script::check("test.mnd", &format!("{}\n{items}", header.join(" ")))
 }
 
 /// A flow `f(a)` that returns `y`.

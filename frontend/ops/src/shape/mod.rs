@@ -126,10 +126,10 @@ pub fn infer<'a>(
     if within_limit(shape) { Ok(shape) } else { Err(ShapeError::TooLarge) }
 }
 
-/// The axis that a reduction works along, or `None` for the whole tensor.
-pub fn reduced_axis(op: &Op, shape: &[i64]) -> Option<usize> {
-    let axis = usize::try_from(op.get(Key::Axis)).ok()?;
-    (axis < shape.len() && count(shape) != 0).then_some(axis)
+/// The axis that a reduction works along once its shape rule has passed, or `None` for the whole
+/// tensor.
+pub fn reduced_axis(op: &Op) -> Option<usize> {
+    op.given(Key::Axis).map(|axis| axis as usize)
 }
 
 /// The axis that `softmax` works along, in a shape that it has accepted.
@@ -232,19 +232,11 @@ fn matrix(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
 }
 
 fn reduction(op: &Op, shape: &[i64], result: &mut Dimensions) -> Checked {
-    need(op.kind == OpKind::Sum || count(shape) != 0, "at least one element")?;
-    if matches!(op.kind, OpKind::Argmax | OpKind::Argmin) && op.get(Key::Axis) >= 0 {
-        existing_axis(op, shape)?;
-    }
-    match reduced_axis(op, shape) {
+    match op.given(Key::Axis) {
         None => result.extend(&[1]),
-        // An empty operand ignores the axis, and only a sum survives one.
-        Some(_) if op.kind == OpKind::Sum && count(shape) == UNKNOWN && shape.len() > 1 => {
-            return Err(ShapeError::Undecided);
-        }
-        Some(axis) => result.replacing(shape, axis, &[1]),
+        Some(_) => result.replacing(shape, existing_axis(op, shape)?, &[1]),
     }
-    Ok(())
+    need(op.kind == OpKind::Sum || count(shape) != 0, "at least one element")
 }
 
 fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
@@ -252,12 +244,14 @@ fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Check
     let &last = shape.last().ok_or(ShapeError::Needs("a tensor of rank 1 or more"))?;
     match op.kind {
         OpKind::Softmax => {
-            if op.get(Key::Axis) >= 0 {
+            if op.get(Key::Axis) != -1 {
                 existing_axis(op, shape)?;
             }
             need(shape[softmax_axis(op, shape)] != 0, "an axis that is not empty")?;
         }
         _ => {
+            let is_last = |axis| axis == -1 || axis + 1 == shape.len() as i64;
+            parameter(op, Key::Axis, is_last, "be the operand's last axis, the only one it takes")?;
             need(last != 0, "a last axis that is not empty")?;
             for statistic in operands[1..].iter().map(|shape| count(shape)).filter(|&n| n != 1) {
                 unify(statistic, last, "statistics of one element, or one for each channel")?;
@@ -274,8 +268,7 @@ fn spatial(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
         [channels, height, width] => (Some(channels), [height, width]),
         _ => return Err(ShapeError::Needs("an image of shape [H,W] or [C,H,W]")),
     };
-    let convolves = op.kind == OpKind::Conv2d;
-    let window = if convolves {
+    let window = if op.kind == OpKind::Conv2d {
         let &[filters, depth, height, width] = operands[1] else {
             return Err(ShapeError::Needs("a kernel of shape [O,C,KH,KW]"));
         };
@@ -292,10 +285,9 @@ fn spatial(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
             result.extend(&[UNKNOWN]);
             continue;
         }
-        // The quotient truncates, so a kernel that overhangs by less than the stride still fits.
-        let steps = (length + 2 * op.get(Key::Padding) - window) / stride + 1;
-        need(if convolves { steps > 0 } else { window <= length }, "a window that fits the image")?;
-        result.extend(&[steps]);
+        let slack = length + 2 * op.get(Key::Padding) - window;
+        need(slack >= 0, "a window that fits the image")?;
+        result.extend(&[slack / stride + 1]);
     }
     Ok(())
 }

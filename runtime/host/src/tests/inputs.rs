@@ -16,10 +16,13 @@ fn assign(text: &str) -> Result<Tensor, Failure> {
 }
 
 #[test]
-fn assigned_integers_are_stored_values_that_wrap() {
+fn assigned_integers_are_stored_values_within_int32() {
     assert_eq!(assign("mass=-70000"), Ok(Tensor::scalar(-70_000)));
-    assert_eq!(assign("mass=1:5000000000"), Ok(tensor(&[1], &[705_032_704])));
-    assert_eq!(assign("mass=2x1:99999999999999999999, 007"), Ok(tensor(&[2, 1], &[-1, 7])));
+    assert_eq!(assign("mass=2147483647"), Ok(Tensor::scalar(i32::MAX)));
+    assert_eq!(assign("mass=2x1:-2147483648, 007"), Ok(tensor(&[2, 1], &[i32::MIN, 7])));
+    for text in ["mass=2147483648", "mass=2:1,-2147483649", "mass=1:99999999999999999999"] {
+        assert_fails(assign(text), 2, "is outside int32");
+    }
 }
 
 #[test]

@@ -98,12 +98,19 @@ fn reductions() {
     let a = tensor(&[2, 3], &[3, -8, 3, 1, 1, -8]);
     assert_eq!(run(with(Sum, &[(Axis, 0)]), &[&a]), tensor(&[1, 3], &[4, -7, -5]));
     assert_eq!(run(with(Mean, &[(Axis, 1)]), &[&a]), tensor(&[2, 1], &[0, -2]));
-    assert_eq!(run(with(Max, &[(Axis, 2)]), &[&a]), vector(&[3]));
-    assert_eq!(run(with(Min, &[(Axis, -1)]), &[&a]), vector(&[-8]));
+    assert_eq!(run(Max, &[&a]), vector(&[3]));
+    assert_eq!(run(Min, &[&a]), vector(&[-8]));
     assert_eq!(run(with(Argmax, &[(Axis, 1)]), &[&a]).data(), [0, 0]);
     assert_eq!(run(Argmin, &[&a]).data(), [1]);
     assert_eq!(run(Mean, &[&vector(&[MAX, MAX, MAX])]).data(), [MAX]);
-    assert_eq!(run(with(Sum, &[(Axis, 0)]), &[&tensor(&[3, 0], &[])]), vector(&[0]));
+    let empty = tensor(&[3, 0], &[]);
+    assert_eq!(run(with(Sum, &[(Axis, 0)]), &[&empty]), tensor(&[1, 0], &[]));
+    assert_eq!(run(with(Sum, &[(Axis, 1)]), &[&empty]), tensor(&[3, 1], &[0; 3]));
+    for kind in [Sum, Mean, Max, Min, Argmax, Argmin, Softmax] {
+        for (axis, operand) in [(2, &a), (-2, &a), (2, &empty)] {
+            assert_refused(refused(with(kind, &[(Axis, axis)]), &[operand]), "operand's axes");
+        }
+    }
 }
 
 #[test]
@@ -127,7 +134,9 @@ fn windows() {
     let convolve = |parameters: &[_]| run(with(Conv2d, parameters), &[&image, &kernel]);
     assert_eq!(convolve(&[]), tensor(&[1, 2, 2], &[5421, 6532, 8754, -28135]));
     assert_eq!(convolve(&[(Stride, 2), (Padding, 1)]).data(), [1000, 3200, 7040, -28135]);
-    assert_eq!(convolve(&[(Stride, 2), (Padding, -1)]).data(), [-28135]);
+    let cropped = with(Conv2d, &[(Stride, 2), (Padding, -1)]);
+    assert_eq!(run(cropped, &[&image, &tensor(&[1, 1, 1, 1], &[3])]).data(), [15]);
+    assert_refused(refused(cropped, &[&image, &kernel]), "a window that fits the image");
     let far = MAX.into();
     assert_eq!(convolve(&[(Stride, far), (Padding, far)]).data(), [0, 0, 0, 0, 5421, 0, 0, 0, 0]);
     let pool = |kind| run(with(kind, &[(KernelSize, 2), (Stride, 1)]), &[&image]);

@@ -22,7 +22,8 @@ impl Generator<'_> {
 
     fn parameter(&mut self, key: Key, op: &Op) -> Option<i64> {
         let value = match key {
-            Key::Axis => self.rng.i64(-1..3),
+            Key::Axis if op.kind.family() == Family::Normalization => self.rng.i64(-1..3),
+            Key::Axis => self.rng.i64(0..3),
             Key::Index | Key::Sections | Key::KernelSize | Key::Stride => self.rng.i64(0..4),
             Key::Padding => self.rng.i64(-1..4),
             Key::Lo => self.element(),
@@ -31,8 +32,18 @@ impl Generator<'_> {
             Key::Bits => pick(self.rng, &[8, 16, 16, 9]),
             Key::Standardize => self.rng.i64(0..2),
             Key::Rows | Key::Cols | Key::Dim0 | Key::Dim1 | Key::Dim2 | Key::Dim3 => {
+                let is_matrix = op.given(Key::Rows).or(op.given(Key::Cols)).is_some();
+                let may_follow = match key {
+                    Key::Dim0 => !is_matrix,
+                    Key::Dim1 => op.given(Key::Dim0).is_some(),
+                    Key::Dim2 => op.given(Key::Dim1).is_some(),
+                    Key::Dim3 => op.given(Key::Dim2).is_some(),
+                    _ => true,
+                };
                 let length = pick(self.rng, &[-1, -1, 1, self.lengths[0], self.lengths[1]]);
-                return self.rng.bool().then_some(length);
+                let is_left_out =
+                    self.one_in(if matches!(key, Key::Rows | Key::Cols) { 2 } else { 4 });
+                return (may_follow && !is_left_out).then_some(length);
             }
             _ => self.rng.i64(0..6),
         };

@@ -52,7 +52,7 @@ impl<'r> Generator<'r> {
             lengths[2] = 0;
         }
         let places = pick(rng, &[0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
-        let bounds = pick(rng, &[[-900, 1000], [-900, 1000], [-128, 127], [3, 70_000], [5, -5]]);
+        let bounds = pick(rng, &[[-900, 1000], [-900, 1000], [-128, 127], [3, 70_000], [5, 5]]);
         let (inputs, statements, returns, values) = Default::default();
         let sample = Sample { places, bounds, inputs, statements, returns };
         let kinds = palette.kinds();
