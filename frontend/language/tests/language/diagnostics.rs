@@ -89,7 +89,6 @@ draws! {
         beside_flow("in::a = csv(\"a.csv\") {max: 3};"),
         beside_flow("device::w { hots = \"local\"; }"),
         DEVICE.to_owned() + &flow("@device {targt: rack-1}\na y ="),
-        flow("@prefetch {axis: 1} a tensor_sum y ="),
     ];
     e102_key_value "E102": [
         flow("a {axis: a} tensor_sum y ="),
@@ -247,7 +246,7 @@ fn a_decorator_that_can_do_nothing_is_no_error() {
 #[test]
 fn qualified_names() {
     assert_eq!(codes(&check(&flow("a memory::add =\nmemory::add y ="))), ["EPARSE"]);
-    assert_eq!(codes(&check(&flow("memory::W y ="))), ["E003"]);
+    assert_eq!(codes(&check(&flow("memory::W a y ="))), ["E003"]);
     assert_eq!(codes(&check(&flow("a y =\ny memory::W memory::write"))), ["W010"]);
 }
 
@@ -332,7 +331,7 @@ fn no_message_shows_a_secret() {
 fn excerpts_are_short_and_hold_no_control_characters() {
     let padding = "1 add ".repeat(5000);
     let messages =
-        check(&flow(&format!("a {padding}'\u{1b}[2J\u{202e}é' {padding}y ="))).render(false);
+        check(&flow(&format!("a {padding}'\u{1b}[2J\u{202e}é' {padding}add y ="))).render(false);
     assert!(messages.starts_with("test.mnd:3:30007: error[E029]"), "{messages}");
     assert!(messages.len() < 1000 && !messages.contains(['\u{1b}', '\u{202e}']), "{messages}");
 }

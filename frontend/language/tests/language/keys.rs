@@ -61,6 +61,11 @@ fn a_mistake_in_an_object_counts_where_no_return_needs_it() {
 }
 
 #[test]
+fn a_decorator_does_not_swallow_the_object_of_an_op() {
+    assert_eq!(codes(&check(&flow("@prefetch {axis: 1} a tensor_sum y ="))), ["W012", "E101"]);
+}
+
+#[test]
 fn a_directive_may_be_repeated_with_its_value() {
     assert!(codes(&check(&beside_flow("mnd::decimal_places=2;"))).is_empty());
 }
