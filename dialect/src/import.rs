@@ -63,8 +63,8 @@ fn import_flow<'c>(context: &'c Context, flow: &Flow, overflow: Overflow) -> Ope
         ("sym_name", text(&flow.name)),
         ("quantres", ffi::integer(context, 64, flow.scale.places.into())),
     ];
-    attributes.extend(match overflow {
-        _ if flow.is_internal => Some(("internal", Attribute::unit(context))),
+    attributes.extend(flow.is_internal.then(|| ("internal", Attribute::unit(context))));
+    attributes.extend(match flow.overflow(overflow) {
         Overflow::Wrap => None,
         Overflow::Trap => Some(("trap", Attribute::unit(context))),
         Overflow::Saturate => {

@@ -314,3 +314,30 @@ fn a_sweep_over_two_workers_equals_the_local_one() {
         return a, a_loss, b, b_loss, c, c_loss;";
     assert_routes(&flowers, fit, &[&Worker::start(""), &Worker::start("--abi 1")]);
 }
+
+const LINE: &str = "mnd::quantmax=100; mnd::quantmin=-100; mnd::quantres=2;
+    in::X = [[100], [200], [300], [400]]; in::y = [100, 200, 300, 400];\n";
+
+#[test]
+fn a_failed_configuration_leaves_its_file_alone_and_the_others_are_written() {
+    let folder = Folder::new();
+    let items = "calc::ml::linear_regression fit(X, y) {features: 1, lr: [0.9, 0.05]} return a, b;
+        out::a = model(\"a.mnm\"); out::b = model(\"b.mnm\");";
+    folder.write("p.mnd", format!("{LINE}{items}"));
+    folder.write("a.mnm", "an earlier model");
+    for target in ["interp", "native", "exe"] {
+        folder.run_on(target, "", "").fails(1, "there is no model 'a': 'fit' for 'a' diverged");
+        assert_eq!(folder.read("a.mnm"), "an earlier model");
+        fs::remove_file(folder.path("b.mnm")).unwrap();
+    }
+}
+
+#[test]
+fn a_fit_that_wraps_on_a_worker_is_refused() {
+    let (folder, worker) = (Folder::new(), Worker::start("--abi 1"));
+    let items = "calc::ml::linear_regression fit(X, y) @device(w) {features: 1, lr: 90} return m;
+        out::m = model(\"m.mnm\");";
+    folder.write("p.mnd", format!("{LINE}{}{items}", worker.device("w")));
+    folder.run("mnc run p.mnd --no-vm-fallback").fails(1, "wrapped around int32");
+    assert!(worker.jobs() > 0 && !folder.path("m.mnm").exists());
+}

@@ -61,7 +61,7 @@ fn kmeans_equals_the_plain_version() {
 
 #[test]
 fn knn_equals_the_plain_version() {
-    check_fits("knn", &[(0, "k: 1"), (3, "k: 5"), (9, "k: 4, standardize: true")]);
+    check_fits("knn", &[(0, "k: 1"), (3, "k: 5"), (7, "k: 4, standardize: true")]);
 }
 
 #[test]
@@ -87,8 +87,28 @@ fn pca_equals_the_plain_version() {
         let body = "x fit m, s, l, v, e, total =\nm t ml_predict p =";
         let flow = source(places, "t, x, y", body, "m, s, l, v, e, total, p");
         let fit = format!("calc::ml::pca fit(rows) {{{keys}}} return a, b, c, d, f1, g;\n");
-        check(&(flow + &fit), &training_sets(places.into()));
+        let (source, sets) = (flow + &fit, training_sets(places.into()));
+        // Wide data has variances outside int32, which only saturation answers.
+        let answered = agree(&source, Code::AnyCpu, Hints::None, &sets);
+        assert!(answered > sets.len() / 4, "{answered}");
+        assert_eq!(agree(&source, Code::Trap, Hints::None, &sets), answered);
+        assert_eq!(agree(&source, Code::Saturate, Hints::None, &sets), sets.len());
+        for (set, &hints) in
+            sets.iter().step_by(3).zip([Hints::Frozen, Hints::Ranges].iter().cycle())
+        {
+            assert_ranges_hold(&source, set, hints, Default::default());
+        }
+        for set in sets[..3].chunks(1) {
+            agree(&source, Code::AnyCpu, Hints::Frozen, set);
+        }
     }
+}
+
+#[test]
+fn standard_scores_outside_int32_are_refused_alike() {
+    let source = source(9, "t, x, y", "x y {algorithm: knn, standardize: true} ml_fit m =", "m");
+    let sets = training_sets(0);
+    assert!((1..sets.len()).contains(&agree(&source, Code::AnyCpu, Hints::None, &sets)));
 }
 
 fn vector(slots: Vec<i32>) -> Tensor {

@@ -61,6 +61,7 @@ impl Kernel {
         Flow {
             name: format!("{}_{}_{places}", kind.name(), u8::from(has_axis)),
             is_internal: false,
+            own_overflow: None,
             scale: Scale {
                 places: places.into(),
                 lowest: i32::MIN.into(),

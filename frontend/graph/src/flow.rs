@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mnc_ops::{Op, Site};
 use serde::{Deserialize, Serialize};
 
-use crate::{Plan, Promise, Scale, Tensor};
+use crate::{Overflow, Plan, Promise, Scale, Tensor};
 
 /// A checked program. `flows[i]` is the body of `plan.steps[i]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,9 +21,11 @@ pub type ValueId = usize;
 pub struct Flow {
     /// The flow's name. An internal flow's is `KIND::NAME`, such as `in::w`.
     pub name: String,
-    /// Whether the frontend made it, as it does for the constructor of an `in::` line. It always
-    /// wraps, and a library leaves it out.
+    /// Whether the frontend made it, as it does for the constructor of an `in::` line. It wraps
+    /// whatever the run does, and a library leaves it out.
     pub is_internal: bool,
+    /// What it does in place of the run's mode, as the rounds of a fit do.
+    pub own_overflow: Option<Overflow>,
     pub scale: Scale,
     pub place: Place,
     /// The declared parameters, then the inputs that the flow reads directly, by first use.
@@ -80,6 +82,11 @@ mod op_bytes {
 }
 
 impl Flow {
+    /// What becomes of its results in a run of this mode.
+    pub fn overflow(&self, of_run: Overflow) -> Overflow {
+        self.own_overflow.unwrap_or(if self.is_internal { Overflow::Wrap } else { of_run })
+    }
+
     /// Each op in order, with its operands.
     pub fn ops(&self) -> impl Iterator<Item = (ValueId, &Op, &[ValueId])> {
         self.nodes.iter().enumerate().filter_map(|(id, node)| match &node.kind {

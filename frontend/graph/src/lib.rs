@@ -16,5 +16,5 @@ pub use failure::Failure;
 pub use flow::{Flow, Node, NodeKind, Origin, Parameter, Place, Program, Return, ValueId};
 pub use plan::*;
 pub use scale::{Overflow, Scale};
-pub use step::{Alert, Step, Wire};
+pub use step::{Alert, Judgement, Step, Verdict, Wire};
 pub use tensor::Tensor;

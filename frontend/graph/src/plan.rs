@@ -6,7 +6,7 @@ use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
-use crate::{Alert, Device, Failure, Overflow, Scale, Step, Tensor, Wire};
+use crate::{Device, Failure, Overflow, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -31,27 +31,14 @@ pub struct Plan {
     pub prints: Vec<Print>,
     /// The `device::` blocks in source order.
     pub devices: Vec<Device>,
-    pub alerts: Vec<Alert>,
 }
 
 impl Plan {
     /// A plan that does nothing.
     pub fn new(scale: Scale) -> Self {
-        let (inputs, steps, outputs, prints, devices, alerts) = Default::default();
+        let (inputs, steps, outputs, prints, devices) = Default::default();
         let (overflow, actions, frames, profiles) = Default::default();
-        Plan {
-            scale,
-            overflow,
-            actions,
-            frames,
-            inputs,
-            steps,
-            outputs,
-            profiles,
-            prints,
-            devices,
-            alerts,
-        }
+        Plan { scale, overflow, actions, frames, inputs, steps, outputs, profiles, prints, devices }
     }
 
     /// Whether the host itself reads the input at this position: to write it, or to profile it.

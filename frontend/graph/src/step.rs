@@ -17,6 +17,11 @@ pub struct Step {
     /// How often the flow runs. Each later pass takes the returns of the one before as its first
     /// arguments.
     pub passes: u32,
+    /// An audit repeats the rounds of a fit in a flow that traps, to settle whether they wrapped.
+    /// Its first argument says whether that is in doubt, and the flow returns 0 in its place. If it
+    /// is not in doubt, or the flow traps, the step gives back the arguments that it started with.
+    pub is_audit: bool,
+    pub judgement: Option<Judgement>,
     /// A position in [`Plan::devices`](crate::Plan::devices).
     pub device: Option<usize>,
     /// In an executable, the flow as its device is sent it. Only the client reads these bytes.
@@ -33,6 +38,8 @@ impl Step {
             arguments,
             returns,
             passes: 1,
+            is_audit: false,
+            judgement: None,
             device: None,
             remote: Vec::new(),
         }
@@ -54,7 +61,25 @@ pub enum Wire {
     },
 }
 
-/// A note that a run gives if any element of `condition` is not 0.
+/// What may be wrong with a fit once a step has run. The step is refused if every verdict finds a fault.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    /// One for each configuration, or one for all.
+    pub verdicts: Vec<Verdict>,
+    /// The definition's [`Place::excerpt`](crate::Place::excerpt).
+    pub excerpt: String,
+}
+
+/// Only the first alert that holds is told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// A position among the step's returns. After a fault it is empty, and reading it is refused.
+    pub model: Option<usize>,
+    pub faults: Vec<Alert>,
+    pub notes: Vec<Alert>,
+}
+
+/// It holds if any element of `condition` is not 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alert {
     pub condition: Wire,

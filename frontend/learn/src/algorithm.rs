@@ -21,6 +21,8 @@ pub struct Rule {
     pub default: Option<i64>,
     pub is_required: bool,
     pub is_switch: bool,
+    /// Whether it holds a number at the program's scale, and so takes a decimal.
+    pub is_real: bool,
     pub sweeps: bool,
 }
 
@@ -85,8 +87,8 @@ impl Fitting for Algorithm {
             Algorithm::LinearRegression | Algorithm::LogisticRegression | Algorithm::Svm => vec![
                 required("features", 1..=65534),
                 iters(200),
-                knob("lr", 1..=INT32_MAX, (unit / 20).max(1)),
-                knob("l2", 0..=INT32_MAX, 0),
+                real("lr", 1..=INT32_MAX, (unit / 20).max(1)),
+                real("l2", 0..=INT32_MAX, 0),
                 switch("fit_intercept", true),
                 switch("standardize", true),
                 budget,
@@ -109,9 +111,9 @@ impl Fitting for Algorithm {
                 knob("rounds", 1..=MAX_ROUNDS, 8),
                 optional("depth", 1..=6).or(3),
                 optional("bins", 2..=16).or(8),
-                knob("eta", 1..=65535, (3 * unit / 10).max(1)),
-                knob("l2", 0..=INT32_MAX / 2, unit),
-                knob("min_child_hess", 0..=INT32_MAX, 3 * unit / 4),
+                real("eta", 1..=65535, (3 * unit / 10).max(1)),
+                real("l2", 0..=INT32_MAX / 2, unit),
+                real("min_child_hess", 0..=INT32_MAX, 3 * unit / 4),
                 rows,
                 budget,
             ],
@@ -129,7 +131,15 @@ impl Fitting for Algorithm {
 }
 
 fn optional(key: &'static str, range: RangeInclusive<i64>) -> Rule {
-    Rule { key, range, default: None, is_required: false, is_switch: false, sweeps: false }
+    Rule {
+        key,
+        range,
+        default: None,
+        is_required: false,
+        is_switch: false,
+        is_real: false,
+        sweeps: false,
+    }
 }
 
 fn required(key: &'static str, range: RangeInclusive<i64>) -> Rule {
@@ -138,6 +148,10 @@ fn required(key: &'static str, range: RangeInclusive<i64>) -> Rule {
 
 fn knob(key: &'static str, range: RangeInclusive<i64>, default: i64) -> Rule {
     Rule { sweeps: true, ..optional(key, range).or(default) }
+}
+
+fn real(key: &'static str, range: RangeInclusive<i64>, default: i64) -> Rule {
+    Rule { is_real: true, ..knob(key, range, default) }
 }
 
 fn switch(key: &'static str, default: bool) -> Rule {

@@ -7,8 +7,8 @@ use mnc_ops::OpKind;
 
 use crate::builder::{ANY, Builder, Port};
 use crate::chain::Parts;
-use crate::outcome::{Header, Outcome};
-use crate::supervised::{WRAPPED, examples, mean_square, stray_labels};
+use crate::outcome::{Finding, Header, Outcome, shown};
+use crate::supervised::{examples, mean_square, spans_too_much, stray_labels, worse_than};
 use crate::value::Value;
 use crate::{Algorithm, Settings};
 
@@ -35,15 +35,15 @@ struct Boosting {
     precedence: Port,
     /// A column of `side` ones.
     block: Port,
-    is_too_spread: Port,
 }
 
 pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
-    let boosting = parts.set_up(|flow, inputs| Boosting::new(flow, inputs, &configurations[0]));
+    let boosting = parts
+        .set_up(|flow, inputs, faults| Boosting::new(flow, inputs, faults, &configurations[0]));
     let tree_slots = (3 << boosting.depth) - 2;
     parts.chains(configurations, |mut chain, settings| {
         let rounds = settings.number("rounds");
-        let state = chain.start(|flow| {
+        let state = chain.local("start", |flow| {
             let table = [rounds, tree_slots];
             let trees = flow.give("trees", flow.full(table, 0), table);
             let turns = flow.give_matrix("turns", [rounds, 1], |round, _| round);
@@ -53,13 +53,7 @@ pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
             let (tree, step) = boosting.grow(logits, settings);
             [logits + step, trees + turns.is_zero().dot(tree), turns - turns.ones()]
         });
-        chain.pack(|flow| {
-            let payload = [
-                (flow.vector(&[rounds, boosting.depth]), 2),
-                (flow.take(trees), rounds * tree_slots),
-            ];
-            boosting.outcome(flow.take(logits), &payload, settings)
-        });
+        chain.pack(|flow| boosting.outcome(flow.take(logits), trees, settings));
     });
 }
 
@@ -81,9 +75,28 @@ struct Sums<'b> {
 }
 
 impl Boosting {
-    fn new(flow: &Builder, inputs: &[Value], settings: &Settings) -> Self {
+    fn new<'b>(
+        flow: &'b Builder,
+        inputs: &[Value<'b>],
+        faults: &mut Vec<Finding<'b>>,
+        settings: &Settings,
+    ) -> Self {
         let (features, bins) = (settings.number("features"), settings.number("bins"));
         let (data, labels) = examples(inputs, features);
+        let most_rows = i32::MAX / flow.unit();
+        faults.extend([
+            stray_labels(labels, 0),
+            (
+                spans_too_much(data),
+                "would wrap around int32 on a feature that spans 2^31 stored units or more; scale \
+                 it down, or lower quantres"
+                    .to_owned(),
+            ),
+            (
+                labels.ones().sum().above(most_rows),
+                format!("could wrap around int32; use at most {most_rows} rows, or lower quantres"),
+            ),
+        ]);
         let side = (features * bins).isqrt() + 1;
         let count = side * side;
         let column = |of_split: &dyn Fn(i32) -> i32, otherwise| {
@@ -116,7 +129,6 @@ impl Boosting {
             thresholds: flow.give("thresholds", recorded, [count, 1]),
             precedence: flow.give_matrix("precedence", [1, count], |_, at| count - at),
             block: flow.give_matrix("block", [side, 1], |_, _| 1),
-            is_too_spread: flow.give("is_too_spread", range.below(0), [count, 1]),
         }
     }
 
@@ -194,35 +206,44 @@ impl Boosting {
         is_best(is_best(gains) * level.ones.dot(precedence))
     }
 
-    fn outcome<'b>(
-        &self,
-        logits: Value<'b>,
-        payload: &[(Value<'b>, i32)],
-        settings: &Settings,
-    ) -> Outcome<'b> {
+    fn outcome<'b>(&self, logits: Value<'b>, trees: Port, settings: &Settings) -> Outcome<'b> {
         let (flow, labels) = (logits.builder, logits.builder.take(self.labels));
+        let ([rounds, slots], trees) = (trees.shape, flow.take(trees));
         let [loss, loss_before] =
             [logits, logits.zeros()].map(|logits| mean_square(logits.sigmoid() - labels));
-        let eta = settings.number("eta");
-        let is_too_many = labels.ones().sum().above(i32::MAX / flow.unit());
-        let faults = vec![
-            (flow.take(self.is_too_spread).max().or(is_too_many), WRAPPED.to_owned()),
-            stray_labels(labels, 0),
-            (
-                loss.above(loss_before),
-                format!("diverged: its loss ended above its start; lower eta (now {eta})"),
-            ),
-            (
+        // Once the data has passed, only a sum of leaves can wrap: in a round, or for a new row.
+        let is_leaf = flow.matrix([1, slots], |_, slot| (slot >= slots - (1 << self.depth)).into());
+        let leaves = trees * flow.full([rounds, 1], 1).dot(is_leaf);
+        let may_wrap = leaves.abs().reduced(OpKind::Max, 1).mean().at_least(i32::MAX / rounds);
+        let eta = shown(flow, settings.number("eta"));
+        let payload = [(flow.vector(&[rounds, self.depth]), 2), (trees, rounds * slots)];
+        let header =
+            Header { algorithm: Algorithm::Xgboost, features: self.features, outputs: 1, flags: 0 };
+        Outcome {
+            model: header.model(flow, &payload),
+            loss,
+            loss_before,
+            losing_loss: worse_than(loss_before, loss),
+            faults: vec![
+                (
+                    may_wrap,
+                    format!(
+                        "has leaves whose sum wraps around int32; lower eta ({eta}), or raise l2"
+                    ),
+                ),
+                (
+                    loss.above(loss_before),
+                    format!("diverged: its loss ended above its start; lower eta ({eta})"),
+                ),
+            ],
+            stall: (
                 loss.equals(loss_before),
                 format!(
                     "stalled: its loss did not move; lower min_child_hess or l2, or raise eta \
-                     (now {eta}) or quantres"
+                     ({eta}) or quantres"
                 ),
             ),
-        ];
-        let header =
-            Header { algorithm: Algorithm::Xgboost, features: self.features, outputs: 1, flags: 0 };
-        Outcome { model: header.model(flow, payload), loss, loss_before, faults }
+        }
     }
 }
 

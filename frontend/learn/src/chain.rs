@@ -1,9 +1,9 @@
 //! Lays out a fit's steps in the plan.
 
-use mnc_graph::{Alert, Flow, Plan, Promise, Step, Wire};
+use mnc_graph::{Alert, Flow, Judgement, Overflow, Plan, Promise, Step, Verdict, Wire};
 
 use crate::builder::{Builder, Port};
-use crate::outcome::Outcome;
+use crate::outcome::{Finding, Outcome};
 use crate::value::Value;
 use crate::{Algorithm, Settings, boosting, descent, markov};
 
@@ -25,8 +25,16 @@ pub(crate) struct Parts<'p> {
     configurations: usize,
     /// What the definition returns, so far.
     results: Vec<Wire>,
+    verdicts: Vec<Verdict>,
     admits: &'p mut dyn FnMut(&Flow) -> bool,
     has_room: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Books,
+    Rounds,
+    Audit,
 }
 
 /// Adds the flows of one configuration.
@@ -59,6 +67,7 @@ impl Fit {
             devices,
             configurations,
             results,
+            verdicts: Vec::new(),
             admits,
             has_room: true,
         };
@@ -68,7 +77,9 @@ impl Fit {
             algorithm => descent::expand(&mut parts, algorithm, &self.configurations),
         }
 
-        let Parts { definition, results, has_room: true, .. } = parts else { return None };
+        let Parts { definition, results, verdicts, has_room: true, .. } = parts else {
+            return None;
+        };
         let whole = Builder::new(&definition, "", step);
         for (given, wire) in definition.returns.iter().zip(results) {
             let name = format!("{}#{}", definition.name, given.name);
@@ -76,20 +87,29 @@ impl Fit {
         }
         (flows[step], plan.steps[step].arguments) = whole.finish();
         flows[step].is_internal = true;
+        plan.steps[step].judgement = Some(judgement(&definition, verdicts));
         Some(())
     }
 }
 
 impl<'p> Parts<'p> {
-    /// Adds the flow that all configurations share. `body` takes the definition's inputs.
-    pub fn set_up<Ports>(&mut self, body: impl FnOnce(&Builder, &[Value]) -> Ports) -> Ports {
+    /// Adds the flow that all configurations share. `body` takes the definition's inputs, and
+    /// lists the faults of the data, which refuse the fit before its first round.
+    pub fn set_up<Ports>(
+        &mut self,
+        body: impl for<'b> FnOnce(&'b Builder, &[Value<'b>], &mut Vec<Finding<'b>>) -> Ports,
+    ) -> Ports {
         let flow = self.builder("#setup");
         let inputs = self.definition.parameters.iter().zip(&self.arguments);
         let inputs: Vec<_> = inputs
             .map(|(parameter, &wire)| flow.parameter(&parameter.name, wire, Promise::default()))
             .collect();
-        let ports = body(&flow, &inputs);
-        self.add(flow, true);
+        let mut faults = Vec::new();
+        let ports = body(&flow, &inputs, &mut faults);
+        let faults = alerts(&format!("'{}'", self.definition.name), "fault", faults);
+        let verdict = Verdict { model: None, faults, notes: Vec::new() };
+        let judgement = judgement(&self.definition, vec![verdict]);
+        self.add(flow, Role::Books).judgement = Some(judgement);
         ports
     }
 
@@ -106,13 +126,15 @@ impl<'p> Parts<'p> {
         Builder::new(&self.definition, suffix, self.flows.len())
     }
 
-    /// A flow that keeps the books is internal, so that no model's header is ever saturated.
-    fn add(&mut self, builder: Builder, keeps_books: bool) -> &mut Step {
+    /// A fit is judged by the rules of int32, so no part takes the run's mode of overflow.
+    fn add(&mut self, builder: Builder, role: Role) -> &mut Step {
         let (flow, arguments) = builder.finish();
         self.has_room &= (self.admits)(&flow);
         let returns = flow.returns.iter().map(|given| given.name.clone()).collect();
-        let step = Step { is_part: true, ..Step::new(flow.name.clone(), arguments, returns) };
-        self.flows.push(Flow { is_internal: keeps_books, ..flow });
+        let step = Step::new(flow.name.clone(), arguments, returns);
+        let step = Step { is_part: true, is_audit: role == Role::Audit, ..step };
+        let own_overflow = Some(if step.is_audit { Overflow::Trap } else { Overflow::Wrap });
+        self.flows.push(Flow { is_internal: role != Role::Rounds, own_overflow, ..flow });
         self.plan.steps.push_mut(step)
     }
 }
@@ -122,11 +144,11 @@ impl Chain<'_, '_> {
         self.parts.devices.iter().copied().cycle().nth(self.configuration)
     }
 
-    /// Adds the flow that gives this configuration a start of its own.
-    pub fn start<Ports>(&mut self, body: impl FnOnce(&Builder) -> Ports) -> Ports {
-        let flow = self.parts.builder(&format!("#c{}#start", self.configuration));
+    /// Adds a flow that runs once, on the coordinator.
+    pub fn local<Ports>(&mut self, name: &str, body: impl FnOnce(&Builder) -> Ports) -> Ports {
+        let flow = self.parts.builder(&format!("#c{}#{name}", self.configuration));
         let ports = body(&flow);
-        self.parts.add(flow, true);
+        self.parts.add(flow, Role::Books);
         ports
     }
 
@@ -179,35 +201,70 @@ impl Chain<'_, '_> {
         self.round_flows += 1;
         let state = unroll(&flow, state, rounds, round);
         let device = self.device();
-        let step = self.parts.add(flow, false);
+        let step = self.parts.add(flow, Role::Rounds);
         (step.passes, step.device) = (passes as u32, device);
         state
+    }
+
+    /// Runs `count` rounds again under the trap, if the first port of the `state` is not 0. The
+    /// `round` has to give 0 there. The result is not 0 if one of them wraps.
+    pub fn audit<const N: usize>(
+        &mut self,
+        state: [Port; N],
+        count: i32,
+        round: impl for<'b> Fn(&'b Builder, [Value<'b>; N]) -> [Value<'b>; N],
+    ) -> Port {
+        let flow = self.parts.builder(&format!("#c{}#audit", self.configuration));
+        let has_wrapped = unroll(&flow, state, 1, &round)[0];
+        self.parts.add(flow, Role::Audit).passes = count as u32;
+        has_wrapped
     }
 
     /// Adds the flow that packs the model and judges the fit.
     pub fn pack(self, body: impl for<'b> FnOnce(&'b Builder) -> Outcome<'b>) {
         let Chain { parts, configuration, .. } = self;
         let flow = parts.builder(&format!("#c{configuration}#pack"));
-        let Outcome { model, loss, loss_before, faults } = body(&flow);
-        let results = [model, loss, flow.scalar(2 * flow.places()), loss_before];
+        let Outcome { model, mut loss, loss_before, losing_loss, mut faults, stall } = body(&flow);
         let wanted = parts.definition.returns.len() / parts.configurations;
         let names = &parts.definition.returns[configuration * wanted..][..wanted];
+        for (given, value) in names.iter().skip(1).step_by(2).zip([loss, loss_before]) {
+            let words = format!(
+                "cannot give '{}', which would leave int32; scale the labels down, lower quantres, \
+                 or leave that result out",
+                given.name
+            );
+            faults.push((value.equals(i32::MAX).max(), words));
+        }
+        let mut subject = format!("'{}'", parts.definition.name);
+        if parts.configurations > 1 {
+            subject += &format!(" for '{}'", names[0].name);
+            let has_failed = faults.iter().fold(flow.vector(&[0]), |any, fault| any.or(fault.0));
+            loss = has_failed.element().choose(losing_loss, loss);
+        }
+        parts.verdicts.push(Verdict {
+            model: Some(parts.results.len()),
+            faults: alerts(&subject, "fault", faults),
+            notes: alerts(&subject, "note", vec![stall]),
+        });
+        let results = [model, loss, flow.scalar(2 * flow.places()), loss_before];
         for (given, value) in names.iter().zip(results) {
             parts.results.push(flow.give_back(&given.name, value));
         }
-        let subject = match parts.configurations {
-            1 => format!("'{}'", parts.definition.name),
-            _ => format!("'{}' for '{}'", parts.definition.name, names[0].name),
-        };
-        // One fault brings on the later ones, so only the first is told.
-        let mut is_told = flow.vector(&[0]);
-        for (position, (holds, words)) in faults.into_iter().enumerate() {
-            let condition = flow.give_back(&format!("fault#{position}"), holds.above(is_told));
-            parts.plan.alerts.push(Alert { condition, text: format!("{subject} {words}") });
-            is_told = is_told.or(holds);
-        }
-        parts.add(flow, true);
+        parts.add(flow, Role::Books);
     }
+}
+
+/// Makes each flag a return of its flow.
+fn alerts(subject: &str, kind: &str, findings: Vec<Finding>) -> Vec<Alert> {
+    let alert = |(position, (holds, words)): (usize, Finding)| Alert {
+        condition: holds.builder.give_back(&format!("{kind}#{position}"), holds),
+        text: format!("{subject} {words}"),
+    };
+    findings.into_iter().enumerate().map(alert).collect()
+}
+
+fn judgement(definition: &Flow, verdicts: Vec<Verdict>) -> Judgement {
+    Judgement { verdicts, excerpt: definition.place.excerpt.to_string() }
 }
 
 /// The state comes first among the parameters, which is where later passes put it.

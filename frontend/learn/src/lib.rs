@@ -2,9 +2,9 @@
 //! diagnostic or computes an element; the fits that are one op belong to the runtime.
 //!
 //! ```text
-//!             ┌─ fit#c0#r0 ─ fit#c0#pack ─┐
-//! fit#setup ──┤                           ├── fit
-//!             └─ fit#c1#r0 ─ fit#c1#pack ─┘
+//!             ┌─ fit#c0#r0 ─ fit#c0#doubt ─ fit#c0#audit ─ fit#c0#pack ─┐
+//! fit#setup ──┤                                                         ├── fit
+//!             └─ fit#c1#r0 ─ fit#c1#doubt ─ fit#c1#audit ─ fit#c1#pack ─┘
 //! ```
 //!
 //! Only the rounds may leave the coordinator, so they keep to the ops of an ABI v1 worker and to
@@ -12,6 +12,7 @@
 
 mod algorithm;
 mod boosting;
+mod bound;
 mod builder;
 mod chain;
 mod descent;

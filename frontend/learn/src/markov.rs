@@ -5,7 +5,7 @@
 
 use crate::builder::{ANY, Builder, Port};
 use crate::chain::Parts;
-use crate::outcome::{Header, Outcome};
+use crate::outcome::{Finding, Header, Outcome};
 use crate::supervised::row_check;
 use crate::value::Value;
 use crate::{Algorithm, Settings};
@@ -26,6 +26,11 @@ fn headroom(unit: i32) -> i32 {
 /// How many sequences it takes to fill int32 with the expected visits to one state.
 pub fn most_sequences(steps: i32, unit: i32) -> i32 {
     i32::MAX / (steps * certainty(unit))
+}
+
+fn too_many_sequences(steps: i32, unit: i32) -> String {
+    let most = most_sequences(steps, unit);
+    format!("has counts that wrap around int32; use at most {most} sequences, or shorter ones")
 }
 
 /// What all configurations share.
@@ -54,14 +59,19 @@ struct Model<'b> {
 }
 
 pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
-    let markov = parts.set_up(|flow, inputs| Markov::new(flow, inputs[0], &configurations[0]));
+    let markov = parts
+        .set_up(|flow, inputs, faults| Markov::new(flow, inputs[0], faults, &configurations[0]));
     parts.chains(configurations, |mut chain, settings| {
         let iters = settings.number("iters");
-        let state = chain.start(|flow| markov.first_state(flow, iters, settings.0["seed"]));
-        // A pass scores the model that it is given, so one more scores the last and keeps it.
         let state =
-            chain.repeat(state, iters + 1, |_, [start, transitions, emissions, scores, turns]| {
-                let (next, score) = markov.improve(Model { start, transitions, emissions });
+            chain.local("start", |flow| markov.first_state(flow, iters, settings.0["seed"]));
+        // A pass scores the model that it is given, so one more scores the last and keeps it.
+        let state = chain.repeat(
+            state,
+            iters + 1,
+            |_, [start, transitions, emissions, scores, turns, visits]| {
+                let (next, score, counted) =
+                    markov.improve(Model { start, transitions, emissions });
                 let is_last = turns.max().is_zero();
                 let chosen = |old, new| new + is_last.times(old - new);
                 [
@@ -70,20 +80,39 @@ pub fn expand(parts: &mut Parts, configurations: &[Settings]) {
                     chosen(emissions, next.emissions),
                     scores + score.times(turns.is_zero()),
                     turns - turns.ones(),
+                    chosen(visits, counted.below(visits).choose(counted, visits)),
                 ]
-            });
+            },
+        );
         chain.pack(|flow| markov.outcome(flow, state));
     });
 }
 
 impl Markov {
-    fn new(flow: &Builder, sequences: Value, settings: &Settings) -> Self {
+    fn new<'b>(
+        flow: &'b Builder,
+        sequences: Value<'b>,
+        faults: &mut Vec<Finding<'b>>,
+        settings: &Settings,
+    ) -> Self {
         let [states, symbols, steps] =
             ["states", "symbols", "steps"].map(|key| settings.number(key));
         let unit = flow.unit();
         let zeros = row_check(sequences, "steps", steps);
         let count = zeros.ones().sum();
         let observed = sequences.transposed().reshaped([steps, ANY]);
+        let symbol = observed / unit;
+        let is_stray =
+            (symbol * unit).differs(observed).or(symbol.below(0)).or(symbol.at_least(symbols));
+        let words = format!(
+            "met values that are none of the symbols 0 to {} (stored as multiples of {unit}); \
+             recode them, or raise symbols",
+            symbols - 1
+        );
+        faults.push((is_stray.max(), words));
+        // More would wrap even if the states shared the visits evenly.
+        let most = i32::MAX / (steps * certainty(unit) / states).max(certainty(unit));
+        faults.push((count.above(most), too_many_sequences(steps, unit)));
         let most_for_one = certainty(unit).pow(2) / headroom(unit) * steps;
         let share = count / (i32::MAX / 2 / most_for_one) + 1;
         let pairs = [states * states, states];
@@ -102,8 +131,9 @@ impl Markov {
         }
     }
 
-    /// The model to start from; the first and the last score; and the passes until each is taken.
-    fn first_state(&self, flow: &Builder, iters: i32, seed: i64) -> [Port; 5] {
+    /// The model to start from; the first and the last score; the passes until each is taken; and
+    /// the least count of visits.
+    fn first_state(&self, flow: &Builder, iters: i32, seed: i64) -> [Port; 6] {
         let (states, symbols, certainty) = (self.states, self.symbols, certainty(flow.unit()));
         let transition = |from, to| match from == to {
             true => certainty * 4 / 5,
@@ -127,6 +157,7 @@ impl Markov {
             flow.give_matrix("emissions", [states, symbols], emission),
             flow.give_matrix("scores", [1, 2], |_, _| 0),
             flow.give_matrix("turns", [1, 2], |_, is_last| is_last * iters),
+            flow.give_matrix("visits", [1, 1], |_, _| i32::MAX),
         ]
     }
 
@@ -143,8 +174,9 @@ impl Markov {
     }
 
     /// One round of expectation and maximisation. Also gives the mean over the sequences of the
-    /// sum of the scale factors under the old model.
-    fn improve<'b>(&self, model: Model<'b>) -> (Model<'b>, Value<'b>) {
+    /// sum of the scale factors under the old model, and the mean over the states of their expected
+    /// visits, which are the only sums that can wrap.
+    fn improve<'b>(&self, model: Model<'b>) -> (Model<'b>, Value<'b>, Value<'b>) {
         let Model { start, transitions, emissions } = model;
         let flow = start.builder;
         let (certainty, headroom) = (certainty(flow.unit()), headroom(flow.unit()));
@@ -192,10 +224,11 @@ impl Markov {
             transitions: distributions(moved, states),
             emissions: distributions(emitted, flow.take(self.alphabet).ones()),
         };
-        (next, factors.mean())
+        let visits = emitted.dot(flow.take(self.alphabet).ones()).relu().mean();
+        (next, factors.mean(), visits.times(flow.take(self.share).ones()))
     }
 
-    fn outcome<'b>(&self, flow: &'b Builder, state: [Port; 5]) -> Outcome<'b> {
+    fn outcome<'b>(&self, flow: &'b Builder, state: [Port; 6]) -> Outcome<'b> {
         let Markov { states, symbols, steps, .. } = *self;
         let mut payload = vec![(flow.vector(&[states, symbols]), 2)];
         payload
@@ -206,31 +239,23 @@ impl Markov {
             (sum / steps * headroom(unit) / (certainty(unit) / unit).pow(2)).reshaped([1, 1])
         });
 
-        let symbol = observed / unit;
-        let is_stray =
-            (symbol * unit).differs(observed).or(symbol.below(0)).or(symbol.at_least(symbols));
-        let most = most_sequences(steps, unit);
-        let faults = vec![
-            (
-                is_stray.max(),
-                format!(
-                    "met values that are none of the symbols 0 to {} (stored as multiples of \
-                     {unit}); recode them, or raise symbols",
-                    symbols - 1
-                ),
-            ),
-            (
-                (observed.ones().sum() / steps).above(most),
-                format!("may have wrapped around int32; use at most {most} sequences"),
-            ),
-            (
+        // Each step of each sequence is one visit. Rounding loses less than 2^30 of their sum, and
+        // a wrap at least 2^31.
+        let due = observed.sliced(0, 0).ones().sum() * (steps * certainty(unit) / states);
+        let has_wrapped = flow.take(state[5]).max().below(due - (1 << 30) / states);
+        let header =
+            Header { algorithm: Algorithm::Hmm, features: steps, outputs: states, flags: 0 };
+        Outcome {
+            model: header.model(flow, &payload),
+            loss,
+            loss_before,
+            losing_loss: loss.zeros(),
+            faults: vec![(has_wrapped, too_many_sequences(steps, unit))],
+            stall: (
                 before.equals(after),
                 "stalled: its score did not move; raise iters, or try another seed".to_owned(),
             ),
-        ];
-        let header =
-            Header { algorithm: Algorithm::Hmm, features: steps, outputs: states, flags: 0 };
-        Outcome { model: header.model(flow, &payload), loss, loss_before, faults }
+        }
     }
 }
 

@@ -5,13 +5,28 @@ use mnc_ml::{Algorithm, MAGIC, VERSION};
 use crate::builder::Builder;
 use crate::value::Value;
 
+/// A flag that holds if any element is not 0, and words that follow the fit's name.
+pub type Finding<'b> = (Value<'b>, String);
+
 pub struct Outcome<'b> {
     pub model: Value<'b>,
-    /// Both are at the square of the program's scale.
+    /// Both are at the square of the program's scale. `i32::MAX` stands for one that does not fit.
     pub loss: Value<'b>,
     pub loss_before: Value<'b>,
-    /// Causes before their effects: a flag of shape `[1]`, and words that follow the fit's name.
-    pub faults: Vec<(Value<'b>, String)>,
+    /// What a sweep gives as the loss after a fault. That of any sound fit is better.
+    pub losing_loss: Value<'b>,
+    /// Each leaves the fit without a model. Causes come before their effects.
+    pub faults: Vec<Finding<'b>>,
+    pub stall: Finding<'b>,
+}
+
+/// A key's value in a message, both as it is stored and as the real number.
+pub fn shown(flow: &Builder, stored: i32) -> String {
+    let (unit, places) = (flow.unit(), flow.places() as usize);
+    match places {
+        0 => format!("now {stored}"),
+        _ => format!("now {stored}, that is {}.{:0places$}", stored / unit, stored % unit),
+    }
 }
 
 /// The slots of a model's header that a fit chooses.

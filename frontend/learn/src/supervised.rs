@@ -1,10 +1,10 @@
 //! What gradient descent and boosting share: reading labelled rows, and the squared error.
 
-use crate::builder::ANY;
-use crate::range::LARGEST_ROOT;
-use crate::value::Value;
+use mnc_ops::OpKind;
 
-pub const WRAPPED: &str = "wrapped around int32; lower quantres, or scale the data down";
+use crate::builder::ANY;
+use crate::outcome::Finding;
+use crate::value::Value;
 
 /// A column of zeros, one for each row. It refuses rows of another width than the `key` states.
 pub fn row_check<'b>(rows: Value<'b>, key: &str, width: i32) -> Value<'b> {
@@ -24,8 +24,8 @@ pub fn examples<'b>(inputs: &[Value<'b>], features: i32) -> (Value<'b>, Value<'b
     (rows.transposed(), paired.reshaped([1, ANY]))
 }
 
-/// The flag that some label is neither of the two classes, and the words for it.
-pub fn stray_labels<'b>(labels: Value<'b>, negative: i32) -> (Value<'b>, String) {
+/// That some label is neither of the two classes.
+pub fn stray_labels(labels: Value, negative: i32) -> Finding {
     let flow = labels.builder;
     let is_stray = labels.differs(negative * flow.unit()).and(labels.differs(flow.unit()));
     let words = format!(
@@ -36,8 +36,17 @@ pub fn stray_labels<'b>(labels: Value<'b>, negative: i32) -> (Value<'b>, String)
     (is_stray.max(), words)
 }
 
-/// An error too large to square counts as the largest that is not.
+/// That a feature, which is a row of `data`, has two values whose difference is no int32.
+pub fn spans_too_much(data: Value) -> Value {
+    (data.reduced(OpKind::Max, 1) - data.reduced(OpKind::Min, 1)).below(0).max()
+}
+
+/// For errors whose squares fit int32.
 pub fn mean_square(errors: Value) -> Value {
-    let errors = errors.clipped(LARGEST_ROOT);
     (errors * errors).mean()
+}
+
+/// The loss if it ended above its start, and otherwise the greatest that there is.
+pub fn worse_than<'b>(start: Value<'b>, loss: Value<'b>) -> Value<'b> {
+    loss.above(start).choose(loss, loss.builder.vector(&[i32::MAX]))
 }

@@ -91,6 +91,15 @@ impl<'b> Value<'b> {
         self.differs(self)
     }
 
+    /// `self` is 1 where `then` is wanted, and 0 elsewhere. A wrap on the way cancels.
+    pub fn choose(self, then: Self, otherwise: Self) -> Self {
+        otherwise + self * (then - otherwise)
+    }
+
+    pub fn larger(self, other: Self) -> Self {
+        other.above(self).choose(other, self)
+    }
+
     /// `self` above `lower`; or, for vectors, before it.
     pub fn over(self, lower: Self) -> Self {
         self.binary(OpKind::Concat, lower)

@@ -11,5 +11,5 @@ mod table;
 pub mod view;
 
 pub use op::{Key, MAX_OPERANDS, Op};
-pub use refusal::{Cause, Refusal, Site};
+pub use refusal::{Cause, OVERFLOW_TRAP, Refusal, Site};
 pub use table::{Family, OpKind};

@@ -5,6 +5,9 @@ use core::fmt;
 use crate::shape::{ShapeError, Shown};
 use crate::{MAX_OPERANDS, OpKind};
 
+/// The words by which a refusal of `--trap-overflow` is known.
+pub const OVERFLOW_TRAP: &str = "overflow trap";
+
 /// Where an op stands in the source, and what its values are called there.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Site<'a> {
@@ -31,6 +34,8 @@ pub enum Cause<'a> {
     Overflow { element: i64, exact: &'a dyn fmt::Display },
     /// There was no memory for this many elements.
     Memory { elements: i64 },
+    /// A result that never wraps has an element with this exact value.
+    TooLarge { element: i64, exact: &'a dyn fmt::Display },
 }
 
 /// Prints as a sentence followed by the source excerpt, with no `error:` in front.
@@ -67,9 +72,13 @@ impl fmt::Display for Refusal<'_> {
             Cause::Operand { position, fault } => write!(f, ": '{}' {fault}", operands[position])?,
             Cause::Packing(fault) => write!(f, ": {fault}")?,
             Cause::Overflow { element, exact } => {
-                write!(f, ": overflow trap: element {element} is {exact}, outside int32")?;
+                write!(f, ": {OVERFLOW_TRAP}: element {element} is {exact}, outside int32")?;
             }
             Cause::Memory { elements } => write!(f, ": out of memory for {elements} elements")?,
+            Cause::TooLarge { element, exact } => write!(
+                f,
+                ": element {element} is {exact}, outside int32; lower quantres, or scale the data down"
+            )?,
         }
         if excerpt.is_empty() { Ok(()) } else { write!(f, "\n{excerpt}") }
     }

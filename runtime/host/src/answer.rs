@@ -67,6 +67,10 @@ impl<'a> Answer<'a> {
     }
 
     pub fn produced(&self, output: &Output) -> Result<Value<'_>, String> {
+        let absence = |wire| self.results.absence(self.plan, self.inputs, wire);
+        if let Some(reason) = output.value.and_then(absence) {
+            return Err(format!("out::{}: {reason}", output.name));
+        }
         let tensor = output.value.and_then(|wire| self.results.value(self.plan, self.inputs, wire));
         let table = output.frame.and_then(|frame| self.tables.get(frame));
         tensor.map(Value::Tensor).or(table.map(|table| Value::Table(&**table))).ok_or_else(|| {

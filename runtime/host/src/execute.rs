@@ -2,8 +2,9 @@
 
 mod progress;
 mod schedule;
+mod verdicts;
 
-use mnc_graph::{Alert, Failure, Plan, Print, Source, Tensor, Wire};
+use mnc_graph::{Failure, Plan, Print, Source, Tensor, Wire};
 
 use self::schedule::Schedule;
 use crate::{Inputs, Results};
@@ -73,17 +74,18 @@ impl Results {
     ) -> Result<(), Failure> {
         let flows = (0..plan.steps.len()).filter(|&step| !plan.steps[step].is_internal);
         self.run_steps(plan, executor, inputs, threads, &Vec::from_iter(flows))?;
-        let holds = |alert: &&Alert| {
-            let condition = self.value(plan, inputs, alert.condition);
-            condition.is_some_and(|value| value.data().iter().any(|&element| element != 0))
-        };
-        self.notes = plan.alerts.iter().filter(holds).map(|alert| alert.text.clone()).collect();
+        self.notes = verdicts::notes(plan, |wire| self.value(plan, inputs, wire));
         // Printing is an aside, so a value that cannot be computed does not cost the run its results.
         match self.run_steps(plan, executor, inputs, threads, &printing_steps(plan)) {
             Err(Failure::Refused(reason)) => self.unprinted = Some(reason),
             outcome => outcome?,
         }
         Ok(())
+    }
+
+    /// Why the wire carries no model, if it is that of a configuration that has failed.
+    pub fn absence(&self, plan: &Plan, inputs: &Inputs, wire: Wire) -> Option<String> {
+        verdicts::absence(plan, wire, |wire| self.value(plan, inputs, wire))
     }
 
     fn run_steps(

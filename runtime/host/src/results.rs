@@ -13,7 +13,7 @@ pub struct Results {
     pub fields: Vec<(usize, Tensor)>,
     /// Why the values of the top-level `return(...)` statements could not be computed.
     pub unprinted: Option<String>,
-    /// The texts of the alerts that hold.
+    /// About the configurations of fits that have failed or stalled.
     pub notes: Vec<String>,
 }
 

@@ -1,7 +1,7 @@
 //! What every fit starts from, and the descriptor that it ends in.
 
 use crate::machine::{Machine, OutOfMemory};
-use crate::{Algorithm, HEADER_SLOTS, IS_STANDARDIZED, MAGIC, Rows, Statistics, VERSION};
+use crate::{Algorithm, Fault, HEADER_SLOTS, IS_STANDARDIZED, MAGIC, Rows, Statistics, VERSION};
 
 /// A descriptor, in the machine's memory.
 pub type Fitted<'a> = Result<&'a [i32], OutOfMemory>;
@@ -25,6 +25,14 @@ impl<'a> Training<'a> {
         let statistics = Statistics::of(self.rows, self.machine)?;
         let rows = statistics.standardize(self.rows, self.unit(), self.machine)?;
         Ok(Training { rows, statistics: Some(statistics), ..self })
+    }
+
+    /// Refuses standard scores that have met an end of int32, where they stop.
+    pub fn check_scores(&self) -> Result<(), Fault> {
+        let Rows { elements, features } = self.rows;
+        let is_at_end = |score: &i32| matches!(*score, i32::MIN | i32::MAX);
+        let element = self.statistics.and_then(|_| elements.iter().position(is_at_end));
+        element.map_or(Ok(()), |element| Err(Fault::Score { column: element % features }))
     }
 
     pub(crate) fn unit(&self) -> i64 {

@@ -31,6 +31,9 @@ pub fn apply(
         Fault::Overflow { element, exact } => {
             refuse(Cause::Overflow { element: element as i64, exact: &exact })
         }
+        Fault::TooLarge { element, exact } => {
+            refuse(Cause::TooLarge { element: element as i64, exact: &exact })
+        }
         Fault::Memory { elements } => refuse(Cause::Memory { elements: elements as i64 }),
     })
 }

@@ -12,6 +12,7 @@ pub enum Fault {
     Packing(mnc_packed::Refusal),
     Domain { element: usize, value: i32 },
     Overflow { element: usize, exact: BigInt },
+    TooLarge { element: usize, exact: i128 },
     Memory { elements: usize },
 }
 
@@ -21,11 +22,14 @@ pub struct Elements<'a> {
     data: Vec<i32>,
     scale: Scale,
     overflow: Overflow,
+    /// If not, an element outside int32 is refused, unless the run saturates.
+    pub may_wrap: bool,
 }
 
 impl<'a> Elements<'a> {
     pub fn reserve(shape: &'a [i64], scale: Scale, overflow: Overflow) -> Result<Self, Fault> {
-        Ok(Elements { shape, data: try_reserve(shape::count(shape) as usize)?, scale, overflow })
+        let data = try_reserve(shape::count(shape) as usize)?;
+        Ok(Elements { shape, data, scale, overflow, may_wrap: true })
     }
 
     /// The length of an axis counted from the end, where 0 is the last.
@@ -44,6 +48,8 @@ impl<'a> Elements<'a> {
 
     pub fn push(&mut self, exact: i128) -> Result<(), Fault> {
         let stored = match self.overflow {
+            Overflow::Wrap | Overflow::Trap if !self.may_wrap => i32::try_from(exact)
+                .map_err(|_| Fault::TooLarge { element: self.data.len(), exact })?,
             Overflow::Wrap => exact as i32,
             Overflow::Trap => i32::try_from(exact).map_err(|_| self.trap(exact.into()))?,
             Overflow::Saturate => {

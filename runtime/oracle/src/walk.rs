@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mnc_graph::{Failure, Flow, NodeKind, Overflow, Tensor, ValueId};
+use mnc_graph::{Failure, Flow, NodeKind, Tensor, ValueId};
 
 use crate::Options;
 use crate::apply::apply;
@@ -33,7 +33,7 @@ fn walk(
         let (name, taken, given) = (&flow.name, flow.parameters.len(), arguments.len());
         return Err(Failure::Internal(format!("'{name}' takes {taken} values, not {given}")));
     }
-    let overflow = if flow.is_internal { Overflow::Wrap } else { options.overflow };
+    let overflow = flow.overflow(options.overflow);
     let mut uses_left = count_uses(flow, wanted);
     let mut values: Vec<Option<Cow<Tensor>>> = Vec::with_capacity(flow.nodes.len());
     for node in &flow.nodes {

@@ -56,6 +56,11 @@ impl<'a> Analysis<'a> {
         self.properties.structure.is_square() && self.properties.rank.is_some()
     }
 
+    /// A flag of tier 2, unless the matrix is too large for that and `could_hold` all the same.
+    pub fn decided(&self, could_hold: bool, flag: bool) -> Option<bool> {
+        (self.is_computed() || !could_hold).then_some(flag)
+    }
+
     pub fn spectrum(&self) -> &Spectrum {
         self.spectrum.get_or_init(|| Spectrum::of(self))
     }

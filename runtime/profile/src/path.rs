@@ -98,13 +98,28 @@ impl Field {
                 None => Err(not_square()),
             };
         }
+        // An irrational eigenvalue can round to a whole binary64.
+        let is_irrational = |radius: Option<f64>| {
+            let counts = |each: &&Eigenvalue| radius.is_none_or(|size| each.value.abs() == size);
+            analysis.spectrum().distinct.iter().filter(counts).any(|each| !each.is_exact)
+        };
         let found = path_fields(self.group, analysis).into_iter().find(|&(other, _)| other == name);
         match found.map_or(Value::Absent, |(_, value)| value) {
             Value::Absent => Err(absent()),
             Value::List(items) if items.is_empty() => Err(absent()),
-            value => as_integers(&value).ok_or_else(|| {
-                format!("{name} is {}, and a path takes only integers", value.shown(Style::Report))
-            }),
+            value
+                if match value {
+                    Value::Real(radius) => is_irrational(Some(radius)),
+                    _ => {
+                        matches!(name, "eigenvalues" | "distinct_eigenvalues")
+                            && is_irrational(None)
+                    }
+                } =>
+            {
+                let shown = value.shown(Style::Report);
+                Err(format!("{name} is only about {shown}, and a path takes only integers"))
+            }
+            value => Ok(as_integers(&value).expect("a path names only fields of numbers")),
         }
     }
 }
@@ -137,7 +152,6 @@ fn path_fields((group, fields_of): Group, analysis: &Analysis) -> Fields {
     fields
 }
 
-/// Integer eigenvalues are found exactly, so a real that is merely near an integer is not one.
 fn as_integers(value: &Value) -> Option<Value> {
     match value {
         Value::Bool(_) | Value::Integer(_) => Some(value.clone()),

@@ -116,6 +116,7 @@ fn apply(op: &Op, operands: Vec<Tensor>, places: u32) -> Result<Tensor, Stop> {
     let flow = Flow {
         name: String::new(),
         is_internal: false,
+        own_overflow: None,
         scale: Scale { places, lowest: 0, highest: 0 },
         place: Default::default(),
         parameters: Vec::new(),

@@ -89,7 +89,7 @@ struct Shaped<'a> {
 
 impl<'a> Shaped<'a> {
     fn new(flow: &Flow, shapes: Vec<Vec<i64>>, build: &'a Build) -> Self {
-        let overflow = if flow.is_internal { Overflow::Wrap } else { build.overflow };
+        let overflow = flow.overflow(build.overflow);
         // The passes excuse an initializer's faults, as it may never run. This one does.
         let mut flow = Flow { is_internal: false, ..flow.clone() };
         for (parameter, shape) in flow.parameters.iter_mut().zip(shapes) {

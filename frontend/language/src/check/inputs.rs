@@ -83,6 +83,8 @@ impl<'a> Checker<'a> {
             TermKind::Object(fields) => Some(fields.as_slice()),
             _ => None,
         });
+        let object = object.map(|fields| self.stored_spectrum(fields));
+        let object = object.as_deref();
         let mut requirements = Vec::new();
         for Field { key, value } in object.unwrap_or_default() {
             let key = key.text.clone();

@@ -1,6 +1,7 @@
-//! The keys of a `calc::ml::` definition, and the room that they leave in int32.
+//! The keys of a `calc::ml::` definition, the room that they leave in int32, and the real
+//! numbers in a `synth`'s spectrum.
 
-use mnc_graph::Scale;
+use mnc_graph::{Scale, Tensor};
 use mnc_learn::{Algorithm, Excess, Fitting, Rule, Settings};
 
 use super::Checker;
@@ -32,7 +33,7 @@ impl Checker<'_> {
                 continue;
             };
             let Value::Sequence(list) = &given.value else {
-                shared.0.insert(key, self.setting(rule, given));
+                shared.0.insert(key, self.setting(rule, given, is_decimal(given)));
                 continue;
             };
             let problem = if !rule.sweeps {
@@ -44,7 +45,9 @@ impl Checker<'_> {
             } else if list.len() > MAX_CONFIGURATIONS {
                 Problem::SweepTooLong { values: list.len() }
             } else {
-                sweep = Some((key, list.iter().map(|value| self.setting(rule, value)).collect()));
+                let is_real = list.iter().any(is_decimal);
+                let values = list.iter().map(|value| self.setting(rule, value, is_real));
+                sweep = Some((key, values.collect()));
                 continue;
             };
             self.report.add(given.span, problem);
@@ -69,32 +72,106 @@ impl Checker<'_> {
         let unknown = fields.iter().filter(|field| keys().all(|key| key != field.key.text));
         let refuse = |Field { key, .. }: &Field| {
             let nearest = Nearest::among(&key.text, keys());
-            let problem = Problem::UnknownHyperparameter {
-                key: key.text.clone(),
-                algorithm: algorithm.name(),
-                nearest: nearest.clone(),
-                known: listed(keys(), "and").unwrap_or_default(),
+            let has_key = |other: &Algorithm| other.rules(1).iter().any(|it| it.key == key.text);
+            let owners = Algorithm::ALL.into_iter().filter(has_key).map(Algorithm::name);
+            let (span, key, algorithm) = (key.span, key.text.clone(), algorithm.name());
+            let known = listed(keys(), "and").unwrap_or_default();
+            let problem = match listed(owners, "and") {
+                Some(owners) => Problem::ForeignHyperparameter { key, algorithm, owners, known },
+                None => {
+                    let nearest = nearest.clone();
+                    Problem::UnknownHyperparameter { key, algorithm, nearest, known }
+                }
             };
-            self.report.add(key.span, problem);
+            self.report.add(span, problem);
             nearest
         };
         unknown.map(refuse).collect()
     }
 
-    fn setting(&mut self, rule: &Rule, given: &Spanned<Value>) -> i64 {
+    /// With `is_real`, a whole number is real too, as it is in a list that has a decimal.
+    fn setting(&mut self, rule: &Rule, given: &Spanned<Value>, is_real: bool) -> i64 {
+        let (key, (least, most)) = (rule.key, rule.range.clone().into_inner());
         let value = match &given.value {
-            Value::Integer(digits) => Some(number::truncated(digits)),
+            Value::Integer(digits) | Value::Float(digits) if is_real && rule.is_real => {
+                let Some(stored) = self.stored(key, digits, given.span) else { return least };
+                Some(stored)
+            }
+            Value::Integer(digits) => digits.parse().ok(),
             Value::Name(word) if rule.is_switch => word.parse::<bool>().ok().map(i64::from),
-            _ => None,
+            _ if rule.is_switch => None,
+            other => {
+                let expected = if rule.is_real { "a number" } else { "a whole number" };
+                let advice = match other {
+                    Value::Float(_) => "write it without a decimal point",
+                    _ => {
+                        "a key is fixed before the run, and reads no value; write the number itself"
+                    }
+                };
+                self.report.add(given.span, Problem::HyperparameterKind { key, expected, advice });
+                return least;
+            }
         };
         value.filter(|value| rule.range.contains(value)).unwrap_or_else(|| {
-            let expected = match (*rule.range.start(), *rule.range.end()) {
+            let expected = match self.scale {
                 _ if rule.is_switch => "true or false".to_owned(),
-                (i64::MIN, _) => "an integer".to_owned(),
-                (least, most) => format!("an integer from {least} to {most}"),
+                Some(scale) if is_real && rule.is_real => {
+                    format!("from {} to {}", decimal(least, scale), decimal(most, scale))
+                }
+                _ if least == i64::MIN => "an integer within int64".to_owned(),
+                _ => format!("an integer from {least} to {most}"),
             };
-            self.report.add(given.span, Problem::HyperparameterValue { key: rule.key, expected });
-            *rule.range.start()
+            self.report.add(given.span, Problem::HyperparameterValue { key, expected });
+            least
+        })
+    }
+
+    /// The stored integer of a real number, or `None` after an error.
+    fn stored(&mut self, key: &str, digits: &str, span: Span) -> Option<i64> {
+        let places = self.scale?.places;
+        let stored = number::shifted(digits, places);
+        if stored == 0 && digits.contains(|digit| matches!(digit, '1'..='9')) {
+            self.report.add(span, Problem::VanishingSetting { key: key.to_owned(), places });
+            return None;
+        }
+        Some(stored)
+    }
+
+    /// The keys of a `synth`, with those that are at the scale of an element as stored integers.
+    pub(super) fn stored_spectrum(&mut self, fields: &[Field]) -> Vec<Field> {
+        let mut fields = fields.to_vec();
+        for Field { key, value: Spanned { value, span } } in &mut fields {
+            match (key.text.as_str(), &*value) {
+                (key @ ("trace" | "spectral_radius"), Value::Float(digits)) => {
+                    *value =
+                        Value::Integer(self.stored(key, digits, *span).unwrap_or(0).to_string());
+                }
+                (key @ ("eigenvalues" | "distinct_eigenvalues"), Value::Sequence(list)) => {
+                    let is_real = list.iter().any(is_decimal);
+                    let data =
+                        Vec::from_iter(list.iter().map(|item| self.element(key, item, is_real)));
+                    let list = Tensor::new(vec![data.len() as i64], data);
+                    *value = Value::Tensor(list.expect("the shape is the list's length").into());
+                }
+                _ => {}
+            }
+        }
+        fields
+    }
+
+    fn element(&mut self, key: &str, item: &Spanned<Value>, is_real: bool) -> i32 {
+        let stored = match &item.value {
+            Value::Integer(digits) | Value::Float(digits) if is_real => {
+                self.stored(key, digits, item.span).unwrap_or(0).try_into().ok()
+            }
+            Value::Integer(digits) => digits.parse().ok(),
+            _ => None,
+        };
+        stored.unwrap_or_else(|| {
+            let (key, expected) =
+                (key.to_owned(), "a list of numbers that are stored within int32");
+            self.report.add(item.span, Problem::BadSetting { key, expected });
+            0
         })
     }
 
@@ -123,10 +200,20 @@ impl Checker<'_> {
     }
 }
 
+fn is_decimal(given: &Spanned<Value>) -> bool {
+    matches!(given.value, Value::Float(_))
+}
+
+/// For a stored integer that is not negative.
+fn decimal(stored: i64, scale: Scale) -> String {
+    let (unit, places) = (scale.unit(), scale.places as usize);
+    format!("{}.{:0places$}", stored / unit, stored % unit)
+}
+
 /// A `quantmax` that is at most this stored integer, and whole if it can be.
 fn bound(stored: i64, scale: Scale) -> String {
     match stored / scale.unit() {
-        0 => format!("0.{stored:0places$}", places = scale.places as usize),
+        0 => decimal(stored, scale),
         whole => whole.to_string(),
     }
 }

@@ -61,7 +61,7 @@ impl<'m> GraphBuilder<'m> {
             .collect();
         let (scale, place) = (self.module.scale, self.place(routine.name.span));
         let is_internal = purpose != Purpose::Scheduled;
-        Flow { name, is_internal, scale, place, parameters, nodes, returns }
+        Flow { name, is_internal, own_overflow: None, scale, place, parameters, nodes, returns }
     }
 
     /// The routine's names and place, with no body.
@@ -72,6 +72,7 @@ impl<'m> GraphBuilder<'m> {
         Flow {
             name: routine.name.text.clone(),
             is_internal: false,
+            own_overflow: None,
             scale: self.module.scale,
             place: self.place(routine.name.span),
             parameters: routine.parameters.iter().map(parameter).collect(),

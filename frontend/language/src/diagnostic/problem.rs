@@ -232,8 +232,12 @@ problems! {
         UnknownAlgorithm { name: String, nearest: Nearest } [E021]
             "'{name}' is not an algorithm{nearest}";
         BadHyperparameter [E022]
-            "a hyperparameter is 'key: value', with an integer, true, false or a list of integers",
-            "write a real number as its stored integer, and separate keys with commas";
+            "a hyperparameter is 'key: value', with a number, true, false or a list of numbers",
+            "separate keys with commas";
+        HyperparameterKind { key: Text, expected: Text, advice: Text } [E022]
+            "'{key}' takes {expected}", "{advice}";
+        VanishingSetting { key: String, places: u32 } []
+            "this value of '{key}' rounds to 0 at quantres={places}", "raise quantres";
         ModelWithoutReturn [E022]
             "this calc::ml:: definition returns nothing",
             "end it with: return model;";
@@ -244,6 +248,8 @@ problems! {
             "give each equally many names; they stand in order for: {names}";
         UnknownHyperparameter { key: String, algorithm: Text, nearest: Nearest, known: String } []
             "{algorithm} has no key '{key}'{nearest}", "its keys are {known}";
+        ForeignHyperparameter { key: String, algorithm: Text, owners: String, known: String } []
+            "{algorithm} has no key '{key}', which belongs to {owners}", "its keys are {known}";
         MissingHyperparameter { key: Text, algorithm: Text } []
             "{algorithm} needs the key '{key}'",
             "the fit is laid out before any data is read";

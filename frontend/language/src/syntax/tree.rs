@@ -183,6 +183,6 @@ pub enum Value {
     String(String),
     Name(String),
     Tensor(Arc<Tensor>),
-    /// A tuple, or the list of a sweep.
+    /// A tuple, the list of a sweep, or a key's list of numbers that no tensor holds.
     Sequence(Vec<Spanned<Value>>),
 }

@@ -56,14 +56,15 @@ draws! {
     e020_checkpoint "E020": [beside_flow("mnd::checkpoint_every=2;")];
     e021_algorithm "E021": ["calc::ml::kmean fit(X) {} return m;", "calc::ml fit(X) {} return m;"];
     e022_model_block "E022": [
-        "calc::ml::svm fit(X, y) { lr: [1, 0.5] } return m, n;",
+        "calc::ml::kmeans fit(X) { k: [1, 2.0] } return m, n;",
+        "calc::ml::svm fit(X, y) { features: 2, lr: rate } return m;",
         "calc::ml::knn fit(X, y) { k: 3; standardize: true } return m;",
         "calc::ml::knn fit(X, y) { k: 3 }",
     ];
     e023_float "E023": [
         beside_flow("in::a = 1.5;"),
         flow("a 2.0 mul y ="),
-        beside_flow("in::a = {eigenvalues: [0.5]} synth;"),
+        beside_flow("in::a = [0.5];"),
     ];
     e024_resolution "E024": [
         beside_flow("mnd::quantres=10;"),

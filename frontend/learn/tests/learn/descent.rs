@@ -2,7 +2,7 @@ use mnc_graph::Overflow;
 
 use crate::{examples, run, run_with, sigmoid};
 
-const PUBLISHED: &str = "
+pub const PUBLISHED: &str = "
     in::X = [[100,200],[200,100],[300,500],[400,200],[500,800],[600,300],[0,100],[200,700]];
     in::y = [300, 600, 400, 900, 500, 1200, 200, 0];";
 
@@ -101,35 +101,6 @@ fn the_losses_of_the_classifiers() {
 }
 
 #[test]
-fn a_fit_that_goes_wrong_says_how() {
-    let linear = |keys| format!("calc::ml::linear_regression fit(X, y) {{ {keys} }} return m;");
-    let faint = "in::X = [[0], [100]]; in::y = [0, 2];";
-    for (items, words) in [
-        (PUBLISHED.to_owned() + &linear("features: 2, lr: 50"), "diverged"),
-        (faint.to_owned() + &linear("features: 1, lr: 1"), "stalled"),
-        (
-            format!("in::X = [[0], [100000]]; in::y = [0, 100];{}", linear("features: 1")),
-            "quantmax",
-        ),
-        (
-            "in::X = [[30000], [30000], [30000]]; in::y = [30000, 30000, 30000];".to_owned()
-                + &linear("features: 1, standardize: false, lr: 1"),
-            "wrapped",
-        ),
-        (
-            format!("in::X = [[0], [9]]; in::y = [0, 50000];{}", linear("features: 1")),
-            "understates",
-        ),
-        (format!("{faint} calc::ml::svm fit(X, y) {{ features: 1 }} return m;"), "labels other"),
-    ] {
-        run_with(Overflow::Wrap, 2, &items).unwrap().says(words);
-    }
-    let sweep = "calc::ml::linear_regression fit(X, y) { features: 2, lr: [5, 50] } return a, b;";
-    let run = run_with(Overflow::Wrap, 2, &format!("{PUBLISHED}{sweep}")).unwrap();
-    run.says("'fit' for 'b' diverged: its loss ended above its start; lower lr (now 50)");
-}
-
-#[test]
 fn data_of_another_shape_is_refused_by_name() {
     for (rows, labels, words) in [
         ("[[1, 2, 3]]", "[1]", "'X' [1x3] and 'features: 2'"),
@@ -146,8 +117,8 @@ fn data_of_another_shape_is_refused_by_name() {
 }
 
 #[test]
-fn saturation_spares_the_header() {
+fn saturation_changes_no_fit() {
     let fit = "calc::ml::linear_regression fit(X, y) { features: 2 } return model;";
     let run = run_with(Overflow::Saturate, 2, &format!("{PUBLISHED}{fit}")).unwrap();
-    assert_eq!(run.data("model")[0], 1296974925);
+    assert_eq!(run.data("model"), crate::run(2, &format!("{PUBLISHED}{fit}")).data("model"));
 }

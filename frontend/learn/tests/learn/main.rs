@@ -2,6 +2,7 @@
 
 mod boosting;
 mod descent;
+mod faults;
 mod markov;
 mod plans;
 
@@ -41,7 +42,10 @@ fn compile(places: u32, items: &str) -> Program {
 }
 
 fn run_with(overflow: Overflow, places: u32, items: &str) -> Result<Run, Failure> {
-    let Program { plan, flows } = compile(places, items);
+    execute(compile(places, items), overflow)
+}
+
+fn execute(Program { plan, flows }: Program, overflow: Overflow) -> Result<Run, Failure> {
     let interpreter =
         Interpreter { flows: &flows, options: Options { overflow, ..Options::default() } };
     let inputs = mnc_host::load(&plan, &InputFlags::default())?;
@@ -54,7 +58,17 @@ fn run_with(overflow: Overflow, places: u32, items: &str) -> Result<Run, Failure
 
 /// Fails if a round wraps.
 fn run(places: u32, items: &str) -> Run {
-    run_with(Overflow::Trap, places, items).unwrap()
+    let mut program = compile(places, items);
+    program.flows.iter_mut().for_each(|flow| flow.own_overflow = None);
+    execute(program, Overflow::Trap).unwrap()
+}
+
+#[track_caller]
+fn assert_refused(places: u32, items: &str, words: &str) {
+    match run_with(Overflow::Wrap, places, items) {
+        Err(Failure::Refused(reason)) => assert!(reason.contains(words), "{reason}"),
+        outcome => panic!("{:?} for {items:.400}", outcome.map(|run| run.notes)),
+    }
 }
 
 fn sigmoid(places: u32, logits: &[i32]) -> Vec<i32> {

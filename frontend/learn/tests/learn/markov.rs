@@ -1,4 +1,4 @@
-use crate::{Run, run};
+use crate::{Run, assert_refused, run};
 
 /// Probabilities as real numbers: the start, then the transitions, then the emissions.
 fn probabilities(run: &Run, name: &str, places: u32) -> Vec<f64> {
@@ -84,9 +84,10 @@ fn only_a_seed_other_than_zero_moves_the_start() {
 }
 
 #[test]
-fn a_value_that_is_no_symbol_draws_a_note() {
+fn a_value_that_is_no_symbol_is_refused() {
     for stray in [-100, 1, 200] {
         let fit = "calc::ml::hmm fit(O) { symbols: 2, steps: 3 } return m;";
-        run(2, &format!("in::O = [[0, 100, {stray}]]; {fit}")).says("none of the symbols 0 to 1");
+        let items = format!("in::O = [[0, 100, {stray}]]; {fit}");
+        assert_refused(2, &items, "none of the symbols 0 to 1");
     }
 }

@@ -89,7 +89,12 @@ fn fit(op: &Op, operands: &[&[i64]]) -> Checked {
     for &key in op.kind.keys() {
         match key {
             Key::K => parameter(op, key, one_to(rows), "be from 1 to the number of rows"),
-            Key::Components => components(op, features),
+            Key::Components => components(op, features).and(parameter(
+                op,
+                key,
+                one_to(rows),
+                "be from 1 to the number of rows",
+            )),
             Key::Trees => parameter(op, key, one_to(MAX_TREES), "be from 1 to 4096"),
             Key::Standardize => parameter(op, key, |flag| flag & !1 == 0, "be true or false"),
             Key::Seed => continue,

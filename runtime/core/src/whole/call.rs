@@ -33,6 +33,8 @@ pub struct Call<'a> {
     pub op: &'a Op,
     pub elements: [&'a [i32]; 2],
     pub machine: Machine<'a>,
+    /// If not, a result outside int32 is refused, unless the run saturates.
+    pub may_wrap: bool,
 }
 
 impl Call<'_> {
@@ -63,7 +65,8 @@ impl Call<'_> {
         let machine =
             Machine { isa: context.isa, workers, memory: &Lender(Cell::new(&mut blocks)) };
         let op = &context.shapes.description.record(value).op;
-        let outcome = compute(&mut Call { context, arguments, op, elements, machine });
+        let outcome =
+            compute(&mut Call { context, arguments, op, elements, machine, may_wrap: true });
         context.blocks = blocks;
         outcome
     }
@@ -103,11 +106,12 @@ impl Call<'_> {
         let count = shape::count(self.context.shapes.of(value)) as usize;
         // SAFETY: the compiler planned the room for this shape, or the slot has just grown to it.
         let result = unsafe { slice::from_raw_parts_mut(start, count) };
+        let refuses_excess = narrowing == Narrowing::Trap || !self.may_wrap;
         // Threads meet elements in any order, and the message is about the first.
         let trapped = Locked::new((usize::MAX, 0));
         let narrow = |element: usize, exact: i128| match narrowing {
             Narrowing::Saturate => exact.max(low.into()).min(high.into()) as i32,
-            Narrowing::Trap if i32::try_from(exact).is_err() => {
+            _ if refuses_excess && i32::try_from(exact).is_err() => {
                 trapped.with(|first| *first = (element, exact).min(*first));
                 0
             }
@@ -117,6 +121,9 @@ impl Call<'_> {
         let (element, exact) = trapped.into_inner();
         if element == usize::MAX {
             return Ok(());
+        }
+        if !self.may_wrap {
+            return Err(self.refuse(Cause::TooLarge { element: element as i64, exact: &exact }));
         }
         if exact == i128::MIN || exact == i128::MAX {
             let (element, exact) = (element as i64, &mnc_packed::SATURATED);

@@ -1,6 +1,6 @@
 //! Fits, `ml_predict` and `pca_part`.
 
-use mnc_ml::{Fault, Fitted, Model, Rows, Training};
+use mnc_ml::{Algorithm, Fault, Fitted, Model, Rows, Training};
 use mnc_ops::shape::PcaPart;
 use mnc_ops::{Cause, Key};
 
@@ -14,8 +14,9 @@ pub fn fit<'a>(
     let training = Training::new(rows(call, 0), call.places(), call.machine);
     let training =
         if call.count(Key::Standardize) == 0 { Ok(training) } else { training.standardized() };
-    let model = training.and_then(|training| train(training, call));
-    let model = model.map_err(|shortage| call.lack(shortage))?;
+    let training = training.map_err(|shortage| call.lack(shortage))?;
+    training.check_scores().map_err(|fault| refuse(call, fault))?;
+    let model = train(training, call).map_err(|shortage| call.lack(shortage))?;
     call.produce([model.len(), 0], |result, _| {
         result.copy_from_slice(model);
         Ok(())
@@ -24,6 +25,7 @@ pub fn fit<'a>(
 
 pub fn predict<const LINKED: u32>(call: &mut Call) -> Result<(), Refused> {
     let (model, rows, machine) = (admitted(call)?, rows(call, 1), call.machine);
+    call.may_wrap = model.algorithm != Algorithm::Pca;
     call.produce([0, model.answers().unwrap_or(rows.features)], |answers, narrow| {
         mnc_ml::predict::<LINKED>(&model, rows, answers, narrow, machine)
     })
@@ -32,6 +34,7 @@ pub fn predict<const LINKED: u32>(call: &mut Call) -> Result<(), Refused> {
 pub fn pca_part(call: &mut Call) -> Result<(), Refused> {
     let (model, part) = (admitted(call)?, PcaPart::of(call.op));
     let pca = model.as_pca(call.count(Key::Components)).map_err(|fault| refuse(call, fault))?;
+    call.may_wrap = false;
     call.tabulate(&|element| match part {
         Some(PcaPart::Loadings) => pca.loading(element, model.unit()),
         Some(PcaPart::Variance) => pca.variances[element].get().into(),

@@ -23,7 +23,7 @@ struct Tally {
 
 impl Progress {
     pub fn new<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
-        let total = steps.filter(|step| step.passes > 1).map(|step| u64::from(step.passes)).sum();
+        let total = steps.filter(|step| is_counted(step)).map(|step| u64::from(step.passes)).sum();
         let tally = || Tally {
             begun: 0,
             total,
@@ -35,7 +35,7 @@ impl Progress {
 
     /// Notes that a pass of the step begins.
     pub fn advance(&self, step: &Step) {
-        let Some(tally) = self.0.as_ref().filter(|_| step.passes > 1) else { return };
+        let Some(tally) = self.0.as_ref().filter(|_| is_counted(step)) else { return };
         let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
         tally.begun += 1;
         if Instant::now() >= tally.next_showing {
@@ -44,6 +44,11 @@ impl Progress {
             let _ = write!(io::stderr(), "{CLEAR_LINE}{}: round {begun} of {total}", step.name);
         }
     }
+}
+
+/// An audit seldom runs.
+fn is_counted(step: &Step) -> bool {
+    step.passes > 1 && !step.is_audit
 }
 
 impl Drop for Tally {

@@ -11,9 +11,10 @@ use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 use mnc_graph::{Failure, Plan, Tensor, Wire};
+use mnc_ops::OVERFLOW_TRAP;
 
-use super::Executor;
 use super::progress::Progress;
+use super::{Executor, verdicts};
 use crate::{Inputs, Results};
 
 /// A flow with fewer argument elements than this is likely done before a thread has started.
@@ -23,8 +24,9 @@ const LARGEST_IMBALANCE: usize = 4;
 /// Integer descent mostly ends in a fixed point or a short cycle.
 const LONGEST_PERIOD: usize = 4;
 
+type Returns = Result<Vec<Tensor>, Failure>;
 /// `None` for a step whose arguments never came.
-pub type Outcome = Option<Result<Vec<Tensor>, Failure>>;
+pub type Outcome = Option<Returns>;
 /// A device, or `None` for this machine.
 type Place = Option<usize>;
 
@@ -40,7 +42,7 @@ pub struct Schedule<'a> {
 struct Run<'a> {
     schedule: &'a Schedule<'a>,
     dependents: Vec<Vec<usize>>,
-    outcomes: Vec<OnceLock<Result<Vec<Tensor>, Failure>>>,
+    outcomes: Vec<OnceLock<Returns>>,
     board: Mutex<Board>,
     /// `None` if no step has a device, and so no thread ever waits. Waking nobody costs a system call.
     changed: Option<Condvar>,
@@ -151,11 +153,44 @@ impl Run<'_> {
         None
     }
 
-    fn call(&self, step: usize, threads: usize) -> Result<Vec<Tensor>, Failure> {
+    fn call(&self, step: usize, threads: usize) -> Returns {
         let (arguments, signature) = (self.arguments(step), &self.schedule.plan.steps[step]);
         if arguments.len() != signature.arguments.len() {
             return Err(Failure::Internal(format!("'{}' lacks an argument", signature.name)));
         }
+        let absence = |&wire| verdicts::absence(self.schedule.plan, wire, |wire| self.value(wire));
+        if let Some(reason) = signature.arguments.iter().find_map(absence) {
+            return Err(Failure::Refused(format!("flow '{}': {reason}", signature.name)));
+        }
+        if signature.is_audit {
+            return self.audit(step, &arguments, threads);
+        }
+        let mut returns = self.passes(step, &arguments, threads)?;
+        if let Some(judgement) = &signature.judgement {
+            let value = |wire| match wire {
+                Wire::Return { step: from, position } if from == step => returns.get(position),
+                _ => self.value(wire),
+            };
+            for model in verdicts::failed_models(judgement, value)? {
+                returns[model] = Tensor::new(vec![0], Vec::new()).expect("it has no elements");
+            }
+        }
+        Ok(returns)
+    }
+
+    fn audit(&self, step: usize, arguments: &[&Tensor], threads: usize) -> Returns {
+        if verdicts::is_set(arguments[0]) {
+            match self.passes(step, arguments, threads) {
+                Err(Failure::Refused(reason)) if reason.contains(OVERFLOW_TRAP) => {}
+                outcome => return outcome,
+            }
+        }
+        let state = &arguments[..self.schedule.plan.steps[step].returns.len()];
+        Ok(state.iter().copied().cloned().collect())
+    }
+
+    fn passes(&self, step: usize, arguments: &[&Tensor], threads: usize) -> Returns {
+        let signature = &self.schedule.plan.steps[step];
         // The returns of the last few passes, the newest first.
         let mut recent: VecDeque<Vec<Tensor>> = VecDeque::new();
         let mut left = signature.passes as usize;
@@ -176,7 +211,7 @@ impl Run<'_> {
         Ok(recent.pop_front().unwrap_or_default())
     }
 
-    fn settle(&self, step: usize, outcome: Result<Vec<Tensor>, Failure>) {
+    fn settle(&self, step: usize, outcome: Returns) {
         let has_returns = self.outcomes[step].get_or_init(|| outcome).is_ok();
         let mut board = self.board();
         for &dependent in self.dependents[step].iter().filter(|_| has_returns) {
@@ -191,16 +226,20 @@ impl Run<'_> {
     }
 
     fn arguments(&self, step: usize) -> Vec<&Tensor> {
+        let wires = &self.schedule.plan.steps[step].arguments;
+        wires.iter().filter_map(|&wire| self.value(wire)).collect()
+    }
+
+    fn value(&self, wire: Wire) -> Option<&Tensor> {
         let Schedule { plan, inputs, earlier, .. } = self.schedule;
-        let value = |&wire: &Wire| match wire {
+        match wire {
             Wire::Return { step, position }
                 if let Some(Ok(returns)) = self.outcomes[step].get() =>
             {
                 returns.get(position)
             }
             _ => earlier.value(plan, inputs, wire),
-        };
-        plan.steps[step].arguments.iter().filter_map(value).collect()
+        }
     }
 
     /// How many threads each worker may use. The first worker is the calling thread.

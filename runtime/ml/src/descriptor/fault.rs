@@ -34,10 +34,14 @@ pub enum Fault {
         symbols: usize,
         unit: i32,
     },
+    /// The rows given to a fit cannot be standardized.
+    Score {
+        column: usize,
+    },
 }
 
 impl Fault {
-    /// The operand of `ml_predict` that is at fault: the model, or the rows.
+    /// The operand that is at fault. Those of `ml_predict` are the model and the rows.
     pub fn position(self) -> usize {
         matches!(self, Fault::Width { .. } | Fault::Symbol { .. }).into()
     }
@@ -73,6 +77,10 @@ impl fmt::Display for Fault {
                 f,
                 "holds {value} at element {element}, and the model's symbols are 0 to {} times {unit}",
                 symbols - 1
+            ),
+            Fault::Score { column } => write!(
+                f,
+                "has a standard score too large for int32 in column {column}; lower quantres"
             ),
         }
     }

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use mnc_graph::{Scale, Tensor};
-use mnc_ml::{IS_STANDARDIZED, MAGIC, Statistics, VERSION};
+use mnc_ml::{Fault, IS_STANDARDIZED, MAGIC, Statistics, VERSION};
 use mnc_ops::{Key, Op, OpKind};
 
-use super::{
-    Row, halves, least, pca, rows, squared_distance, standard_scores, trees, widened, within_int32,
-};
+use super::{Row, halves, least, pca, rows, squared_distance, standard_scores, trees, widened};
 
-pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Vec<i32> {
+pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<Vec<i32>, Fault> {
     let (features, unit) = (operands[0].shape()[1] as usize, i128::from(scale.unit()));
     let mut rows = rows(operands[0].data(), features);
     let labels = operands.get(1).map_or(Vec::new(), |labels| widened(labels.data()));
@@ -23,7 +21,11 @@ pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Vec<i32> {
         let means: Vec<_> = (0..features).map(|j| mean(&all, j) as i32).collect();
         let deviations: Vec<_> = (0..features).map(|j| variance(&all, j).isqrt() as i32).collect();
         let known = Statistics { means: &means, deviations: &deviations };
-        rows = rows.iter().map(|row| within_int32(standard_scores(row, known, unit))).collect();
+        rows = rows.iter().map(|row| standard_scores(row, known, unit)).collect();
+        let is_too_large = |&score: &i128| score <= i32::MIN.into() || score >= i32::MAX.into();
+        if let Some(column) = rows.iter().find_map(|row| row.iter().position(is_too_large)) {
+            return Err(Fault::Score { column });
+        }
         statistics = [means, deviations].concat();
     }
     let (outputs, payload) = match op.kind {
@@ -47,11 +49,8 @@ pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Vec<i32> {
         if statistics.is_empty() { 0 } else { IS_STANDARDIZED },
         (payload.len() + statistics.len()) as i32,
     ];
-    header
-        .into_iter()
-        .chain(payload.into_iter().map(|slot| slot as i32))
-        .chain(statistics)
-        .collect()
+    let payload = payload.into_iter().map(|slot| slot as i32);
+    Ok(header.into_iter().chain(payload).chain(statistics).collect())
 }
 
 fn mean(rows: &[&Row], feature: usize) -> i128 {

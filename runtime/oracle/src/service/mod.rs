@@ -8,7 +8,7 @@ mod predict;
 mod trees;
 
 use mnc_graph::{Scale, Tensor};
-use mnc_ml::{Model, Statistics};
+use mnc_ml::{Algorithm, Model, Statistics};
 use mnc_ops::{Key, Op, OpKind};
 use mnc_packed::Matmul;
 
@@ -21,7 +21,7 @@ type Row = Vec<i128>;
 pub fn descriptor(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<Tensor, Fault> {
     let slots = match op.kind {
         OpKind::PackRows => packed::pack_rows(operands[0], op.get(Key::Bits))?,
-        _ => fit::fit(op, operands, scale),
+        _ => fit::fit(op, operands, scale).map_err(Fault::Model)?,
     };
     let elements = slots.len();
     Tensor::new(vec![elements as i64], slots).ok_or(Fault::Memory { elements })
@@ -50,6 +50,7 @@ pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(
         OpKind::PcaPart => pca::part(op, &model()?, result),
         _ => {
             let model = model()?;
+            result.may_wrap = model.algorithm != Algorithm::Pca;
             let questions = rows(operands[1].data(), operands[1].shape()[1] as usize);
             let mut answers = questions.iter().flat_map(predict::predictor(&model));
             answers.try_for_each(|answer| result.push(answer))

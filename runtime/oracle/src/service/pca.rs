@@ -124,6 +124,7 @@ fn times(value: i128, factor: i128) -> i128 {
 pub fn part(op: &Op, model: &Model, result: &mut Elements) -> Result<(), Fault> {
     let components = op.get(Key::Components) as usize;
     let pca = model.as_pca(components).map_err(Fault::Model)?;
+    result.may_wrap = false;
     result.fill(|element| match PcaPart::of(op).expect("the shape rule has checked the index") {
         PcaPart::Loadings => {
             let loading =

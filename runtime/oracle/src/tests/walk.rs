@@ -19,6 +19,7 @@ fn flow() -> Flow {
     Flow {
         name: "f".to_owned(),
         is_internal: false,
+        own_overflow: None,
         scale: scale(0),
         place: Default::default(),
         parameters: vec![Parameter { name: "x".to_owned(), promise: Default::default() }],

@@ -131,23 +131,25 @@ pub fn positivity(analysis: &Analysis) -> Fields {
         (true, false) => "undetermined",
         (false, _) => "not_applicable",
     };
+    let decided = |flag| analysis.decided(properties.structure.is_symmetric, flag);
     fields! {
         _confidence: confidence,
-        is_positive_definite: properties.is_positive_definite(),
-        is_positive_semidefinite: is_positive,
-        is_negative_definite: is_negative && properties.is_invertible(),
-        is_negative_semidefinite: is_negative,
-        is_indefinite: confidence == "exact" && !is_positive && !is_negative,
+        is_positive_definite: decided(properties.is_positive_definite()),
+        is_positive_semidefinite: decided(is_positive),
+        is_negative_definite: decided(is_negative && properties.is_invertible()),
+        is_negative_semidefinite: decided(is_negative),
+        is_indefinite: decided(confidence == "exact" && !is_positive && !is_negative),
     }
 }
 
 pub fn special_properties(analysis: &Analysis) -> Fields {
     let properties = &analysis.properties;
+    let decided = |flag| analysis.decided(properties.structure.is_square(), flag);
     fields! {
         _confidence: if analysis.spectrum().is_determined() { "exact" } else { "undetermined" },
-        is_nilpotent: properties.is_nilpotent,
-        is_idempotent: properties.is_idempotent,
-        is_involutory: properties.is_involutory,
+        is_nilpotent: decided(properties.is_nilpotent),
+        is_idempotent: decided(properties.is_idempotent),
+        is_involutory: decided(properties.is_involutory),
     }
 }
 
@@ -159,10 +161,11 @@ pub fn numerical(analysis: &Analysis) -> Fields {
         _ if number.is_finite() => "ill_conditioned",
         _ => "singular",
     });
+    let is_stable = condition.is_some_and(|number| number < 1e6);
     fields! {
         _confidence: "approximate",
         condition_number: condition,
         condition_status: status,
-        is_numerically_stable: condition.is_some_and(|number| number < 1e6),
+        is_numerically_stable: analysis.decided(analysis.properties.structure.is_square(), is_stable),
     }
 }

@@ -4,16 +4,22 @@ use crate::analysis::Analysis;
 use crate::value::{Fields, Value, fields, general};
 
 pub fn decompositions(analysis: &Analysis) -> Fields {
-    let is_square = analysis.properties.structure.is_square();
+    let (properties, structure) = (&analysis.properties, &analysis.properties.structure);
+    let is_square = structure.is_square();
+    let has_basis = is_square && !analysis.spectrum().is_defective();
     fields! {
         _confidence: "rule",
         supports_lu: is_square,
         supports_qr: true,
         supports_svd: true,
-        supports_cholesky: analysis.properties.is_positive_definite(),
-        supports_eigendecomposition: is_square && !analysis.spectrum().is_defective(),
+        supports_cholesky: analysis.decided(structure.is_symmetric, properties.is_positive_definite()),
+        supports_eigendecomposition: analysis.decided(may_be_defective(analysis), has_basis),
         supports_jordan_decomposition: is_square,
     }
+}
+
+fn may_be_defective(analysis: &Analysis) -> bool {
+    analysis.properties.structure.is_square() && !analysis.properties.is_normal
 }
 
 pub fn computational(analysis: &Analysis) -> Fields {
@@ -74,7 +80,7 @@ pub fn geometric_interpretation(analysis: &Analysis) -> Fields {
         represents_scaling: structure.is_square() && is_scaled,
         represents_shear: structure.is_square() && !structure.is_diagonal() && !is_rotation,
         represents_rotation: is_rotation,
-        represents_projection: properties.is_idempotent,
+        represents_projection: analysis.decided(structure.is_square(), properties.is_idempotent),
     }
 }
 
@@ -87,7 +93,7 @@ pub fn dynamic_interpretation(analysis: &Analysis) -> Fields {
     let independent = spectrum.is_diagonalizable().then(|| "all modes independent".into());
     fields! {
         _confidence: "rule",
-        has_coupled_modes: spectrum.is_defective(),
+        has_coupled_modes: analysis.decided(may_be_defective(analysis), spectrum.is_defective()),
         dynamic_modes: Value::list(coupled.into_iter().map(describe).chain(independent)),
     }
 }

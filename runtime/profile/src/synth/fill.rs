@@ -1,16 +1,44 @@
 //! The elements of a synthesised matrix. The first key that applies chooses the construction.
 
+use mnc_properties::TIER_2_SIDE;
+
 use super::band::Band;
 use super::request::Request;
+use super::spectral;
 
-pub fn matrix(request: &Request, band: Band) -> Vec<i32> {
-    let (rows, cols, rank) = (request.rows, request.cols, request.count("rank"));
+/// There is at least one, and only `eigenvalues` bring more.
+pub fn candidates(request: &Request, band: Band) -> Vec<Vec<i32>> {
+    let (rows, cols) = (request.rows, request.cols);
     let is_tridiagonal = (band.lower, band.upper) == (1, 1);
     let off = request.off_diagonal_value.unwrap_or(if is_tridiagonal { -1 } else { 1 });
-    let element = if request.wants("is_zero") {
+    let filled =
+        |element: Element| (0..rows * cols).map(|at| element(at / cols, at % cols)).collect();
+    let Some(values) = &request.eigenvalues else {
+        return vec![filled(without_eigenvalues(request, band, off))];
+    };
+    let mut candidates = Vec::new();
+    if request.wants_defective() {
+        candidates.push(filled(on_diagonal(values, off, move |row, col| {
+            let (first, second) = (row.min(col), row.max(col));
+            let is_equal = |at| values.get(at) == values.get(first);
+            let is_on_side = if row > col { band.lower > 0 } else { band.upper > 0 };
+            is_on_side && is_equal(second) && !(first + 1..second).any(is_equal)
+        })));
+    }
+    let may_link = !request.wants_diagonalizable();
+    candidates.push(filled(on_diagonal(values, off, move |row, col| {
+        band.holds(row, col) && (may_link || values.get(row) != values.get(col))
+    })));
+    if band.lower.max(band.upper) > 0 && [rows, cols] == [values.len(); 2] && rows <= TIER_2_SIDE {
+        candidates.extend(spectral::candidates(values, band, off));
+    }
+    candidates
+}
+
+fn without_eigenvalues(request: &Request, band: Band, off: i32) -> Element<'static> {
+    let (rows, cols, rank) = (request.rows, request.cols, request.count("rank"));
+    if request.wants("is_zero") {
         Box::new(|_, _| 0)
-    } else if let Some(eigenvalues) = &request.eigenvalues {
-        with_eigenvalues(request, band, eigenvalues, off)
     } else if request.wants_any(&["is_orthogonal", "is_involutory"]) && !band.is_triangular() {
         exchange(request, band)
     } else if request.wants_any(&["is_identity", "is_orthogonal", "is_idempotent", "is_involutory"])
@@ -27,30 +55,21 @@ pub fn matrix(request: &Request, band: Band) -> Vec<i32> {
             _ => row.max(col) < rank || rank >= rows.min(cols),
         };
         Box::new(move |row, col| if is_kept(row, col) { full(row, col) } else { 0 })
-    };
-    (0..rows * cols).map(|index| element(index / cols, index % cols)).collect()
+    }
 }
 
 type Element<'a> = Box<dyn Fn(usize, usize) -> i32 + 'a>;
 
 /// A triangular matrix has its diagonal as its spectrum. An element that links two equal values
 /// makes it defective.
-fn with_eigenvalues<'a>(request: &Request, band: Band, values: &'a [i32], off: i32) -> Element<'a> {
-    let is_defective = request.wants_defective();
-    let may_link = !request.wants("is_diagonalizable") && !request.forbids("is_defective");
-    let value = |index: usize| values.get(index).copied().unwrap_or(0);
-    Box::new(move |row, col| {
-        let (first, second) = (row.min(col), row.max(col));
-        let are_equal = value(row) == value(col);
-        let is_set = if is_defective && !band.is_demanded {
-            let is_on_side = if row > col { band.lower > 0 } else { band.upper > 0 };
-            is_on_side
-                && are_equal
-                && (first + 1..second).all(|between| value(between) != value(row))
-        } else {
-            band.holds(row, col) && (may_link || !are_equal)
-        };
-        if row == col { value(row) } else { off * i32::from(is_set) }
+fn on_diagonal<'a>(
+    values: &'a [i32],
+    off: i32,
+    is_set: impl Fn(usize, usize) -> bool + 'a,
+) -> Element<'a> {
+    Box::new(move |row, col| match row == col {
+        true => values.get(row).copied().unwrap_or(0),
+        false => off * i32::from(is_set(row, col)),
     })
 }
 
@@ -75,12 +94,19 @@ fn exchange(request: &Request, band: Band) -> Element<'static> {
 fn two_links(request: &Request, band: Band) -> Element<'static> {
     let value = request.diagonal_value.unwrap_or(if request.wants("is_nilpotent") { 0 } else { 2 });
     let last = request.rows - 1;
-    let mirrored = i32::from(band.lower == last && band.upper == last);
+    let link = request.off_diagonal_value.unwrap_or(1);
+    let mirrored = link * i32::from(band.lower == last && band.upper == last);
     Box::new(move |row, col| match (row, col) {
         (0, 0) => value.saturating_add(mirrored),
         _ if row == col => value.saturating_sub(mirrored * i32::from(row == last)),
-        (0, _) if col == band.upper => 1 - 2 * mirrored,
-        _ => i32::from(row == last && col == last - band.lower),
+        (0, _) if col == band.upper => {
+            if mirrored == 0 {
+                link
+            } else {
+                link.saturating_neg()
+            }
+        }
+        _ => link * i32::from(row == last && col == last - band.lower),
     })
 }
 

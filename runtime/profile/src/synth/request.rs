@@ -63,13 +63,22 @@ impl Request {
                 ascending.sort_unstable();
                 self.checks.push((Field::named(key)?, Value::list(ascending)));
             }
-            _ => self.checks.push(check(key, setting)?),
+            _ => {
+                let (field, wanted) = check(key, setting)?;
+                if self.wanted(field.name).is_some() {
+                    return Err(format!(
+                        "{} is given twice; keep the one that is meant",
+                        field.name
+                    ));
+                }
+                self.checks.push((field, wanted));
+            }
         }
         Ok(())
     }
 
     fn wanted(&self, name: &str) -> Option<&Value> {
-        self.checks.iter().rev().find(|(field, _)| field.name == name).map(|(_, value)| value)
+        self.checks.iter().find(|(field, _)| field.name == name).map(|(_, value)| value)
     }
 
     pub fn wants(&self, name: &str) -> bool {
@@ -96,14 +105,23 @@ impl Request {
         self.wants_any(&["is_defective", "is_nilpotent"]) || self.forbids("is_diagonalizable")
     }
 
+    pub fn wants_diagonalizable(&self) -> bool {
+        self.wants("is_diagonalizable") || self.forbids("is_defective")
+    }
+
     pub fn wants_symmetric(&self) -> bool {
         self.wants_any(&["is_symmetric", "is_positive_definite"])
     }
 }
 
 fn check(key: &str, setting: &Requirement) -> Result<(Field, Value), String> {
-    let field =
-        Field::named(key).or_else(|unknown| Field::named(&format!("is_{key}")).or(Err(unknown)))?;
+    let advice = |unknown| {
+        let is_near = |own: &&str| strsim::levenshtein(key, own) <= 2;
+        let own = ["depth", "diagonal_value", "off_diagonal_value"].into_iter().find(is_near);
+        own.map_or(unknown, |own| format!("there is no key '{key}'; did you mean '{own}'?"))
+    };
+    let field = Field::named(key)
+        .or_else(|unknown| Field::named(&format!("is_{key}")).map_err(|_| advice(unknown)))?;
     let wanted = match (field.read(&sample()?)?, setting) {
         (Value::Bool(_), &Requirement::Boolean(truth)) => truth.into(),
         (Value::Bool(_), &Requirement::Integer(bit @ (0 | 1))) => (bit == 1).into(),

@@ -40,7 +40,10 @@ fn tier_2_is_left_out_above_its_limit() {
     let found = descriptor(&from_fn(257, 257, |i, j| i32::from(i == j)));
     assert_eq!(found["linear_algebra"]["determinant_exact_value"], "1");
     assert_eq!(found["linear_algebra"].get("rank"), None);
-    assert_eq!(found["positivity"]["_confidence"], "undetermined");
+    assert_eq!(found["positivity"], json!({"_confidence": "undetermined"}));
+    assert_eq!(found["special_properties"], json!({"_confidence": "undetermined"}));
+    assert_eq!(found["decompositions"].get("supports_cholesky"), None);
+    assert_eq!(found["decompositions"]["supports_eigendecomposition"], true);
     assert_eq!(found["taxonomy"]["forbids"], json!(["defective", "singular"]));
 }
 

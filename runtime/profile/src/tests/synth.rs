@@ -107,3 +107,69 @@ fn a_key_that_does_not_hold_is_named_with_the_value_found() {
     assert_refused(synth("order=-1"), "at least 1");
     assert_refused(synth("order=9223372036854775807"), "passes the limit");
 }
+
+#[test]
+fn only_equal_eigenvalues_are_linked_if_that_reaches_the_band() {
+    for band in ["lower_triangular bandwidth_lower=1", "lower_bidiagonal"] {
+        let matrix = synth(&format!("eigenvalues=2,2,5 defective {band}")).unwrap();
+        assert_eq!(matrix.data(), [2, 0, 0, 1, 2, 0, 0, 0, 5]);
+    }
+}
+
+/// The traces of the powers fix the eigenvalues, and owe nothing to the profile.
+#[test]
+fn any_eigenvalues_come_with_any_band_that_they_allow() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..600 {
+        let order = rng.usize(2..6);
+        let values = Vec::from_iter((0..order).map(|_| 2 * rng.i64(-2..=2)));
+        let kind = ["", " defective", " diagonalizable", " symmetric"][rng.usize(..4)];
+        let lower = rng.usize(..order);
+        let upper = if kind == " symmetric" { lower } else { rng.usize(..order) };
+        let distinct = std::collections::BTreeSet::from_iter(&values).len();
+        let is_possible = match kind {
+            "" => true,
+            " defective" => distinct < order && lower + upper > 0,
+            _ => distinct > 1 || lower + upper == 0,
+        };
+        let list = Vec::from_iter(values.iter().map(i64::to_string)).join(",");
+        let request =
+            format!("eigenvalues={list} bandwidth_lower={lower} bandwidth_upper={upper}{kind}");
+        let outcome = synth(&request);
+        assert_eq!(outcome.is_ok(), is_possible, "{request}: {outcome:?}");
+        let Ok(matrix) = outcome else { continue };
+        let cell = |row: usize, col: usize| i64::from(matrix.data()[row * order + col]);
+        let cells = || (0..order * order).map(|at| (at / order, at % order));
+        let set = || cells().filter(|&(row, col)| row == col || cell(row, col) != 0);
+        assert_eq!(set().map(|(row, col)| row.saturating_sub(col)).max(), Some(lower), "{request}");
+        assert_eq!(set().map(|(row, col)| col.saturating_sub(row)).max(), Some(upper), "{request}");
+        let mut power = Vec::from_iter(cells().map(|(row, col)| cell(row, col)));
+        for exponent in 1..=order as u32 {
+            let expected: i64 = values.iter().map(|value| value.pow(exponent)).sum();
+            assert_eq!(power.iter().step_by(order + 1).sum::<i64>(), expected, "{request}");
+            let product =
+                |(row, col)| (0..order).map(|at| power[row * order + at] * cell(at, col)).sum();
+            power = cells().map(product).collect();
+        }
+    }
+}
+
+#[test]
+fn a_request_that_cannot_be_had_says_why() {
+    for (request, words) in [
+        ("eigenvalues=1,2,3 defective", "has a repeated eigenvalue"),
+        ("eigenvalues=3,3 diagonalizable tridiagonal", "with one eigenvalue is diagonal"),
+        ("eigenvalues=1,2 symmetric tridiagonal", "differ by a multiple of 2"),
+        // Ones beside these move them by less than binary64 shows.
+        ("eigenvalues=1000000000,2000000001 symmetric tridiagonal", "is only about"),
+        ("order=3 bandwidth_lower=3", "less than the matrix's size"),
+        ("eigenvalues=1,2 diagonal_value=7", "cannot meet diagonal_value: 7"),
+        ("order=2 zero diagonal_value=7", "cannot meet diagonal_value: 7"),
+        ("order=3 diagonal off_diagonal_value=4", "cannot meet off_diagonal_value: 4"),
+        ("order=257 identity !idempotent", "above 256 x 256"),
+        ("order=2 symmetric is_symmetric", "is_symmetric is given twice"),
+        ("order=2 diagonal_valeu=1", "did you mean 'diagonal_value'?"),
+    ] {
+        assert_refused(synth(request), words);
+    }
+}

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use chumsky::prelude::*;
 use mnc_graph::Tensor;
 
-use super::atom::{list, matching, name, spanned, string, text_of, within};
+use super::atom::{list, matching, name, spanned, string, text_of, when, within};
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
-use crate::syntax::lexer::{Bracket, Token};
+use crate::source::bytes;
+use crate::syntax::lexer::{Ahead, Bracket, Token};
 use crate::syntax::{Field, Value, Word, tensor};
 
 /// A number or a tensor. One that is refused stands as 0, so that checking goes on.
@@ -62,19 +63,26 @@ pub fn field<'s>(joint: Token, value: Rule<'s, Value>) -> Rule<'s, Field> {
 }
 
 pub fn object<'s>() -> Rule<'s, Vec<Field>> {
-    list(Bracket::Curly, field(Token::Colon, value(name())))
+    // A tensor would lose what such a list says, so it keeps its digits.
+    let is_no_tensor = |ahead: Ahead| {
+        let items = ahead.skip(1).lexemes.iter().filter(|&&(token, _)| token != Token::Comma);
+        let numbers = items.take_while(|(token, _)| matches!(token, Token::Integer | Token::Float));
+        let mut digits = numbers.map(|&(_, span)| &ahead.text[bytes(span)]);
+        ahead.token(0) == Some(Token::Open(Bracket::Square))
+            && digits.any(|digits| digits.parse::<i32>().is_err())
+    };
+    let value = choice((when(is_no_tensor).ignore_then(flat_list()), value(name())));
+    list(Bracket::Curly, field(Token::Colon, value.labelled("a value").boxed()))
+}
+
+fn flat_list<'s>() -> Rule<'s, Value> {
+    let items = spanned(scalar(name())).separated_by(just(Token::Comma)).at_least(1);
+    within(Bracket::Square, items.allow_trailing().collect().boxed()).map(Value::Sequence).boxed()
 }
 
 /// The block of a `calc::ml::` definition.
 pub fn hyperparameters<'s>() -> Rule<'s, Vec<Field>> {
-    let switch = matching(|token, text| token == Token::Name && matches!(text, "true" | "false"));
-    let sweep = spanned(integer()).separated_by(just(Token::Comma)).at_least(1).allow_trailing();
-    let value = choice((
-        integer(),
-        switch.map(|text| Value::Name(text.to_owned())),
-        within(Bracket::Square, sweep.collect().boxed()).map(Value::Sequence),
-    ));
-    list(Bracket::Curly, field(Token::Colon, value.boxed()))
+    list(Bracket::Curly, field(Token::Colon, scalar(name()).or(flat_list()).boxed()))
         .map_err(|mistake| Mistake::custom(*mistake.span(), Problem::BadHyperparameter))
         .boxed()
 }
