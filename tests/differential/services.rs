@@ -99,7 +99,8 @@ fn pca_equals_the_plain_version() {
             assert_ranges_hold(&source, set, hints, Default::default());
         }
         for set in sets[..3].chunks(1) {
-            agree(&source, Code::AnyCpu, Hints::Frozen, set);
+            let answered = agree(&source, Code::AnyCpu, Hints::None, set);
+            assert_eq!(agree(&source, Code::AnyCpu, Hints::Frozen, set), answered);
         }
     }
 }

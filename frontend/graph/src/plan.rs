@@ -38,7 +38,7 @@ pub struct Plan {
 impl Plan {
     /// A plan that does nothing.
     pub fn new(scale: Scale) -> Self {
-        let (inputs, steps, outputs, prints, devices, alerts) = Default::default();
+        let (inputs, steps, outputs, prints, devices) = Default::default();
         let (sources, overflow, actions, frames, profiles) = Default::default();
         Plan {
             sources,

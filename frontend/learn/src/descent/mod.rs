@@ -79,13 +79,14 @@ impl Descent {
         let statistics = settings.is_on("standardize").then(|| {
             let means = design.reduced(OpKind::Mean, 1);
             let centred = design - means.dot(labels.ones());
-            let is_too_spread = centred.differs(centred.clipped(LARGEST_ROOT)).max();
+            let bounded = centred.clipped(LARGEST_ROOT);
+            let is_too_spread = centred.differs(bounded).max();
             let words = format!(
                 "would wrap around int32 on a feature that lies beyond quantmax, more than \
                  {LARGEST_ROOT} stored units from its mean; scale it down, or lower quantres"
             );
             faults.push((is_too_spread.or(spans_too_much(design)), words));
-            let deviations = (centred * centred).reduced(OpKind::Mean, 1).isqrt();
+            let deviations = (bounded * bounded).reduced(OpKind::Mean, 1).isqrt();
             design = centred * flow.unit() / deviations.dot(labels.ones());
             flow.give("statistics", means.over(deviations), [2 * features, 1])
         });

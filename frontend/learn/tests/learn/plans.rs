@@ -22,8 +22,8 @@ fn a_sweep_takes_turns_among_the_devices_and_only_rounds_leave() {
         rounds(&program),
         [
             "fit#c0#r0 x1 on Some(1)",
-            "fit#c1#r0 x20 on Some(0)",
-            "fit#c2#r0 x9 on Some(1)",
+            "fit#c1#r0 x40 on Some(0)",
+            "fit#c2#r0 x16 on Some(1)",
             "fit#c2#r1 x1 on Some(1)"
         ]
     );
