@@ -24,6 +24,7 @@ from bench.measure import Plan, Probe, interleave
 from bench.report import cell, table, times
 
 CSV_COLUMNS = 10
+QUANTMAX = 1_000_000
 MEMORY = "Peak MiB"
 PROGRAM = """mnd::quantmax=1000000;
 mnd::quantmin=-1000000;
@@ -36,7 +37,14 @@ out::y = csv("y.csv");
 """
 
 
-def write_table(path: Path, rows: int) -> int:
+class Sums(NamedTuple):
+    """Of the stored values. They differ because Maned leaves a frame's whole numbers unscaled."""
+
+    mnc: int
+    maned: int
+
+
+def write_table(path: Path, rows: int) -> Sums:
     """A header, then numbers below 1000 with two decimals."""
     rng = np.random.default_rng(1)
     cells = np.array([f"{stored / 100:.2f}" for stored in range(-99_999, 100_000)], object)
@@ -47,14 +55,14 @@ def write_table(path: Path, rows: int) -> int:
             drawn = rng.integers(len(cells), size=(min(100_000, rows - done), CSV_COLUMNS))
             file.writelines(",".join(row) + "\n" for row in cells[drawn].tolist())
             total += int((drawn - 99_999).sum())
-    return total
+    return Sums(total, total)
 
 
-def write_documents(path: Path, rows: int) -> int:
+def write_documents(path: Path, rows: int) -> Sums:
     draw = random.Random(1).randrange
     names: dict[str, int] = {}
     kinds: dict[str, int] = {}
-    total = 0
+    total = whole = 0
     with path.open("w") as file:
         for row in range(rows):
             name, kind, is_ok = f"user{draw(1000)}", ("oak", "elm", "ash")[draw(3)], draw(2) == 1
@@ -72,17 +80,17 @@ def write_documents(path: Path, rows: int) -> int:
             }
             print(json.dumps(document), file=file)
             total += names.setdefault(name, len(names) + 1) + kinds.setdefault(kind, len(kinds) + 1)
-            total += row + is_ok + price + count + x + y + sum(sizes)
-    return total
+            total += price + x + y
+            whole += min(row, QUANTMAX) + is_ok + count + sum(sizes)
+    return Sums(total + 100 * whole, total + whole)
 
 
 class Format(NamedTuple):
     rows: int
     source: str
-    # Returns the sum of the stored values.
-    write: Callable[[Path, int], int]
+    write: Callable[[Path, int], Sums]
 
-    def build(self, plan: Plan, name: str, rows: int) -> tuple[str, int]:
+    def build(self, plan: Plan, name: str, rows: int) -> tuple[str, Sums]:
         """An executable that loads so many rows, and the sum that it should give."""
         path = Path(f"{name}.data").absolute()
         source = PROGRAM.format(source=self.source.format(path=path))
@@ -131,13 +139,12 @@ def measure(plan: Plan) -> Figures:
     executables = {}
     for subject, kind in FORMATS.items():
         for entrant, rows in {"mnc": kind.rows, "tenfold": 10 * kind.rows}.items():
-            executable, total = kind.build(plan, f"load{len(probes)}", rows)
+            executable, sums = kind.build(plan, f"load{len(probes)}", rows)
             executables[kind, entrant] = executable
-            enter(
-                subject, entrant, partial(output_of, [executable, "--json", "--threads=1"]), total
-            )
+            command = [executable, "--json", "--threads=1"]
+            enter(subject, entrant, partial(output_of, command), sums.mnc)
             if entrant == "mnc" and "maned" in plan.rivals:
-                enter(subject, "maned", partial(run_maned, f"{executable}.mnd"), total)
+                enter(subject, "maned", partial(run_maned, f"{executable}.mnd"), sums.maned)
 
     launcher = Launcher()
 

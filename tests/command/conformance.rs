@@ -36,21 +36,28 @@ fn covers(found: &Value, wanted: &Value) -> bool {
     }
 }
 
-fn agree(found: &str, wanted: &str) -> bool {
+fn agree(found: &str, wanted: &str, parts: &[&str]) -> bool {
     outputs(found) == Some(outputs(wanted).unwrap()) && {
         let [found, wanted] = [found, wanted].map(|text| text.parse::<Value>().unwrap());
         let agrees = |part| wanted.get(part).is_none_or(|wanted| covers(&found[part], wanted));
-        ["frames", "profiles"].into_iter().all(agrees)
+        parts.iter().copied().all(agrees)
     }
 }
 
 fn passes(case: &Case, finished: &Finished) -> bool {
+    passes_in(case, finished, &["frames", "profiles"])
+}
+
+/// Beside the outputs, compares only these parts of a reply.
+fn passes_in(case: &Case, finished: &Finished, parts: &[&str]) -> bool {
     match &case.expected {
         Expected::Refuses(code) => {
             finished.status == Some(1)
                 && finished.stderr.contains(if code == "any" { "error" } else { code })
         }
-        Expected::Reply(reply) => finished.status == Some(0) && agree(&finished.stdout, reply),
+        Expected::Reply(reply) => {
+            finished.status == Some(0) && agree(&finished.stdout, reply, parts)
+        }
     }
 }
 
@@ -140,7 +147,10 @@ fn through_a_server() {
                 Finished { status, stderr: format!("error: {text}"), stdout: text.into() }
             }
         };
-        (!passes(case, &finished)).then(|| format!("{}: {finished:.300?}", case.name))
+        // A server keeps the frames of its own files to itself.
+        let has_files = !case.program.contains("jsonl()");
+        let parts = if has_files { &["profiles"][..] } else { &["frames", "profiles"] };
+        (!passes_in(case, &finished, parts)).then(|| format!("{}: {finished:.300?}", case.name))
     });
 }
 

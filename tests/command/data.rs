@@ -87,6 +87,18 @@ fn every_target_writes_the_same_files_and_they_read_back() {
 }
 
 #[test]
+fn a_frozen_mask_still_lets_absent_cells_through() {
+    let program = r#"frame::t = jsonl("docs.jsonl"); frame::u = t cols("n");
+        in::x = t cols("n"); in::m = u.present;
+        calc::lambda_flow f(x, m) { x m add y = } return y;"#;
+    let folder = Folder::with_program(0, program);
+    folder.write("docs.jsonl", DOCUMENTS);
+    for frozen in ["--freeze x", "--freeze m"] {
+        assert_says(&folder.run_on("exe", frozen, "").succeeds(), &["y : [2x1] = [4, 0]"]);
+    }
+}
+
+#[test]
 fn flags_replace_files_in_their_declared_format() {
     let sources = r#"in::x = csv("gone.csv", "b"); frame::t = jsonl(); in::n = t.shape;"#;
     let outputs = r#"out::y = csv("y.csv"); out::n = csv("n.csv");"#;

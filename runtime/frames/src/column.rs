@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
+use crate::Decimal;
+use crate::cells::Cells;
 use crate::memory::collected;
 use crate::strings::Strings;
 
-/// A numeric kind widens to a later one.
+/// What a column's cells stand for. Up to `Double`, a kind widens to a later one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// No cell is present.
     #[default]
     Absent,
     Bool,
-    /// Stored as it is, whatever `quantres` says.
     Int,
-    /// Stored with `quantres` decimals.
+    /// Differs from `Int` only in how it is written.
     Double,
-    /// Stored as a code of the column's dictionary.
+    /// An int32 that reaches a flow as it is: an indicator, a pixel or a bare code.
+    Raw,
+    /// A code of the column's dictionary.
     String,
 }
 
@@ -26,9 +29,17 @@ impl Kind {
         match self {
             Kind::Absent => "absent",
             Kind::Bool => "bool",
-            Kind::Int => "int",
+            Kind::Int | Kind::Raw => "int",
             Kind::Double => "double",
             Kind::String => "string",
+        }
+    }
+
+    /// Whether a flow reads it at the program's scale and range.
+    pub(crate) fn is_real(self) -> bool {
+        match self {
+            Kind::Bool | Kind::Int | Kind::Double => true,
+            Kind::Absent | Kind::Raw | Kind::String => false,
         }
     }
 }
@@ -37,23 +48,23 @@ impl Kind {
 pub struct Column {
     pub(crate) name: String,
     pub(crate) kind: Kind,
-    /// Not an `Arc<[i32]>`, whose allocation cannot be refused.
-    pub(crate) values: Arc<Vec<i32>>,
+    /// Zero where a cell is absent.
+    pub(crate) values: Arc<Cells>,
+    /// Not an `Arc<[bool]>`, whose allocation cannot be refused. Two columns share it only if it
+    /// speaks of the same rows.
     pub(crate) present: Arc<Vec<bool>>,
     /// Only a string column has one. Code 0 is reserved, so a code is a position plus one.
     pub(crate) dictionary: Option<Arc<Strings>>,
-    /// How many values were clamped when the column was read.
-    pub(crate) clamped: u64,
 }
 
 impl Column {
     pub(crate) fn of_numbers(
         name: String,
         kind: Kind,
-        values: Vec<i32>,
+        values: Cells,
         present: Arc<Vec<bool>>,
     ) -> Self {
-        Column { name, kind, values: values.into(), present, dictionary: None, clamped: 0 }
+        Column { name, kind, values: values.into(), present, dictionary: None }
     }
 
     pub fn name(&self) -> &str {
@@ -64,21 +75,23 @@ impl Column {
         self.kind
     }
 
-    /// The stored integers, with 0 where a cell is absent.
-    pub fn values(&self) -> &[i32] {
-        &self.values
-    }
-
     pub fn present(&self) -> &[bool] {
         &self.present
     }
 
-    /// The string that a code stands for. Code 0 gives the empty one.
-    pub fn text(&self, code: i32) -> &str {
-        match &self.dictionary {
-            Some(dictionary) if code > 0 => dictionary.get(code as usize - 1),
-            _ => "",
-        }
+    #[inline]
+    pub fn cell(&self, row: usize) -> Option<Decimal> {
+        self.present[row].then(|| self.values.get(row))
+    }
+
+    /// The present cells, each after its row.
+    pub fn cells(&self) -> impl Iterator<Item = (u32, Decimal)> {
+        (0..self.present.len()).filter_map(|row| Some((row as u32, self.cell(row)?)))
+    }
+
+    /// The string that a cell stands for, or the empty one if the column has none.
+    pub fn text(&self, cell: Decimal) -> &str {
+        self.dictionary.as_ref().map_or("", |dictionary| dictionary.get(entry(cell)))
     }
 
     pub(crate) fn code(&self, text: &str) -> Option<i32> {
@@ -98,20 +111,15 @@ impl Column {
         self.present.iter().filter(|&&is_present| !is_present).count()
     }
 
-    #[inline]
-    pub(crate) fn cell(&self, row: usize) -> Option<i32> {
-        self.present[row].then(|| self.values[row])
-    }
-
-    /// The present cells, each after its row.
-    pub(crate) fn cells(&self) -> impl Iterator<Item = (u32, i32)> {
-        (0..self.values.len()).filter_map(|row| Some((row as u32, self.cell(row)?)))
-    }
-
     pub(crate) fn at_rows(&self, rows: &[u32]) -> Result<Column, String> {
-        let (values, present) = (self.values(), self.present());
-        let values = collected(rows.len(), rows.iter().map(|&row| values[row as usize]))?;
-        let present = collected(rows.len(), rows.iter().map(|&row| present[row as usize]))?;
+        let values = self.values.at_rows(rows.iter().copied().map(Some))?;
+        let present = collected(rows.len(), rows.iter().map(|&row| self.present[row as usize]))?;
         Ok(Column { values: values.into(), present: present.into(), ..self.clone() })
     }
+}
+
+/// The position in its dictionary of a string column's present cell.
+#[inline]
+pub(crate) fn entry(cell: Decimal) -> usize {
+    cell.scaled::<usize>(0).expect("a code is a small whole number") - 1
 }

@@ -63,7 +63,7 @@ pub fn read_images(
     let present = Arc::new(filled(rows, true)?);
     let integers = |name: String, value: &dyn Fn(usize) -> i32| {
         let values = collected(rows, (0..rows).map(value));
-        values.map(|values| Column::of_numbers(name, Kind::Int, values, present.clone()))
+        values.map(|values| Column::of_numbers(name, Kind::Raw, values.into(), present.clone()))
     };
     let mut dictionary = Strings::default();
     for path in paths {
@@ -80,5 +80,5 @@ pub fn read_images(
         let column = integers(format!("px{pixel}"), &|row| pixels[row * count + pixel].into())?;
         memory::push(&mut columns, column)?;
     }
-    Ok(Frame { rows, columns, places: scale.places })
+    Ok(Frame { rows, columns, scale })
 }

@@ -1,13 +1,18 @@
-//! Frames: tables of stored integers with a presence mask, built from JSON documents or images and
-//! reshaped by verbs. Holds no image or Parquet codec and knows no frame's name, so the caller puts
-//! that in front of an error, which is a sentence that gives the place and the cause.
+//! Frames: tables of exact numbers and strings with a presence mask, built from JSON documents or
+//! images and reshaped by verbs. Holds no image or Parquet codec and knows no frame's name, so the
+//! caller puts that in front of an error, which is a sentence that gives the place and the cause.
 
+mod cells;
 mod column;
+mod decimal;
 mod frame;
 mod images;
 mod limits;
 mod memory;
+mod project;
 mod read;
+mod refusal;
+mod spelling;
 mod strings;
 #[cfg(test)]
 mod tests;
@@ -15,9 +20,12 @@ mod verbs;
 mod write;
 
 pub use column::{Column, Kind};
+pub use decimal::{Decimal, MOST_DIGITS};
 pub use frame::Frame;
 pub use images::{matching_paths, read_images};
 pub use read::{Builder, Loaded};
+pub use refusal::Refusal;
+pub use write::Dictionary;
 
 fn quoted(text: &str) -> String {
     mnc_formats::quoted(text.as_bytes())

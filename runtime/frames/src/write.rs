@@ -3,28 +3,41 @@
 use std::io::{self, BufWriter, Write};
 
 use mnc_formats::BUFFER_BYTES;
-use mnc_formats::decimal::{self, Real};
+use mnc_formats::decimal::Real;
+use mnc_graph::Projection;
 
-use crate::{Column, Frame, Kind};
+use crate::column::entry;
+use crate::memory::filled;
+use crate::{Column, Decimal, Frame, Kind};
+
+/// How much of each dictionary a schema lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dictionary {
+    Whole,
+    /// With `null` for a string that no row holds, such as one of a row that a verb dropped.
+    InUse,
+}
 
 impl Frame {
-    pub fn write_schema(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// `projections` are those that the program reads.
+    pub fn write_schema(
+        &self,
+        projections: &[&Projection],
+        dictionary: Dictionary,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let clamped = self.clamped(projections);
         let out = &mut BufWriter::with_capacity(BUFFER_BYTES, out);
         write!(out, r#"{{"rows":{},"cols":{}"#, self.rows, self.columns.len())?;
-        write_clamped(self.clamped(), out)?;
+        write_clamped(clamped.iter().sum(), out)?;
         out.write_all(br#","columns":["#)?;
         for (position, column) in self.columns.iter().enumerate() {
             out.write_all(if position > 0 { br#",{"name":"# } else { br#"{"name":"# })?;
             serde_json::to_writer(&mut *out, &column.name)?;
             write!(out, r#","type":"{}","missing":{}"#, column.kind.name(), column.missing())?;
-            write_clamped(column.clamped, out)?;
+            write_clamped(clamped[position], out)?;
             if column.kind == Kind::String {
-                write!(out, r#","distinct":{},"dictionary":["""#, column.distinct())?;
-                for text in column.texts() {
-                    out.write_all(b",")?;
-                    serde_json::to_writer(&mut *out, text)?;
-                }
-                out.write_all(b"]")?;
+                write_dictionary(column, dictionary, out)?;
             }
             out.write_all(b"}")?;
         }
@@ -125,18 +138,33 @@ impl Frame {
     fn write_value(
         &self,
         column: &Column,
-        cell: Option<i32>,
+        cell: Option<Decimal>,
         out: &mut impl Write,
     ) -> io::Result<()> {
         match (column.kind, cell) {
             (Kind::Absent, _) | (_, None) => out.write_all(b"null"),
-            (Kind::Bool, Some(0)) => out.write_all(b"false"),
-            (Kind::Bool, Some(_)) => out.write_all(b"true"),
-            (Kind::Int, Some(stored)) => decimal::write(stored, 0, out),
-            (Kind::Double, Some(stored)) => decimal::write(stored, self.places, out),
+            (Kind::Bool, Some(truth)) => write!(out, "{}", truth != 0.into()),
+            (Kind::Int | Kind::Raw, Some(number)) => number.write(0, out),
+            (Kind::Double, Some(number)) => number.write(self.places(), out),
             (Kind::String, Some(code)) => Ok(serde_json::to_writer(out, column.text(code))?),
         }
     }
+}
+
+fn write_dictionary(column: &Column, extent: Dictionary, out: &mut impl Write) -> io::Result<()> {
+    let is_whole = extent == Dictionary::Whole;
+    let mut listed = filled(column.distinct(), is_whole).map_err(io::Error::other)?;
+    if !is_whole {
+        column.cells().for_each(|(_, code)| listed[entry(code)] = true);
+        listed.truncate(listed.iter().rposition(|&is_listed| is_listed).map_or(0, |last| last + 1));
+    }
+    let distinct = listed.iter().filter(|&&is_listed| is_listed).count();
+    write!(out, r#","distinct":{distinct},"dictionary":["""#)?;
+    for (text, is_listed) in column.texts().zip(listed) {
+        out.write_all(b",")?;
+        serde_json::to_writer(&mut *out, &is_listed.then_some(text))?;
+    }
+    out.write_all(b"]")
 }
 
 fn write_clamped(count: u64, out: &mut impl Write) -> io::Result<()> {

@@ -1,12 +1,11 @@
 //! All that a run has to show once its flows are done, as values and as bytes. Opens no file.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use mnc_formats::{csv, json, text};
-use mnc_graph::{Failure, Format, Output, Plan, Step, Tensor};
+use mnc_graph::{Failure, Format, Output, Plan, Source, Step, Tensor};
 
-use crate::frames::Tables;
+use crate::frames::{Tables, shown_frames};
 use crate::parts::{self, Description, Form, PROFILES, Table, Value, WRITERS, Writing};
 use crate::{Inputs, Results};
 
@@ -133,7 +132,7 @@ impl<'a> Answer<'a> {
         }
         if !self.plan.frames.is_empty() {
             out.write_all(br#","frames":"#)?;
-            self.write_frames(Form::Schema, out)?;
+            self.write_schemas(out)?;
         }
         out.write_all(br#","notes":"#)?;
         json::write_strings(&self.notes, out)?;
@@ -149,17 +148,34 @@ impl<'a> Answer<'a> {
         })
     }
 
-    /// Writes a JSON object of the frames' schemas or records, by name.
-    pub fn write_frames<W: Write>(&self, form: Form, out: &mut W) -> io::Result<()> {
-        json::write_object(self.frames(), out, |table, out| table.write(form, out).map(drop))
+    /// Writes a JSON object of the [`frames`](Self::frames)' schemas, by name.
+    pub fn write_schemas<W: Write>(&self, out: &mut W) -> io::Result<()> {
+        json::write_object(self.placed_frames(), out, |(position, table), out| {
+            let inputs = self.plan.inputs.iter().filter(|input| input.is_needed);
+            let projections = inputs.filter_map(|input| match &input.default {
+                Some(Source::Projection { frame, projection }) if *frame == position => {
+                    Some(projection)
+                }
+                _ => None,
+            });
+            table.write_schema(&Vec::from_iter(projections), self.tables.audience(position), out)
+        })
     }
 
-    /// The latest frame of each name, sorted by name.
+    /// Writes a JSON object of the [`frames`](Self::frames)' records, by name.
+    pub fn write_records<W: Write>(&self, out: &mut W) -> io::Result<()> {
+        json::write_object(self.frames(), out, |table, out| {
+            table.write(Form::Records, out).map(drop)
+        })
+    }
+
+    /// The frames that the reader of this answer may see, sorted by name.
     pub fn frames(&self) -> impl Iterator<Item = (&str, &dyn Table)> {
-        let mut latest = BTreeMap::new();
-        for (position, frame) in self.plan.frames.iter().enumerate() {
-            latest.insert(frame.name.as_str(), position);
-        }
-        latest.into_iter().filter_map(|(name, at)| Some((name, &**self.tables.get(at)?)))
+        self.placed_frames().map(|(name, (_, table))| (name, table))
+    }
+
+    fn placed_frames(&self) -> impl Iterator<Item = (&str, (usize, &dyn Table))> {
+        let shown = shown_frames(self.plan, &self.tables.private).into_iter();
+        shown.filter_map(|(name, at)| Some((name, (at, &**self.tables.get(at)?))))
     }
 }

@@ -1,20 +1,47 @@
 //! Builds the frames that a plan declares.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use mnc_graph::{Failure, Format, Frame, Plan, Rows, Scale, Source, Verb};
+use mnc_formats::Loaded;
+use mnc_graph::{Failure, Format, Frame, Plan, Projection, Rows, Scale, Source, Verb};
 
-use crate::parts::{Built, Documents, FRAMES, Shelf, Table};
+use crate::parts::{Audience, Built, Documents, FRAMES, Shelf, Table};
 use crate::reading::{Place, about, read_file};
 use crate::supplied::Given;
 
-/// By position in [`Plan::frames`]. `None` is not needed, or not built yet.
+/// Both lists go by position in [`Plan::frames`].
 #[derive(Clone, Debug, Default)]
-pub struct Tables(Vec<Option<Arc<dyn Table>>>);
+pub struct Tables {
+    /// `None` is not needed, or not built yet.
+    built: Vec<Option<Arc<dyn Table>>>,
+    /// In a request, the [`private_frames`]. Empty elsewhere.
+    pub(crate) private: Vec<bool>,
+}
 
 impl Tables {
     pub fn get(&self, position: usize) -> Option<&Arc<dyn Table>> {
-        self.0.get(position)?.as_ref()
+        self.built.get(position)?.as_ref()
+    }
+
+    pub(crate) fn audience(&self, position: usize) -> Audience {
+        if self.private.get(position) == Some(&true) { Audience::Outsider } else { Audience::Owner }
+    }
+
+    /// Gives `None` if the frame is not built.
+    pub(crate) fn project(
+        &self,
+        plan: &Plan,
+        position: usize,
+        projection: &Projection,
+    ) -> Result<Option<Loaded>, Failure> {
+        let masked = (0..plan.frames.len()).filter(|&at| plan.frames[at].is_mask_read);
+        let masked = Vec::from_iter(masked.filter_map(|at| Some(&**self.get(at)?)));
+        let project =
+            |table: &Arc<dyn Table>| table.project(projection, &masked, self.audience(position));
+        self.get(position).map(project).transpose().map_err(|reason| {
+            Failure::Refused(format!("frame::{}: {reason}", plan.frames[position].name))
+        })
     }
 
     /// Builds one frame from those before it. `descriptors` are this run's profiles.
@@ -37,11 +64,40 @@ impl Tables {
                 vec![table]
             }
         };
-        let table = apply(&frame.verbs, stack).map_err(|failure| about(&subject, failure))?;
-        self.0.resize(plan.frames.len(), None);
-        self.0[position] = Some(table);
+        let table = apply(&frame.verbs, stack, self.audience(position))
+            .map_err(|failure| about(&subject, failure))?;
+        self.built.resize(plan.frames.len(), None);
+        self.built[position] = Some(table);
         Ok(())
     }
+}
+
+/// Which frames hold something of the server's own, in a request that brings the documents of the
+/// frames that `is_supplied` picks by position.
+pub fn private_frames(plan: &Plan, is_supplied: impl Fn(usize) -> bool) -> Vec<bool> {
+    let mut private: Vec<bool> = Vec::new();
+    for (position, frame) in plan.frames.iter().enumerate() {
+        private.push(match &frame.rows {
+            // A default from `--in` or `--inputs` is a file of the server's too.
+            Rows::Jsonl(None) => !is_supplied(position),
+            Rows::Jsonl(Some(_)) | Rows::Images(_) | Rows::SavedProfiles(_) => true,
+            // `profile::` has put them in the reply already.
+            Rows::Profiles => false,
+            Rows::Frames(bases) => bases.iter().any(|&base| private[base]),
+        });
+    }
+    private
+}
+
+/// The position of the latest frame of each name, unless it is private and no `out::` names it.
+pub fn shown_frames<'a>(plan: &'a Plan, private: &[bool]) -> BTreeMap<&'a str, usize> {
+    let mut latest = BTreeMap::new();
+    for (position, frame) in plan.frames.iter().enumerate() {
+        latest.insert(frame.name.as_str(), position);
+    }
+    let is_named = |at: usize| plan.outputs.iter().any(|output| output.frame == Some(at));
+    latest.retain(|_, &mut at| private.get(at) != Some(&true) || is_named(at));
+    latest
 }
 
 /// The frames that a run builds.
@@ -69,7 +125,24 @@ pub fn needed(plan: &Plan, wanted: &[bool], is_run: bool) -> Vec<bool> {
             (needed[base], is_read[base]) = (needed[base] || needed[position], true);
         }
     }
+    need_masks(plan, &mut needed);
     needed
+}
+
+/// A mask vouches for the absent cells of every frame with the same rows, even if its own input is
+/// frozen or skipped. So it is built whenever those rows are.
+fn need_masks(plan: &Plan, needed: &mut [bool]) {
+    let with_same_rows = |&position: &usize| match &plan.frames[position] {
+        Frame { rows: Rows::Frames(bases), verbs, .. } if verbs.iter().all(Verb::keeps_rows) => {
+            bases.first().copied()
+        }
+        _ => None,
+    };
+    for masked in (0..needed.len()).filter(|&at| plan.frames[at].is_mask_read) {
+        let line = Vec::from_iter(std::iter::successors(Some(masked), with_same_rows));
+        let lacking = line.iter().position(|&at| needed[at]).unwrap_or(0);
+        line[..lacking].iter().for_each(|&at| needed[at] = true);
+    }
 }
 
 fn read(
@@ -113,12 +186,16 @@ fn read_documents(documents: &mut dyn Documents, path: &str, is_given: bool) -> 
     documents.read(&mut source).map_err(|reason| format!("{path}: {reason}"))
 }
 
-fn apply(verbs: &[Verb], mut stack: Vec<Arc<dyn Table>>) -> Result<Arc<dyn Table>, Failure> {
+fn apply(
+    verbs: &[Verb],
+    mut stack: Vec<Arc<dyn Table>>,
+    audience: Audience,
+) -> Result<Arc<dyn Table>, Failure> {
     let lacking = || Failure::Internal("a frame's base was not built".into());
     for verb in verbs {
         let other = if let Verb::Merge { .. } = verb { stack.pop() } else { None };
         let table = stack.pop().ok_or_else(lacking)?;
-        stack.push(table.apply(verb, other.as_deref()).map_err(Failure::Refused)?);
+        stack.push(table.apply(verb, other.as_deref(), audience).map_err(Failure::Refused)?);
     }
     stack.pop().ok_or_else(lacking)
 }

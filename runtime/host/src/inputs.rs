@@ -192,8 +192,7 @@ fn read_input(
         (None, Some(Source::Literal(tensor))) => tensor.clone().into(),
         (None, Some(Source::File(path))) => file(path, false)?,
         (None, Some(Source::Projection { frame, projection })) => {
-            let Some(table) = tables.get(*frame) else { return Ok(None) };
-            table.project(projection).map_err(Failure::Refused)?.into()
+            return tables.project(plan, *frame, projection);
         }
         (None, Some(Source::Synth(requirements))) => {
             PROFILES.get()?.synth(requirements).map_err(Failure::Refused)?.into()

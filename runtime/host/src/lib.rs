@@ -26,7 +26,7 @@ use mnc_graph::Failure;
 pub use answer::Answer;
 pub use execute::{Executor, execute};
 pub use flags::{InputFlags, OutputFlags};
-pub use frames::{Tables, frames_of_a_run};
+pub use frames::{Tables, frames_of_a_run, private_frames, shown_frames};
 pub use inputs::{Inputs, gather, load, prepare};
 pub use mnc_formats::write_atomically;
 pub use names::unknown_name;

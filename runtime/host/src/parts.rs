@@ -130,16 +130,43 @@ pub trait Documents {
 /// The content of a frame.
 pub trait Table: Any + Debug + Send + Sync {
     /// `other` is the right side of a merge.
-    fn apply(&self, verb: &Verb, other: Option<&dyn Table>) -> Result<Arc<dyn Table>, String>;
-    fn project(&self, projection: &Projection) -> Result<Tensor, String>;
+    fn apply(
+        &self,
+        verb: &Verb,
+        other: Option<&dyn Table>,
+        audience: Audience,
+    ) -> Result<Arc<dyn Table>, String>;
+    /// `masked` are the tables whose masks the program reads.
+    fn project(
+        &self,
+        projection: &Projection,
+        masked: &[&dyn Table],
+        audience: Audience,
+    ) -> Result<Loaded, String>;
+    /// `projections` are those that the program reads.
+    fn write_schema(
+        &self,
+        projections: &[&Projection],
+        audience: Audience,
+        out: &mut dyn Write,
+    ) -> io::Result<()>;
     /// May give a note.
     fn write(&self, form: Form, out: &mut dyn Write) -> io::Result<Option<String>>;
+}
+
+/// Who reads a table's refusals and its schema.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// The data is theirs.
+    Owner,
+    /// A client, when the table holds something of the server's. A refusal quotes no data, and a
+    /// schema has only the strings of the table's own rows.
+    Outsider,
 }
 
 /// The texts that a table is written as.
 #[derive(Clone, Copy)]
 pub enum Form {
-    Schema,
     Records,
     Csv,
     Jsonl,

@@ -65,7 +65,8 @@ impl Inputs {
             input.is_needed && (is_new(position) || has_new_base)
         };
         let wanted = Vec::from_iter(plan.inputs.iter().enumerate().map(is_wanted));
-        let (tables, defaults) = (self.tables.clone(), Some(Arc::clone(self)));
+        let (mut tables, defaults) = (self.tables.clone(), Some(Arc::clone(self)));
+        tables.private = frames::private_frames(plan, |at| supplied.frames[at].is_some());
         let inputs = Inputs { tables, defaults, ..Inputs::default() };
         let inputs = read_all(plan, inputs, supplied, &wanted, &rebuilt)?;
         let names = Vec::from_iter(inputs.missing(plan).map(|input| input.name.as_str()));

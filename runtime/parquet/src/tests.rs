@@ -84,6 +84,24 @@ fn a_frame_has_typed_columns_each_with_its_mask() {
 }
 
 #[test]
+fn a_frame_keeps_its_real_values() {
+    let documents = r#"{"id": 9007199254740993, "long": -18446744073709551617, "x": 123456.789,
+        "mixed": 9007199254740993} {"mixed": 0.5, "x": 1e300}"#;
+    let file = SerializedFileReader::new(Bytes::from(written(documents).unwrap())).unwrap();
+    let row = file.get_row_iter(None).unwrap().next().unwrap().unwrap();
+    let cells = row.get_column_iter().step_by(2).map(|(_, cell)| cell.to_string());
+    let wanted = ["9007199254740993", "-18446744073709551617", "123456.789", "9007199254740993.0"];
+    assert_eq!(Vec::from_iter(cells.map(|cell| cell.trim_end_matches('.').to_owned())), wanted);
+    for number in ["1e400", "1e-400"] {
+        let refusal = written(&format!(r#"{{"x": {number}}}"#)).unwrap_err();
+        assert!(
+            refusal.starts_with("no Parquet type holds the numbers of column 'x'"),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
 fn a_frame_of_several_row_groups_reads_back() {
     let stored = Vec::from_iter((0..140_000).map(|row| row - 70_000));
     let documents = String::from_iter(stored.iter().map(|cell| format!("{{\"x\": {cell}e-2}}")));

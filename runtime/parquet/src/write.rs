@@ -6,10 +6,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{iter, mem};
 
+use mnc_formats::decimal::Real;
 use mnc_formats::quoted;
-use mnc_frames::{Column, Frame, Kind};
+use mnc_frames::{Column, Decimal, Frame, Kind, MOST_DIGITS};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::data_type::{BoolType, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, Int64Type,
+};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
@@ -19,15 +22,84 @@ const GROUP_ROWS: usize = 1 << 17;
 /// A frame holds a string once, and a row group once for each row that has it.
 const GROUP_TEXT_BYTES: usize = 16 << 20;
 
+/// The type of a column in the file.
+#[derive(Clone, Copy)]
+enum Storage {
+    Boolean,
+    Int64,
+    Double,
+    /// With its decimals. For numbers that the usual type would change, such as long ids.
+    Decimal(u32),
+    Text,
+}
+
+impl Storage {
+    fn of(column: &Column, program_places: u32) -> io::Result<Storage> {
+        let numbers = || column.cells().map(|(_, number)| number);
+        match column.kind() {
+            Kind::Bool => return Ok(Storage::Boolean),
+            Kind::String => return Ok(Storage::Text),
+            Kind::Double if numbers().all(|number| fits_a_double(number, program_places)) => {
+                return Ok(Storage::Double);
+            }
+            Kind::Int | Kind::Raw | Kind::Absent
+                if numbers().all(|number| number.scaled::<i64>(0).is_some()) =>
+            {
+                return Ok(Storage::Int64);
+            }
+            Kind::Double | Kind::Int | Kind::Raw | Kind::Absent => {}
+        }
+        let places = numbers().map(Decimal::places).max().unwrap_or(0);
+        let whole_digits = numbers().map(Decimal::order).fold(0, i32::max).unsigned_abs();
+        if whole_digits + places > MOST_DIGITS {
+            return Err(io::Error::other(format!(
+                "no Parquet type holds the numbers of column {}; write it as csv or jsonl",
+                quoted(column.name().as_bytes())
+            )));
+        }
+        Ok(Storage::Decimal(places))
+    }
+
+    fn field(self, name: &str, repetition: Repetition) -> Result<Type> {
+        let of =
+            |physical| Type::primitive_type_builder(name, physical).with_repetition(repetition);
+        let field = match self {
+            Storage::Boolean => of(Physical::BOOLEAN),
+            Storage::Int64 => of(Physical::INT64),
+            Storage::Double => of(Physical::DOUBLE),
+            Storage::Text => of(Physical::BYTE_ARRAY).with_logical_type(Some(LogicalType::String)),
+            Storage::Decimal(places) => {
+                let (scale, precision) = (places as i32, MOST_DIGITS as i32);
+                let bytes =
+                    of(Physical::FIXED_LEN_BYTE_ARRAY).with_length(size_of::<i128>() as i32);
+                let decimal = bytes.with_logical_type(Some(LogicalType::decimal(scale, precision)));
+                decimal.with_scale(scale).with_precision(precision)
+            }
+        };
+        field.build()
+    }
+}
+
+/// Whether the nearest double keeps the places that the program sees, or reads back as the number.
+fn fits_a_double(number: Decimal, places: u32) -> bool {
+    let is_short = (f64::MIN_10_EXP..=(f64::DIGITS - places) as i32).contains(&number.order());
+    is_short || {
+        let (digits, exponent) = number.reduced();
+        Real::from_f64(number.to_f64()).is_some_and(|it| it.reduced() == (digits, exponent.into()))
+    }
+}
+
 pub fn write(frame: &Frame, out: &mut dyn Write) -> io::Result<()> {
-    let schema = schema(frame)?;
+    let typed = frame.columns().iter().map(|it| Ok((it, Storage::of(it, frame.places())?)));
+    let columns = typed.collect::<io::Result<Vec<_>>>()?;
+    let schema = schema(&columns)?;
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     // The writer wants a sink that is `Send`, so each row group passes through memory.
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
     for rows in row_groups(frame) {
         let mut group = file.next_row_group()?;
-        for column in frame.columns() {
-            write_column(&mut group, column, rows.clone(), frame.places())?;
+        for &(column, storage) in &columns {
+            write_column(&mut group, column, storage, rows.clone())?;
         }
         group.close()?;
         out.write_all(&mem::take(file.inner_mut()))?;
@@ -41,28 +113,22 @@ fn row_groups(frame: &Frame) -> impl Iterator<Item = Range<usize>> {
     iter::from_fn(move || {
         let (start, mut text_bytes) = (end, 0);
         while end < frame.rows().min(start + GROUP_ROWS) && text_bytes < GROUP_TEXT_BYTES {
-            text_bytes += texts.iter().map(|it| it.text(it.values()[end]).len()).sum::<usize>();
+            text_bytes +=
+                texts.iter().filter_map(|it| Some(it.text(it.cell(end)?).len())).sum::<usize>();
             end += 1;
         }
         (start < end).then_some(start..end)
     })
 }
 
-fn schema(frame: &Frame) -> io::Result<Type> {
+fn schema(columns: &[(&Column, Storage)]) -> io::Result<Type> {
     let (mut fields, mut names) = (Vec::new(), HashSet::new());
-    for column in frame.columns() {
-        let (physical, logical) = match column.kind() {
-            Kind::Bool => (Physical::BOOLEAN, None),
-            Kind::Int | Kind::Absent => (Physical::INT64, None),
-            Kind::Double => (Physical::DOUBLE, None),
-            Kind::String => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-        };
-        for (name, physical, logical, repetition) in [
-            (column.name().to_owned(), physical, logical, Repetition::OPTIONAL),
-            (format!("{}.present", column.name()), Physical::BOOLEAN, None, Repetition::REQUIRED),
+    for &(column, storage) in columns {
+        for (name, storage, repetition) in [
+            (column.name().to_owned(), storage, Repetition::OPTIONAL),
+            (format!("{}.present", column.name()), Storage::Boolean, Repetition::REQUIRED),
         ] {
-            let field = Type::primitive_type_builder(&name, physical).with_logical_type(logical);
-            fields.push(Arc::new(field.with_repetition(repetition).build()?));
+            fields.push(Arc::new(storage.field(&name, repetition)?));
             if let Some(name) = names.replace(name) {
                 let name = quoted(name.as_bytes());
                 return Err(io::Error::other(format!("two columns would be named {name}")));
@@ -74,20 +140,28 @@ fn schema(frame: &Frame) -> io::Result<Type> {
 
 type Group<'a> = SerializedRowGroupWriter<'a, Vec<u8>>;
 
-fn write_column(group: &mut Group, column: &Column, rows: Range<usize>, places: u32) -> Result<()> {
-    let (stored, present) = (&column.values()[rows.clone()], &column.present()[rows]);
+fn write_column(
+    group: &mut Group,
+    column: &Column,
+    storage: Storage,
+    rows: Range<usize>,
+) -> Result<()> {
+    const CHECKED: &str = "the storage was chosen to hold every cell";
+    let present = &column.present()[rows.clone()];
     let levels: Vec<i16> = present.iter().copied().map(i16::from).collect();
-    let cells = stored.iter().zip(present).filter(|(_, present)| **present).map(|(&cell, _)| cell);
-    let levels = Some(levels.as_slice());
-    match column.kind() {
-        Kind::Bool => chunk::<BoolType>(group, cells.map(|cell| cell != 0), levels),
-        Kind::Int | Kind::Absent => chunk::<Int64Type>(group, cells.map(i64::from), levels),
-        Kind::Double => {
-            // Both operands are exact, so the quotient is the double nearest the decimal.
-            let unit = f64::from(10_u32.pow(places));
-            chunk::<DoubleType>(group, cells.map(|cell| f64::from(cell) / unit), levels)
+    let (cells, levels) = (rows.filter_map(|row| column.cell(row)), Some(levels.as_slice()));
+    match storage {
+        Storage::Boolean => chunk::<BoolType>(group, cells.map(|cell| cell != 0.into()), levels),
+        Storage::Int64 => {
+            chunk::<Int64Type>(group, cells.map(|cell| cell.scaled(0).expect(CHECKED)), levels)
         }
-        Kind::String => {
+        Storage::Double => chunk::<DoubleType>(group, cells.map(Decimal::to_f64), levels),
+        Storage::Decimal(places) => {
+            let bytes = |cell: Decimal| cell.scaled::<i128>(places).expect(CHECKED).to_be_bytes();
+            let cells = cells.map(|cell| bytes(cell).to_vec().into());
+            chunk::<FixedLenByteArrayType>(group, cells, levels)
+        }
+        Storage::Text => {
             chunk::<ByteArrayType>(group, cells.map(|code| column.text(code).into()), levels)
         }
     }?;

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use mnc_frames::{Builder, Frame, Loaded};
+use mnc_frames::{Builder, Dictionary, Frame, Loaded, Refusal};
 use mnc_graph::{Projection, Scale, Tensor, Verb};
-use mnc_host::parts::{Built, Documents, Form, Frames, Table, Value, Writing};
+use mnc_host::parts::{Audience, Built, Documents, Form, Frames, Table, Value, Writing};
 
 pub struct Library;
 
@@ -21,6 +21,13 @@ fn built(Loaded { frame, notes }: Loaded) -> Built {
 
 fn frame_of(table: &dyn Table) -> Option<&Frame> {
     (table as &dyn Any).downcast_ref().map(|Held(frame)| frame)
+}
+
+fn worded(refusal: Refusal, audience: Audience) -> String {
+    match audience {
+        Audience::Owner => refusal.in_full,
+        Audience::Outsider => refusal.discreetly,
+    }
 }
 
 impl Frames for Library {
@@ -53,18 +60,42 @@ impl Documents for Gathered {
 }
 
 impl Table for Held {
-    fn apply(&self, verb: &Verb, other: Option<&dyn Table>) -> Result<Arc<dyn Table>, String> {
-        Ok(Arc::new(Held(self.0.apply(verb, other.and_then(frame_of))?)))
+    fn apply(
+        &self,
+        verb: &Verb,
+        other: Option<&dyn Table>,
+        audience: Audience,
+    ) -> Result<Arc<dyn Table>, String> {
+        let derived = self.0.apply(verb, other.and_then(frame_of));
+        Ok(Arc::new(Held(derived.map_err(|refusal| worded(refusal, audience))?)))
     }
 
-    fn project(&self, projection: &Projection) -> Result<Tensor, String> {
-        self.0.project(projection)
+    fn project(
+        &self,
+        projection: &Projection,
+        masked: &[&dyn Table],
+        audience: Audience,
+    ) -> Result<mnc_formats::Loaded, String> {
+        let masked = Vec::from_iter(masked.iter().copied().filter_map(frame_of));
+        self.0.project(projection, &masked).map_err(|refusal| worded(refusal, audience))
+    }
+
+    fn write_schema(
+        &self,
+        projections: &[&Projection],
+        audience: Audience,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let dictionary = match audience {
+            Audience::Owner => Dictionary::Whole,
+            Audience::Outsider => Dictionary::InUse,
+        };
+        self.0.write_schema(projections, dictionary, out)
     }
 
     fn write(&self, form: Form, out: &mut dyn Write) -> io::Result<Option<String>> {
         match form {
             Form::Csv => return self.0.write_csv(out),
-            Form::Schema => self.0.write_schema(out)?,
             Form::Records => self.0.write_records(out)?,
             Form::Jsonl => self.0.write_jsonl(out)?,
         }

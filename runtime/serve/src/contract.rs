@@ -1,7 +1,10 @@
 //! What a program takes and gives over HTTP, as the greeting, `/health` and OpenAPI tell it.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use mnc_graph::{Format, ImageKind, Output, Plan, Promise, Source};
-use mnc_host::{Inputs, is_fixed, is_request_frame};
+use mnc_host::{Inputs, is_fixed, is_request_frame, private_frames, shown_frames};
 use serde::{Serialize, Serializer};
 
 use crate::reply::{CSV, TEXT};
@@ -93,6 +96,22 @@ impl<'a> Contract<'a> {
         }
     }
 
+    /// The names of the frames that a reply can show, sorted.
+    pub fn frames(&self) -> Vec<&'a str> {
+        let private = private_frames(self.plan, |at| is_request_frame(self.plan, at));
+        shown_frames(self.plan, &private).into_keys().collect()
+    }
+
+    /// Tells whoever starts the server of the frames that no reply shows.
+    pub fn privacy_note(&self) -> Option<String> {
+        let mut kept = BTreeSet::from_iter(self.plan.frames.iter().map(|frame| &*frame.name));
+        self.frames().iter().for_each(|name| _ = kept.remove(name));
+        let names = Vec::from_iter(kept).join("', '");
+        (!names.is_empty()).then(|| {
+            format!("the frame(s) '{names}' hold the server's files, and leave only by an out::")
+        })
+    }
+
     /// The `routes:` line. A `?` marks an input with a default.
     pub fn summary(&self) -> String {
         let mark = |input: &Input| if input.default { "?" } else { "" };
@@ -145,6 +164,11 @@ pub fn format_name(format: &Format) -> &'static str {
         Format::Packed { .. } => "packed",
         Format::Model => "model",
     }
+}
+
+/// The declared path's last part, since its folders are the server's own affair.
+pub fn file_name(output: &Output) -> &str {
+    Path::new(&output.path).file_name().and_then(|name| name.to_str()).unwrap_or(&output.name)
 }
 
 pub fn content_type(output: &Output) -> &'static str {

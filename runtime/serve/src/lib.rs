@@ -79,7 +79,8 @@ impl Server<'_> {
         let Server { script, plan, executor, defaults } = self;
         let (listener, address) = listen::bind(flags)?;
         let contract = Contract::new(script, plan, &defaults);
-        let notes = String::from_iter(defaults.notes.iter().map(|note| format!("note: {note}\n")));
+        let notes = defaults.notes.iter().cloned().chain(contract.privacy_note());
+        let notes = String::from_iter(notes.map(|note| format!("note: {note}\n")));
         let greeting = format!("{}\n{notes}listening on http://{address}\n", contract.summary());
         let (defaults, threads) = (Arc::new(defaults), flags.threads_of_a_run());
         let most_reply_bytes = buffer::most_reply_bytes(flags.max_body as usize);

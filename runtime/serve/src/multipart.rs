@@ -8,14 +8,13 @@ use futures_util::{FutureExt, stream};
 use hyper::body::Bytes;
 use memchr::memmem;
 use multer::Multipart;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::percent_encode_byte;
 
 use crate::buffer::Buffer;
 use crate::reply::{self, FORM, Refusal, Response};
 
 /// Far more than a program has inputs.
 const MOST_PARTS: usize = 65_536;
-const QUOTED: &AsciiSet = &CONTROLS.add(b'"').add(b'\\');
 
 /// The boundary, if the content type is that of a form.
 pub fn boundary(content_type: &[u8]) -> Result<Option<String>, Refusal> {
@@ -48,6 +47,8 @@ pub fn read(body: Vec<u8>, boundary: String) -> Result<Vec<(String, Bytes)>, Ref
 #[derive(Hash)]
 pub struct Item<'a> {
     pub name: &'a str,
+    /// Without one, a browser decodes the part as text.
+    pub file_name: String,
     pub content_type: &'static str,
     pub content: Vec<u8>,
 }
@@ -60,18 +61,31 @@ pub fn reply(items: Vec<Item>) -> io::Result<Response> {
     };
     // The items have already been held to the reply's limit.
     let (boundary, mut body) = (unused_boundary(&items), Buffer::new(usize::MAX));
-    for Item { name, content_type, content } in items {
-        let name = utf8_percent_encode(name, QUOTED);
+    for Item { name, file_name, content_type, content } in items {
+        let (name, file_name) = (escaped(name), escaped(&file_name));
         write!(
             body,
-            "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\
-             Content-Type: {content_type}\r\n\r\n"
+            "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"; \
+             filename=\"{file_name}\"\r\nContent-Type: {content_type}\r\n\r\n"
         )?;
         body.write_all(&content)?;
         body.write_all(b"\r\n")?;
     }
     write!(body, "--{boundary}--\r\n")?;
     Ok(reply::ok(&format!("{FORM}; boundary={boundary}"), body.take()))
+}
+
+/// For a quoted parameter. As in a browser's forms, what is not ASCII stays UTF-8.
+fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character.is_ascii_control() || matches!(character, '"' | '\\') {
+            escaped += percent_encode_byte(character as u8);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 /// It comes from the content, so that one request always gets the same bytes.

@@ -1,7 +1,5 @@
 //! The OpenAPI 3.1 document of a program.
 
-use std::collections::BTreeSet;
-
 use mnc_graph::{Format, Output, Plan};
 use serde_json::{Map, Value, json};
 
@@ -31,7 +29,7 @@ pub fn document(contract: &Contract) -> Value {
             "Records": array(json!({"type": "object"})),
             "Inputs": inputs(contract, |input| json_input(input, contract.plan)),
             "Files": inputs(contract, |input| file(format_name(input.format))),
-            "Reply": reply(contract.plan),
+            "Reply": reply(contract),
         }},
     })
 }
@@ -40,12 +38,12 @@ fn operation(route: Route, contract: &Contract) -> Value {
     let plan = contract.plan;
     let [object_body, form] =
         [(JSON, "Inputs"), (FORM, "Files")].map(|(kind, it)| (kind, named(it)));
-    let frames = BTreeSet::from_iter(plan.frames.iter().map(|frame| frame.name.as_str()));
+    let frames = contract.frames();
     let (id, summary, takes, gives) = match route {
         Route::Run => ("run", "Run on files", vec![form], items(files(plan))),
         Route::RunJson => ("runJson", "Run on JSON", vec![object_body], (JSON, named("Reply"))),
         Route::Frame => {
-            let records = object(frames.iter().map(|&name| (name, named("Records"))));
+            let records = some_of(&frames, &named("Records"));
             ("frame", "Run, and get the frames as JSON", vec![object_body, form], (JSON, records))
         }
         Route::FrameCsv => {
@@ -101,7 +99,8 @@ fn json_input(input: &Input, plan: &Plan) -> Value {
     described(promise.shape.as_ref().map_or_else(|| named("Tensor"), shaped), input.format, plan)
 }
 
-fn reply(plan: &Plan) -> Value {
+fn reply(contract: &Contract) -> Value {
+    let plan = contract.plan;
     let output = |output: &Output| match output.frame {
         Some(_) => named("Records"),
         None => described(named("Tensor"), &output.format, plan),
@@ -110,7 +109,7 @@ fn reply(plan: &Plan) -> Value {
     let outputs = object(plan.outputs.iter().rev().map(|it| (it.name.as_str(), output(it))));
     let descriptors = json!({"type": ["object", "array"]});
     let profiles = object(plan.profiles.iter().map(|it| (it.name.as_str(), descriptors.clone())));
-    let frames = object(plan.frames.iter().map(|it| (it.name.as_str(), json!({"type": "object"}))));
+    let frames = some_of(&contract.frames(), &json!({"type": "object"}));
     let members = [
         Some(("outputs", outputs)),
         plan.profiles.first().map(|_| ("profiles", profiles)),
@@ -152,6 +151,12 @@ fn content(schemas: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
 fn object<'a>(members: impl Iterator<Item = (&'a str, Value)>) -> Value {
     let members = Map::from_iter(members.map(|(name, schema)| (name.to_owned(), schema)));
     json!({"type": "object", "required": Vec::from_iter(members.keys()), "properties": members})
+}
+
+/// An object that may lack a member, as a reply does a frame that falls back on the server's file.
+fn some_of(names: &[&str], schema: &Value) -> Value {
+    let members = Value::from_iter(names.iter().map(|&name| (name, schema.clone())));
+    json!({"type": "object", "properties": members})
 }
 
 fn array(items: Value) -> Value {

@@ -80,9 +80,9 @@ impl Routes {
         let path = head.uri.path();
         let Some(&route) = self.offered.iter().find(|route| route.path() == path) else {
             let page = self.page(path, number)?;
-            return Ok(self.other_method(head, Method::GET).unwrap_or(page));
+            return Ok(self.other_method(head, &[Method::GET, Method::HEAD]).unwrap_or(page));
         };
-        if let Some(response) = self.other_method(head, Method::POST) {
+        if let Some(response) = self.other_method(head, &[Method::POST]) {
             return Ok(response);
         }
         let content_type =
@@ -98,7 +98,7 @@ impl Routes {
         self.queue.run(Job { route, boundary, body }).await
     }
 
-    /// What a GET of the path gives.
+    /// What a GET of the path gives. For a HEAD, hyper keeps the length and leaves out the body.
     fn page(&self, path: &str, number: u64) -> Result<Response, Refusal> {
         let page = match path {
             "/health" => Some(reply::ok(JSON, format!("{}{number}}}", self.health))),
@@ -115,11 +115,12 @@ impl Routes {
     }
 
     /// The reply to a request whose method is not its path's.
-    fn other_method(&self, head: &Parts, allowed: Method) -> Option<Response> {
-        if head.method == allowed {
+    fn other_method(&self, head: &Parts, allowed: &[Method]) -> Option<Response> {
+        if allowed.contains(&head.method) {
             return None;
         }
-        let methods = reply::header_value(allowed.as_str());
+        let methods =
+            reply::header_value(&Vec::from_iter(allowed.iter().map(Method::as_str)).join(", "));
         if head.method == Method::OPTIONS && self.cors.is_some() {
             let mut response = reply::empty(StatusCode::NO_CONTENT);
             let (headers, fixed) = (response.headers_mut(), HeaderValue::from_static);
@@ -132,7 +133,7 @@ impl Routes {
             headers.insert(header::ACCESS_CONTROL_MAX_AGE, fixed("600"));
             return Some(response);
         }
-        let reason = format!("use {allowed} for {}", head.uri.path());
+        let reason = format!("use {} for {}", allowed[0], head.uri.path());
         let mut response = Response::from(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, reason));
         response.headers_mut().insert(header::ALLOW, methods);
         Some(response)

@@ -3,12 +3,13 @@
 use std::io::{self, Cursor};
 use std::sync::Arc;
 
+use hyper::StatusCode;
 use mnc_graph::{Failure, Plan};
 use mnc_host::parts::Form;
 use mnc_host::{Answer, Body, Executor, Inputs, Results};
 
 use crate::buffer::Buffer;
-use crate::contract::{Route, content_type};
+use crate::contract::{Route, content_type, file_name};
 use crate::multipart::{self, Item};
 use crate::rehearsal;
 use crate::reply::{self, CSV, JSON, Refusal, Response};
@@ -45,6 +46,10 @@ impl Program<'_> {
         results.run_flows(plan, executor, &inputs, threads).map_err(Refusal::failed)?;
         let answer = Answer::profiled(plan, &inputs, &results).map_err(Refusal::failed)?;
         let answer = answer.with_late_frames().map_err(bad_request)?;
+        if matches!(route, Route::Frame | Route::FrameCsv) && answer.frames().next().is_none() {
+            let reason = "every frame holds the server's own data, and no out:: names one";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, reason));
+        }
         let mut notes = answer.notes.clone();
         let response = render(route, &answer, &mut notes, &mut Buffer::new(self.most_reply_bytes));
         Ok(reply::with_notes(response.map_err(Refusal::failed)?, &notes))
@@ -80,7 +85,7 @@ fn render(
     match route {
         Route::Run => return multipart::reply(files(answer, notes, out)?),
         Route::FrameCsv => return multipart::reply(tables(answer, notes, out)?),
-        Route::Frame => answer.write_frames(Form::Records, out)?,
+        Route::Frame => answer.write_records(out)?,
         Route::RunJson => {
             answer.write_reply(answer.reply_outputs().map_err(io::Error::other)?, out)?;
         }
@@ -100,17 +105,22 @@ fn files<'a>(
         let found = (answer.encode(&output.path, &[(&output.format, value)], out))
             .map_err(|error| io::Error::other(format!("out::{name}: {error}")))?;
         notes.extend(found.iter().map(|note| format!("out::{name}: {note}")));
-        items.push(Item { name, content_type: content_type(output), content: out.take() });
+        let (file_name, content_type) = (file_name(output).into(), content_type(output));
+        items.push(Item { name, file_name, content_type, content: out.take() });
     }
     if !plan.profiles.is_empty() {
         answer.write_profiles(out)?;
-        items.push(Item { name: "profiles", content_type: JSON, content: out.take() });
+        items.push(json_item("profiles", out));
     }
     if !plan.frames.is_empty() {
-        answer.write_frames(Form::Schema, out)?;
-        items.push(Item { name: "frames", content_type: JSON, content: out.take() });
+        answer.write_schemas(out)?;
+        items.push(json_item("frames", out));
     }
     Ok(items)
+}
+
+fn json_item<'a>(name: &'a str, out: &mut Buffer) -> Item<'a> {
+    Item { name, file_name: format!("{name}.json"), content_type: JSON, content: out.take() }
 }
 
 fn tables<'a>(
@@ -122,7 +132,12 @@ fn tables<'a>(
     for (name, table) in answer.frames() {
         let note = table.write(Form::Csv, out)?;
         notes.extend(note.map(|note| format!("frame::{name}: {note}")));
-        items.push(Item { name, content_type: CSV, content: out.take() });
+        items.push(Item {
+            name,
+            file_name: format!("{name}.csv"),
+            content_type: CSV,
+            content: out.take(),
+        });
     }
     Ok(items)
 }

@@ -84,7 +84,8 @@ fn run_gives_the_files_that_a_batch_run_writes() {
 #[test]
 fn frames_follow_the_request_and_join_those_of_files() {
     let program = "frame::sales = jsonl();\nframe::kinds = jsonl(\"kinds.jsonl\");\n\
-        frame::all = sales kinds merge(\"id\");\nin::n = all cols(\"n\");\nout::n = csv(\"n\");";
+        frame::all = sales kinds merge(\"id\");\nin::n = all cols(\"n\");\nout::n = csv(\"n\");\n\
+        out::all = csv(\"all\");";
     let folder = Folder::with_program(0, program);
     folder.write("kinds.jsonl", r#"{"id": 1, "kind": "oak"} {"id": 2, "kind": "elm"}"#);
     let server = Server::start(folder, "");
@@ -97,13 +98,13 @@ fn frames_follow_the_request_and_join_those_of_files() {
         let all = &server.call("POST /frame", &request).json()["all"];
         assert_eq!(all, &json!([{"id": id, "n": 7 * id, "kind": kind}]));
         assert_eq!(
-            server.call("POST /run.json", request).json()["outputs"],
-            json!({"n": [[7 * id]]})
+            server.call("POST /run.json", request).json()["outputs"]["n"],
+            json!([[7 * id]])
         );
     }
     let tables = server.upload("POST /frame.csv", &[("sales", br#"{"id": 2, "n": 5}"#)]).parts();
-    assert!(tables.iter().map(|(name, ..)| name).eq(["all", "kinds", "sales"]));
-    assert_eq!(tables[2], ("sales".into(), "text/csv".into(), b"id,n\n2,5\n".into()));
+    assert!(tables.iter().map(|(name, ..)| name).eq(["all", "sales"]));
+    assert_eq!(tables[1], ("sales".into(), "text/csv".into(), b"id,n\n2,5\n".into()));
 
     server.call("POST /frame", "").errs(400, "documents of 'sales'");
     server.call("POST /frame", r#"{"sales": [{"n": 1}]}"#).errs(400, "frame::all");
@@ -113,22 +114,26 @@ fn frames_follow_the_request_and_join_those_of_files() {
 
 #[test]
 fn no_note_or_file_name_becomes_a_header() {
-    let program = "in::x = csv();\nframe::t = jsonl();\nout::x = csv(\"x\\r\\nX-Evil: 1\");";
+    let program = "in::x = parquet();\nframe::t = jsonl();\nout::t = parquet(\"x.parquet\");\n\
+        out::x = csv(\"x\rX-Evil: 1\");";
     let server = Server::start(Folder::with_program(0, program), "");
-    server.folder.write("x.csv", "\"é\r\nX-Evil: 1\r\n\r\n\",b\n1,2\n");
-    // A number in quotes draws a note that names its column.
-    let documents = r#"{"é\r\nX-Evil: 1": "12"}"#;
-    server.folder.write("t.jsonl", documents);
-    let reply = server.shell(
-        "curl -i localhost:8080/run -F t=@t.jsonl -F 'x=@x.csv;filename=\"a\r\nX-Evil: 1\"'",
+    // A Parquet column of strings draws a note that names it.
+    server.folder.write("t.jsonl", r#"{"é\r\nX-Evil: 1": "oak"}"#);
+    server.folder.run("mnc run p.mnd --target interp --in x=1 --in t=@t.jsonl").succeeds();
+    server.shell(
+        "curl -i localhost:8080/run -F t=@t.jsonl -o reply \
+         -F 'x=@x.parquet;filename=\"a\r\nX-Evil: 1\"'",
     );
+    let reply =
+        String::from_utf8_lossy(&fs::read(server.folder.path("reply")).unwrap()).into_owned();
     let (head, _) = reply.split_once("\r\n\r\n").unwrap();
     let notes = head.lines().find(|line| line.starts_with("X-Maned-Notes: ")).expect(&reply);
     assert!(notes.contains("%C3%A9") && notes.contains("X-Evil"), "{notes}");
     assert!(
-        head.starts_with("HTTP/1.1 200") && head.is_ascii() && !reply.contains("\nX-Evil"),
+        head.starts_with("HTTP/1.1 200") && head.is_ascii() && !head.contains("\nX-Evil"),
         "{reply}"
     );
+    assert!(reply.contains("filename=\"x%0DX-Evil: 1\"\r\n"), "{reply}");
     server.call("POST /run.json", r#"{"a\r\nX-Evil: 1": 1}"#).errs(400, "X-Evil");
 }
 

@@ -147,7 +147,8 @@ impl Message {
         let body = String::from_iter(self.body.iter().copied().map(char::from));
         let part = |part: &str| {
             let part = part.strip_prefix("Content-Disposition: form-data; name=\"").unwrap();
-            let (name, rest) = part.split_once("\"\r\nContent-Type: ").unwrap();
+            let (name, rest) = part.split_once("\"; filename=\"").unwrap();
+            let (_, rest) = rest.split_once("\"\r\nContent-Type: ").unwrap();
             let (kind, content) = rest.split_once("\r\n\r\n").unwrap();
             let content = content.strip_suffix("\r\n").unwrap().chars().map(|byte| byte as u8);
             (name.to_owned(), kind.to_owned(), content.collect())

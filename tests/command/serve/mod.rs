@@ -5,5 +5,6 @@ mod formats;
 pub mod harness;
 mod lifetime;
 mod pages;
+mod privacy;
 mod routes;
 mod routing;

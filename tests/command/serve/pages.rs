@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::harness::{Server, WEIGH, WEIGH_REQUEST};
+use crate::bark::harness::Message;
 use crate::folder::Folder;
 
 #[test]
@@ -43,6 +44,47 @@ fn static_files_are_served_and_no_path_leaves_their_folder() {
     ] {
         get(path).errs(404, "no such path");
     }
+}
+
+#[test]
+fn head_works_wherever_get_does() {
+    let folder = Folder::with_program(2, WEIGH);
+    folder.write("site/sub/index.html", "hello");
+    let server = Server::start(folder, "--static site");
+    for path in ["/health", "/openapi.json", "/sub/", "/sub/index.html", "/sub", "/absent"] {
+        let mut client = server.client();
+        client.send(format!("HEAD {path} HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\n"));
+        let head = std::io::read_to_string(&mut client.stream).unwrap();
+        assert_eq!(head.find("\r\n\r\n"), Some(head.len() - 4), "{head}");
+        let (got, head) = (server.call(&format!("GET {path}"), ""), Message { head, body: vec![] });
+        assert_eq!(head.status(), got.status(), "{path}");
+        assert_eq!(head.header("Content-Type"), got.header("Content-Type"), "{path}");
+        // The count of requests in `/health` may gain a digit.
+        let length: usize = head.header("Content-Length").map_or(0, |it| it.parse().unwrap());
+        assert!(got.body.len() - length <= usize::from(path == "/health"), "{path}");
+    }
+}
+
+#[test]
+fn a_browser_takes_each_part_for_a_file_and_keeps_its_bytes() {
+    let program = "in::p = [[200, 255], [128, 0]];\nframe::t = jsonl();\n\
+        out::p = image(\"private/é.png\");\nout::p = csv('a\"; name=\"b\r.csv');";
+    let folder = Folder::with_program(0, program);
+    folder.write("private/t.jsonl", "{}");
+    folder.run("mnc run p.mnd --target interp --in t=@private/t.jsonl").succeeds();
+    let script = r#"import { readFileSync } from "node:fs";
+        const body = new FormData();
+        body.append("t", "{}");
+        const reply = await fetch(`http://${process.argv[2].replace("localhost", "127.0.0.1")}/run`, { method: "POST", body });
+        const form = await reply.formData();
+        const image = Buffer.from(await form.get("p").arrayBuffer());
+        const names = [...form].map(([name, file]) => [name, decodeURIComponent(file.name)]);
+        console.log(JSON.stringify([image.equals(readFileSync("private/é.png")), ...names]));"#;
+    folder.write("page.mjs", script);
+    let found = Server::start(folder, "").shell("node page.mjs localhost:8080");
+    let wanted =
+        json!([true, ["p", "é.png"], ["p", "a\"; name=\"b\r.csv"], ["frames", "frames.json"]]);
+    assert_eq!(found.trim(), wanted.to_string());
 }
 
 #[test]

@@ -100,8 +100,8 @@ fn each_refusal_has_its_status_and_names_the_fault() {
     server.call("POST /frame", "").errs(404, "no frame::");
     server.call("GET /run", "").errs(405, "use POST for /run");
     server.call("OPTIONS /run.json", "").errs(405, "use POST for /run.json");
-    assert_eq!(server.call("POST /health", "").header("Allow"), Some("GET"));
-    assert!(server.shell("curl -I localhost:8080/health").starts_with("HTTP/1.1 405"));
+    assert_eq!(server.call("POST /health", "").header("Allow"), Some("GET, HEAD"));
+    assert!(server.shell("curl -I localhost:8080/run").starts_with("HTTP/1.1 405"));
     server.still_weighs();
 }
 

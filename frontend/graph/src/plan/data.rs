@@ -89,6 +89,8 @@ pub struct Frame {
     pub is_late: bool,
     /// Whether an input projects it, or did until it was frozen.
     pub is_projected: bool,
+    /// Whether such an input is its `present` or `missing`, which lets absent cells reach a flow.
+    pub is_mask_read: bool,
 }
 
 /// What a frame's verbs start from.
@@ -107,19 +109,49 @@ pub enum Rows {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verb {
-    Filter { column: String, comparison: String, operand: Operand },
+    Filter {
+        column: String,
+        comparison: String,
+        operand: Operand,
+    },
     Columns(Vec<String>),
-    Group { key: String, aggregate: String, column: String },
-    Merge { key: String },
-    OneHot { column: String },
+    Group {
+        key: String,
+        aggregate: String,
+        column: String,
+    },
+    Merge {
+        key: String,
+    },
+    OneHot {
+        column: String,
+    },
+    /// With no column, it fills all that can hold the value.
+    Fill {
+        column: Option<String>,
+        operand: Operand,
+    },
+    Cast {
+        column: String,
+        target: String,
+    },
 }
 
-/// What a filter compares with.
+impl Verb {
+    /// Whether each row stays where it is.
+    pub fn keeps_rows(&self) -> bool {
+        match self {
+            Verb::Columns(_) | Verb::OneHot { .. } | Verb::Fill { .. } | Verb::Cast { .. } => true,
+            Verb::Filter { .. } | Verb::Group { .. } | Verb::Merge { .. } => false,
+        }
+    }
+}
+
+/// What `filter` compares with, or `fill` puts in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Operand {
-    Stored(i64),
     /// The digits as written.
-    Real(String),
+    Number(String),
     Boolean(bool),
     Text(String),
 }

@@ -78,6 +78,8 @@ pub const FRAME_VERBS: Forms = Forms {
         form("group(\"key\", \"aggregate\", \"column\")", 3..=3),
         form("merge(\"key\")", 1..=1),
         form("onehot(\"column\")", 1..=1),
+        form("fill([\"column\",] value)", 1..=2),
+        form("cast(\"column\", \"type\")", 2..=2),
     ],
 };
 
@@ -122,8 +124,9 @@ impl Checker<'_> {
             Value::String(text) => Some(text.as_str()),
             _ => None,
         };
-        // Only the value that a filter compares with may be something other than a string.
-        let count = if name.text == "filter" { 2 } else { usize::MAX };
+        // Only the value that ends these verbs may be something other than a string.
+        let takes_value = matches!(form.name(), "filter" | "fill");
+        let count = arguments.positional.len().saturating_sub(takes_value.into());
         let strings: Option<Vec<&str>> = arguments
             .positional
             .iter()

@@ -5,10 +5,11 @@ use mnc_graph::{Frame, Operand, Projection, Rows, Source, Verb};
 use super::Checker;
 use super::forms::{FRAME_SOURCES, FRAME_VERBS, PROJECTIONS};
 use crate::diagnostic::{Counted, Problem};
-use crate::syntax::{self, Application, Spanned, Value, Word, number};
+use crate::syntax::{self, Application, Spanned, Value, Word};
 
 const COMPARISONS: [&str; 6] = ["eq", "ne", "lt", "le", "gt", "ge"];
 const AGGREGATES: [&str; 5] = ["sum", "mean", "count", "min", "max"];
+const CASTS: [&str; 2] = ["number", "code"];
 const PROPERTIES: [(&str, Projection); 4] = [
     ("values", Projection::Values),
     ("present", Projection::Present),
@@ -49,6 +50,7 @@ impl<'a> Checker<'a> {
             verbs,
             is_late,
             is_projected: false,
+            is_mask_read: false,
         });
     }
 
@@ -65,7 +67,17 @@ impl<'a> Checker<'a> {
     fn verb(&mut self, step: &Application) -> Option<Verb> {
         let (form, strings) = self.application(step, &FRAME_VERBS)?;
         let arguments = &step.arguments.positional;
-        let first = strings[0].to_owned();
+        let first = strings.first().map(|&text| text.to_owned());
+        if form.name() == "fill" {
+            let operand = self.operand(arguments.last()?)?;
+            // A lone string is more likely a column whose value was forgotten.
+            if let (None, Operand::Text(_)) = (&first, &operand) {
+                let usage = "fill(\"column\", value) or fill(number)";
+                self.report.add(step.name.span, Problem::WrongArguments { usage });
+            }
+            return Some(Verb::Fill { column: first, operand });
+        }
+        let first = first?;
         let mut second_among = |kind, known: &[&str]| {
             let word = Word { text: strings[1].to_owned(), span: arguments[1].span };
             self.choose(&word, kind, known).map(|_| word.text)
@@ -79,6 +91,9 @@ impl<'a> Checker<'a> {
                 let aggregate = second_among("an aggregate of a group", &AGGREGATES)?;
                 Verb::Group { key: first, aggregate, column: strings[2].to_owned() }
             }
+            "cast" => {
+                Verb::Cast { column: first, target: second_among("a type of a cast", &CASTS)? }
+            }
             "merge" => Verb::Merge { key: first },
             "onehot" => Verb::OneHot { column: first },
             _ => Verb::Columns(strings.into_iter().map(str::to_owned).collect()),
@@ -87,8 +102,7 @@ impl<'a> Checker<'a> {
 
     fn operand(&mut self, written: &Spanned<Value>) -> Option<Operand> {
         let operand = match &written.value {
-            Value::Integer(digits) => Some(Operand::Stored(number::truncated(digits))),
-            Value::Float(digits) => Some(Operand::Real(digits.clone())),
+            Value::Integer(digits) | Value::Float(digits) => Some(Operand::Number(digits.clone())),
             Value::String(text) => Some(Operand::Text(text.clone())),
             Value::Name(name) => name.parse().ok().map(Operand::Boolean),
             _ => None,
@@ -107,7 +121,10 @@ impl<'a> Checker<'a> {
         let word = Word { text, span: path[0].span };
         let chosen =
             self.choose(&word, "a property of a frame", &PROPERTIES.map(|(name, _)| name))?;
-        Some(Source::Projection { frame, projection: PROPERTIES[chosen].1.clone() })
+        let projection = PROPERTIES[chosen].1.clone();
+        self.data.frames[frame].is_mask_read |=
+            matches!(projection, Projection::Present | Projection::Missing);
+        Some(Source::Projection { frame, projection })
     }
 
     /// `base cols(...)`.

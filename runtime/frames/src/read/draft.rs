@@ -3,20 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use mnc_formats::decimal::Encoder;
-use mnc_graph::Scale;
-
 use super::scanner::as_text;
+use crate::cells::Cells;
 use crate::memory::{self, filled};
 use crate::strings::Strings;
-use crate::{Column, Kind, quoted};
+use crate::{Column, Decimal, Kind};
 
 /// Holds only the present cells, so that a frame past the limit is refused before it takes room.
 #[derive(Default)]
 pub struct Draft {
     kind: Kind,
-    /// Not yet clamped: an `int` is scaled first if the column turns out to be a `double`.
-    values: Vec<i64>,
+    values: Cells,
     /// The rows that have a value.
     runs: Vec<Range<u32>>,
     dictionary: Option<Box<Strings>>,
@@ -24,23 +21,9 @@ pub struct Draft {
 
 impl Draft {
     #[inline]
-    pub fn add_number(
-        &mut self,
-        row: usize,
-        kind: Kind,
-        value: i64,
-        unit: i64,
-    ) -> Result<(), String> {
-        if kind == self.kind {
-            return self.add(row, value);
-        }
-        match self.kind {
-            Kind::String => return Err(self.mixed(kind)),
-            Kind::Double => return self.add(row, value.saturating_mul(unit)),
-            _ if kind == Kind::Double => {
-                self.values.iter_mut().for_each(|earlier| *earlier = earlier.saturating_mul(unit));
-            }
-            _ => {}
+    pub fn add_number(&mut self, row: usize, kind: Kind, value: Decimal) -> Result<(), String> {
+        if self.kind == Kind::String {
+            return Err(self.mixed(kind));
         }
         self.kind = self.kind.max(kind);
         self.add(row, value)
@@ -57,17 +40,17 @@ impl Draft {
             Some(position) => position,
             None => dictionary.push(as_text(text)?)?,
         };
-        self.add(row, position as i64 + 1)
+        self.add(row, (position as i32 + 1).into())
     }
 
     #[inline]
-    fn add(&mut self, row: usize, value: i64) -> Result<(), String> {
+    fn add(&mut self, row: usize, value: Decimal) -> Result<(), String> {
         let row = row as u32;
         match self.runs.last_mut() {
             Some(run) if run.end == row => run.end += 1,
             _ => memory::push(&mut self.runs, row..row + 1)?,
         }
-        memory::push(&mut self.values, value)
+        self.values.push(value)
     }
 
     #[cold]
@@ -85,25 +68,16 @@ impl Draft {
         )
     }
 
-    pub fn into_column(self, name: &str, rows: usize, scale: Scale) -> Result<Column, String> {
-        let (mut stored, mut mask) = (filled(rows, 0)?, filled(rows, false)?);
-        let mut encoder = Encoder::new(scale);
-        let is_clamped = matches!(self.kind, Kind::Int | Kind::Double);
-        for (row, value) in self.runs.into_iter().flatten().zip(self.values) {
-            let encoded = if is_clamped { encoder.clamp(value) } else { Ok(value as i32) };
-            stored[row as usize] = encoded.map_err(|fault| {
-                let place = format!("document {row}: the value of column {}", quoted(name));
-                match self.kind {
-                    Kind::Int => {
-                        format!("{place} does not fit int32; narrow the range to clamp it")
-                    }
-                    _ => format!("{place} {fault}"),
-                }
-            })?;
-            mask[row as usize] = true;
+    pub fn into_column(self, name: &str, rows: usize) -> Result<Column, String> {
+        let mut mask = filled(rows, false)?;
+        self.runs.iter().for_each(|run| mask[run.start as usize..run.end as usize].fill(true));
+        let mut values = self.values;
+        if mask.contains(&false) {
+            let mut positions = 0..;
+            let sources = mask.iter().map(|&is_present| is_present.then(|| positions.next())?);
+            values = values.at_rows(sources)?;
         }
-        let (dictionary, clamped) = (self.dictionary.map(Arc::from), encoder.clamped());
-        let column = Column::of_numbers(name.into(), self.kind, stored, mask.into());
-        Ok(Column { dictionary, clamped, ..column })
+        let column = Column::of_numbers(name.into(), self.kind, values, mask.into());
+        Ok(Column { dictionary: self.dictionary.map(Arc::from), ..column })
     }
 }

@@ -9,18 +9,17 @@ mod table;
 
 use std::io::Read;
 
-use mnc_formats::decimal::{Real, rounding_note};
 use mnc_graph::Scale;
 
 use self::scanner::{Scanner, Word};
 use self::table::{Cell, Table};
 use crate::limits::{MOST_LEVELS, MOST_NAME_BYTES};
-use crate::{Column, Frame, Kind, quoted};
+use crate::{Frame, Kind, MOST_DIGITS};
 
 #[derive(Debug)]
 pub struct Loaded {
     pub frame: Frame,
-    /// What was rounded, clamped, read as absent, or may not be the type that was meant.
+    /// What was read as absent, replaced or cut short.
     pub notes: Vec<String>,
 }
 
@@ -31,18 +30,40 @@ pub struct Builder {
     /// The name of the value being read.
     path: Vec<u8>,
     non_finite: u64,
-    rounded: u64,
+    cut: u64,
+    outline: Outline,
+}
+
+/// Tells the one object that pandas writes by default, `{"a": {"0": 1, "1": 2}}`, from a row.
+#[derive(Default)]
+struct Outline {
+    is_ruled_out: bool,
+    columns: usize,
+    cells: usize,
+}
+
+impl Outline {
+    /// `opening` is the first byte of the key's value.
+    fn add_member(&mut self, level: usize, key: &[u8], opening: Option<u8>) {
+        match level {
+            1 => (self.columns, self.is_ruled_out) = (self.columns + 1, opening != Some(b'{')),
+            2 => {
+                let is_index = !key.is_empty() && key.iter().all(u8::is_ascii_digit);
+                (self.cells, self.is_ruled_out) = (self.cells + 1, !is_index);
+            }
+            _ => {}
+        }
+    }
+
+    fn is_a_table(&self) -> bool {
+        !self.is_ruled_out && self.cells > self.columns
+    }
 }
 
 impl Builder {
     pub fn new(scale: Scale) -> Self {
-        Builder {
-            scale,
-            table: Table::new(scale.unit()),
-            path: Vec::new(),
-            non_finite: 0,
-            rounded: 0,
-        }
+        let (table, path, outline) = Default::default();
+        Builder { scale, table, path, non_finite: 0, cut: 0, outline }
     }
 
     /// Adds a row for each object of a sequence, or of one array. After an error the builder is of
@@ -50,34 +71,27 @@ impl Builder {
     pub fn read(&mut self, source: &mut dyn Read) -> Result<(), String> {
         let mut scanner = Scanner::new(source);
         let earlier = self.table.rows();
+        self.outline = Outline::default();
         self.documents(&mut scanner).map_err(|cause| {
             format!("document {} (line {}): {cause}", self.table.rows() - earlier, scanner.line())
-        })
+        })?;
+        if self.table.rows() == earlier + 1 && self.outline.is_a_table() {
+            return Err("its one object looks like a table saved by columns; save it with \
+                 to_json(orient=\"records\"), or put it in [ ] if it is one row"
+                .into());
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<Loaded, String> {
-        let frame = self.table.into_frame(self.scale)?;
-        let mut notes = Vec::new();
-        if self.non_finite > 0 {
-            notes.push(format!("{} NaN or infinite value(s) read as absent", self.non_finite));
-        }
-        let mut mistakable = frame.columns.iter().filter(|column| holds_quoted_numbers(column));
-        if let Some(first) = mistakable.next() {
-            notes.push(format!(
-                "{} column(s), from {} on, hold numbers in quotes: they are strings, \
-                 stored as dictionary codes",
-                1 + mistakable.count(),
-                quoted(&first.name)
-            ));
-        }
-        notes.extend(rounding_note(self.rounded, self.scale));
-        if let clamped @ 1.. = frame.clamped() {
-            notes.push(format!(
-                "{clamped} value(s) clamped to the quant range - \
-                 widen mnd::quantmax/quantmin to carry them"
-            ));
-        }
-        Ok(Loaded { frame, notes })
+        let counts = [
+            (self.non_finite, "NaN or infinite value(s) read as absent".to_owned()),
+            (self.table.replaced, "value(s) replaced by a later one of the same name".to_owned()),
+            (self.cut, format!("value(s) cut to {MOST_DIGITS} digits")),
+        ];
+        let counts = counts.into_iter().filter(|&(count, _)| count > 0);
+        let notes = counts.map(|(count, what)| format!("{count} {what}")).collect();
+        Ok(Loaded { frame: self.table.into_frame(self.scale)?, notes })
     }
 
     fn documents(&mut self, scanner: &mut Scanner) -> Result<(), String> {
@@ -87,6 +101,7 @@ impl Builder {
             }
             return Ok(());
         }
+        self.outline.is_ruled_out = true;
         scanner.items(b']', |scanner| self.document(scanner))?;
         match scanner.peek()? {
             None => Ok(()),
@@ -114,6 +129,9 @@ impl Builder {
             scanner.string(&mut self.path)?;
             if !scanner.take(b':')? {
                 return Err(scanner.expected("':'"));
+            }
+            if !self.outline.is_ruled_out {
+                self.outline.add_member(level, &self.path[prefix..], scanner.peek()?);
             }
             self.value(scanner, level)
         })
@@ -157,21 +175,15 @@ impl Builder {
                     self.non_finite += 1;
                     Cell::Absent
                 }
-                Word::Bool(truth) => Cell::Number(Kind::Bool, truth.into()),
-                Word::Integer(integer) => Cell::Number(Kind::Int, integer),
-                Word::Real(real) => {
-                    let (scaled, is_inexact) = real.times_ten_to(self.scale.places.into()).round();
-                    self.rounded += u64::from(is_inexact);
-                    Cell::Number(Kind::Double, scaled)
+                Word::Bool(truth) => Cell::Number(Kind::Bool, i32::from(truth).into()),
+                Word::Number(number) => {
+                    self.cut += u64::from(number.is_cut);
+                    Cell::Number(number.kind, number.value)
                 }
             },
         };
         self.table.set(&self.path, cell)
     }
-}
-
-fn holds_quoted_numbers(column: &Column) -> bool {
-    column.kind == Kind::String && column.texts().all(|text| Real::parse(text.as_bytes()).is_some())
 }
 
 /// Runs once for each element of an array, which is too often for `write!`.

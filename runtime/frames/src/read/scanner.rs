@@ -4,10 +4,10 @@
 use std::io::{ErrorKind, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-use mnc_formats::decimal::Real;
 use mnc_formats::{BUFFER_BYTES, quoted, reserve};
 
 use crate::limits::MOST_TOKEN_BYTES;
+use crate::spelling::{Number, Spelling, is_non_finite};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -16,8 +16,7 @@ pub enum Word {
     Null,
     NonFinite,
     Bool(bool),
-    Integer(i64),
-    Real(Real),
+    Number(Number),
 }
 
 pub struct Scanner<'a> {
@@ -141,8 +140,10 @@ impl<'a> Scanner<'a> {
             b"null" => Some(Word::Null),
             b"true" => Some(Word::Bool(true)),
             b"false" => Some(Word::Bool(false)),
-            b"NaN" | b"Infinity" | b"-Infinity" => Some(Word::NonFinite),
-            text => number(text),
+            text => match Spelling::of(text).filter(Spelling::is_json) {
+                Some(spelling) => Some(Word::Number(spelling.number()?)),
+                None => is_non_finite(text).then_some(Word::NonFinite),
+            },
         };
         let word = word.ok_or_else(|| self.expected("a JSON value"))?;
         self.start += length;
@@ -239,31 +240,4 @@ pub fn as_text(bytes: &[u8]) -> Result<&str, String> {
 fn unescaped(written: &[u8]) -> Result<String, String> {
     serde_json::from_str(&["\"", as_text(written)?, "\""].concat())
         .map_err(|_| format!("the string {} has an invalid escape", quoted(written)))
-}
-
-/// Takes only JSON's spellings, which are fewer than the decimal boundary's.
-#[inline]
-fn number(text: &[u8]) -> Option<Word> {
-    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-    let count = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let (whole, rest) = unsigned.split_at(count);
-    match (whole, rest) {
-        ([] | [b'0', _, ..], _) => return None,
-        (_, [_, ..]) if !rest.is_ascii() => return None,
-        (_, []) => {
-            // Summing below zero reaches the least int64 too.
-            let append =
-                |sum: i64, digit: &u8| sum.checked_mul(10)?.checked_sub((digit - b'0').into());
-            let negated = whole.iter().try_fold(0, append);
-            let integer =
-                if text[0] == b'-' { negated } else { negated.and_then(i64::checked_neg) };
-            if let Some(integer) = integer {
-                return Some(Word::Integer(integer));
-            }
-        }
-        (_, [b'.', b'0'..=b'9', more @ ..]) if !more.contains(&b'.') => {}
-        (_, [b'e' | b'E', ..]) => {}
-        _ => return None,
-    }
-    Real::parse(text).map(Word::Real)
 }

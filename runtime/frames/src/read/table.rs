@@ -8,14 +8,13 @@ use super::draft::Draft;
 use super::scanner::as_text;
 use crate::limits::{self, MOST_BYTES_OF_ALL_NAMES};
 use crate::strings::Strings;
-use crate::{Frame, Kind, memory, quoted};
+use crate::{Decimal, Frame, Kind, memory, quoted};
 
 const SPARSE_HINT: &str = "each distinct key and array position is a column";
 
 pub enum Cell {
     Absent,
-    /// A `double` is already scaled. Nothing is clamped yet.
-    Number(Kind, i64),
+    Number(Kind, Decimal),
     /// A part of [`Table::row_text`].
     Text(Range<usize>),
 }
@@ -31,7 +30,6 @@ struct Slot {
 
 #[derive(Default)]
 pub struct Table {
-    unit: i64,
     rows: usize,
     names: Strings,
     slots: Vec<Slot>,
@@ -40,13 +38,11 @@ pub struct Table {
     /// that a later one replaces leaves no trace in a type or a dictionary.
     row: Vec<(usize, Cell)>,
     pub row_text: Vec<u8>,
+    /// How many values gave way to a later one of the same name in their document.
+    pub replaced: u64,
 }
 
 impl Table {
-    pub fn new(unit: i64) -> Self {
-        Table { unit, ..Table::default() }
-    }
-
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -59,7 +55,10 @@ impl Table {
         };
         let slot = &mut self.slots[self.latest];
         match self.row.get_mut(slot.place) {
-            Some((column, earlier)) if *column == self.latest => *earlier = cell,
+            Some((column, earlier)) if *column == self.latest => {
+                *earlier = cell;
+                self.replaced += 1;
+            }
             _ => {
                 slot.place = self.row.len();
                 memory::push(&mut self.row, (self.latest, cell))?;
@@ -99,7 +98,7 @@ impl Table {
             let draft = &mut self.slots[column].draft;
             let added = match cell {
                 Cell::Absent => continue,
-                Cell::Number(kind, value) => draft.add_number(self.rows, kind, value, self.unit),
+                Cell::Number(kind, value) => draft.add_number(self.rows, kind, value),
                 Cell::Text(range) => draft.add_text(self.rows, &self.row_text[range]),
             };
             added.map_err(|cause| format!("column {}: {cause}", quoted(self.names.get(column))))?;
@@ -111,8 +110,8 @@ impl Table {
 
     pub fn into_frame(self, scale: Scale) -> Result<Frame, String> {
         let named = self.slots.into_iter().zip(self.names.iter());
-        let columns = named.map(|(slot, name)| slot.draft.into_column(name, self.rows, scale));
+        let columns = named.map(|(slot, name)| slot.draft.into_column(name, self.rows));
         let columns = memory::try_collected(self.names.len(), columns)?;
-        Ok(Frame { rows: self.rows, columns, places: scale.places })
+        Ok(Frame { rows: self.rows, columns, scale })
     }
 }

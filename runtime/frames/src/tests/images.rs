@@ -2,7 +2,7 @@ use std::fs;
 
 use mnc_graph::Tensor;
 
-use super::{SCALE, assert_refused, shown};
+use super::{SCALE, assert_refused, shown, stored_column};
 use crate::{Frame, matching_paths, read_images};
 
 /// Each image counts up from ten times its position.
@@ -21,6 +21,7 @@ fn images(shapes: &[&[i64]]) -> Result<Frame, String> {
 fn each_image_is_a_row() {
     let grey = images(&[&[1, 2], &[1, 2]]).unwrap();
     assert_eq!(shown(&grey), "path,width,height,channels,px0,px1 | 0,2,1,1,0,1 | 1,2,1,1,10,11");
+    assert_eq!(stored_column(&grey, "px1"), [1, 11]);
     assert!(shown(&images(&[&[2, 1, 3]]).unwrap()).ends_with("px5 | 0,1,2,3,0,1,2,3,4,5"));
 }
 

@@ -9,6 +9,7 @@ use mnc_formats::BUFFER_BYTES;
 use mnc_graph::{Operand, Projection, Verb};
 
 use super::{SCALE, frame, read_jsonl};
+use crate::Refusal;
 
 /// Even a byte for each row is more than any buffer of fixed size.
 const ROWS: usize = BUFFER_BYTES + 1;
@@ -40,12 +41,12 @@ unsafe impl GlobalAlloc for Rationed {
 }
 
 #[track_caller]
-fn assert_survives<T>(work: impl Fn() -> Result<T, String>) {
+fn assert_survives<T, E: Into<Refusal>>(work: impl Fn() -> Result<T, E>) {
     for ration in 0.. {
         RATION.set(ration);
         let outcome = work();
         RATION.set(usize::MAX);
-        match outcome {
+        match outcome.map_err(|refusal| refusal.into().in_full) {
             Ok(_) => return assert!(ration > 0, "nothing large was allocated"),
             Err(message) => assert!(message.contains("out of memory"), "{message}"),
         }
@@ -57,22 +58,26 @@ fn reading_is_refused_when_memory_runs_out() {
     let scattered = String::from_iter((0..ROWS / 2).map(|row| format!(r#"{{"s":"{row}"}}{{}}"#)));
     let wide = format!(r#"{{"v":{:?}}}"#, [0; 5000]);
     let long = format!(r#"{{"s":"{}"}}"#, "x".repeat(ROWS));
-    for text in [scattered + "{}", wide, long] {
+    let widened = r#"{"n":1}"#.repeat(ROWS) + r#"{"n":1e30}"#;
+    for text in [scattered + "{}", wide, long, widened] {
         assert_survives(|| read_jsonl(&mut text.as_bytes(), SCALE));
     }
 }
 
 #[test]
 fn a_verb_is_refused_when_memory_runs_out() {
-    let table = frame(&String::from_iter((0..ROWS).map(|id| format!(r#"{{"id":{id},"s":"x"}}"#))));
+    let table =
+        frame(&String::from_iter((0..ROWS).map(|id| format!(r#"{{"id":{id},"s":"x","n":null}}"#))));
     let ids = table.apply(&Verb::Columns(vec!["id".into()]), None).unwrap();
+    let zero = || Operand::Number("0".into());
     for verb in [
-        Verb::Filter { column: "id".into(), comparison: "ge".into(), operand: Operand::Stored(0) },
+        Verb::Filter { column: "id".into(), comparison: "ge".into(), operand: zero() },
         Verb::Group { key: "id".into(), aggregate: "count".into(), column: "s".into() },
         Verb::Merge { key: "id".into() },
+        Verb::Fill { column: None, operand: zero() },
         Verb::OneHot { column: "s".into() },
     ] {
         assert_survives(|| table.apply(&verb, Some(&ids)));
     }
-    assert_survives(|| table.project(&Projection::Values));
+    assert_survives(|| table.project(&Projection::Values, &[&table]));
 }

@@ -1,14 +1,16 @@
+mod decimal;
 mod images;
 mod memory;
+mod project;
 mod read;
 mod verbs;
 mod write;
 
 use std::io;
 
-use mnc_graph::Scale;
+use mnc_graph::{Projection, Scale};
 
-use crate::{Builder, Frame, Loaded};
+use crate::{Builder, Frame, Loaded, Refusal};
 
 /// Two decimals, and a range of -10000..=10000.
 const SCALE: Scale = Scale { places: 2, lowest: -1_000_000, highest: 1_000_000 };
@@ -38,8 +40,17 @@ fn kinds(frame: &Frame) -> Vec<&'static str> {
     frame.columns().iter().map(|column| column.kind().name()).collect()
 }
 
+/// What a flow reads, in a program that also reads the mask.
+fn stored(frame: &Frame, projection: Projection) -> Vec<i32> {
+    frame.project(&projection, &[frame]).unwrap().tensor.data().to_vec()
+}
+
+fn stored_column(frame: &Frame, name: &str) -> Vec<i32> {
+    stored(frame, Projection::Columns(vec![name.into()]))
+}
+
 #[track_caller]
-fn assert_refused<T>(result: Result<T, String>, words: &str) {
-    let message = result.err().expect("a refusal");
+fn assert_refused<T>(result: Result<T, impl Into<Refusal>>, words: &str) {
+    let message = result.err().expect("a refusal").into().in_full;
     assert!(message.contains(words), "{message}");
 }

@@ -1,8 +1,10 @@
 use std::io::{self, Read};
 
-use mnc_graph::{Projection, Scale};
+use mnc_graph::Projection;
 
-use super::{SCALE, assert_refused, frame, kinds, read_jsonl, shown, written};
+use super::{
+    SCALE, assert_refused, frame, kinds, read_jsonl, shown, stored, stored_column, written,
+};
 use crate::limits::MOST_TOKEN_BYTES;
 use crate::{Builder, Loaded};
 
@@ -30,61 +32,54 @@ fn leaves_become_columns_in_first_seen_order() {
 #[test]
 fn a_replaced_value_leaves_no_trace() {
     let text = r#"{"a":"x","a":1,"s":"old","s":"new","n":2.5,"n":null,"p.q":1,"p":{"q":2}}"#;
-    let frame = frame(text);
+    let Loaded { frame, notes } = read(text).unwrap();
+    assert_eq!(notes, ["4 value(s) replaced by a later one of the same name"]);
     assert_eq!(shown(&frame), "a,s,n,p.q | 1,new,,2");
     assert_eq!(kinds(&frame), ["int", "string", "absent", "int"]);
-    assert_eq!(frame.columns()[1].values(), [1]);
+    assert_eq!(stored_column(&frame, "s"), [1]);
 }
 
 #[test]
-fn a_column_takes_its_widest_type_before_it_is_clamped() {
-    let text = r#"{"a":true,"b":20000,"c":0.5,"d":20000} {"a":2,"b":1.005,"c":true,"d":false}
-        {"a":1e2,"b":-9223372036854775808,"c":9223372036854775808,"d":-9223372036854775808}"#;
+fn a_column_takes_its_widest_type_and_keeps_every_digit() {
+    let text = r#"{"a":true,"b":20000,"c":0.5,"d":18446744073709551615}
+        {"a":2,"b":1.005,"c":true,"d":false} {"a":1e2,"b":-1e-300,"c":9223372036854775809}"#;
     let Loaded { frame, notes } = read(text).unwrap();
     assert_eq!(kinds(&frame), ["double", "double", "double", "int"]);
-    let values = frame.project(&Projection::Values).unwrap();
-    let most = 1_000_000;
-    assert_eq!(values.data(), [100, most, 50, 20000, 200, 101, 100, 0, 10000, -most, most, -most]);
-    assert_eq!(notes[0], "1 value(s) rounded to 2 decimal place(s)");
-    assert!(notes[1].starts_with("4 value(s) clamped"), "{notes:?}");
+    let rows = "a,b,c,d | 1.00,20000.00,0.50,18446744073709551615 | 2.00,1.005,1.00,0 | \
+        100.00,-1e-300,9223372036854775809.00,";
+    assert_eq!((shown(&frame).as_str(), notes.len()), (rows, 0));
 }
 
 #[test]
-fn booleans_and_codes_ignore_the_range() {
-    let scale = Scale { places: 0, lowest: 5, highest: 6 };
-    let loaded = read_jsonl(&mut br#"{"b":true,"s":""}"#.as_slice(), scale).unwrap();
-    assert_eq!(loaded.frame.project(&Projection::Values).unwrap().data(), [1, 1]);
-    assert!(loaded.notes.is_empty());
+fn past_38_digits_decimals_are_cut_and_whole_numbers_refused() {
+    let (digits, zeros) = ("7".repeat(38), "0".repeat(30));
+    let loaded =
+        read(format!(r#"{{"a":0.00{digits}9,"b":{digits}.{zeros},"c":{digits}00}}"#)).unwrap();
+    assert_eq!(shown(&loaded.frame), format!("a,b,c | 0.00{digits},{digits}.00,{digits}e2"));
+    assert_eq!(loaded.notes, ["1 value(s) cut to 38 digits"]);
+    assert_refused(read(format!(r#"{{"a":{digits}1}}"#)), "more than 38 digits");
+    assert_refused(read(r#"{"a":1e-99999999999999999999}"#), "an exponent past");
 }
 
 #[test]
-fn a_value_in_range_but_outside_int32_is_refused() {
-    let scale = Scale { places: 2, lowest: i64::MIN, highest: i64::MAX };
-    for value in ["2147483648", "21474836.48"] {
-        let text = format!(r#"{{}} {{"a":1}} {{}} {{"a":{value}}}"#);
-        let result = read_jsonl(&mut text.as_bytes(), scale);
-        assert_refused(result, "document 3: the value of column 'a' does not fit int32");
+fn a_table_saved_by_columns_is_not_taken_for_a_row() {
+    let table = r#"{"a":{"0":1,"1":2},"b":{"0":[3],"1":null}}"#;
+    assert_refused(read(table), r#"to_json(orient="records")"#);
+    for (text, rows) in [
+        (&*format!("[{table}]"), 1),
+        (&table.repeat(2), 2),
+        (r#"{"a":{"0":1,"1":2},"b":3}"#, 1),
+        (r#"{"a":{"x":1,"1":2}}"#, 1),
+        (r#"{"a":[1,2]}"#, 1),
+    ] {
+        assert_eq!(frame(text).rows(), rows, "{text}");
     }
-}
-
-#[test]
-fn projections_agree_with_the_columns() {
-    let text = String::from_iter((0..150).map(|row| format!(r#"{{"k{}":{row}}}"#, row % 3)));
-    let project = |projection| frame(&text).project(&projection).unwrap();
-    let cells = || (0..150).flat_map(|row| (0..3).map(move |column| (row, row % 3 == column)));
-    let values = Vec::from_iter(cells().map(|(row, is_present)| row * i32::from(is_present)));
-    assert_eq!(project(Projection::Values).data(), values);
-    let present = Vec::from_iter(cells().map(|(_, is_present)| i32::from(is_present)));
-    assert_eq!(project(Projection::Present).data(), present);
-    assert_eq!(project(Projection::Shape).data(), [150, 3]);
-    assert_eq!(project(Projection::Missing).data(), [100; 3]);
-    assert_eq!(project(Projection::Columns(vec!["k1".into()])).data()[..5], [0, 1, 0, 0, 4]);
 }
 
 #[test]
 fn no_documents_make_an_empty_frame() {
     for (text, shape) in [("", [0, 0]), (" \n", [0, 0]), ("[ ]", [0, 0]), ("{}{}", [2, 0])] {
-        assert_eq!(frame(text).project(&Projection::Values).unwrap().shape(), shape);
+        assert_eq!(stored(&frame(text), Projection::Shape), shape);
     }
 }
 
@@ -109,7 +104,7 @@ fn untidy_files_read_like_the_tidy_one() {
         for loaded in [read(&bytes), read_jsonl(&mut Trickle(&bytes), SCALE)] {
             let frame = loaded.unwrap().frame;
             assert_eq!(shown(&frame), r#"a,é | -1.50,"😀""" | 20.00,"😀""""#);
-            assert_eq!(frame.columns()[1].values(), [1, 1]);
+            assert_eq!(stored_column(&frame, "é"), [1, 1]);
         }
     }
 }
@@ -119,13 +114,6 @@ fn pythons_non_finite_numbers_are_absent() {
     let loaded = read(r#"{"a":NaN,"b":1} {"a":Infinity,"b":-Infinity}"#).unwrap();
     assert_eq!(shown(&loaded.frame), "a,b | ,1 | ,");
     assert_eq!(loaded.notes, ["3 NaN or infinite value(s) read as absent"]);
-}
-
-#[test]
-fn numbers_in_quotes_are_strings_with_a_note() {
-    let loaded = read(r#"{"a":"1","b":"2.5"} {"a":"x","b":"7"}"#).unwrap();
-    assert_eq!(kinds(&loaded.frame), ["string", "string"]);
-    assert!(loaded.notes[0].starts_with("1 column(s), from 'b' on,"), "{:?}", loaded.notes);
 }
 
 #[test]

@@ -1,4 +1,7 @@
+use mnc_graph::{Operand, Projection, Verb};
+
 use super::{frame, written};
+use crate::Dictionary;
 
 const TREES: &str = r#"{"id":1,"kind":"oak","size":{"h":2.5},"ok":null}
     {"id":2000000,"kind":"a,\"b\"\n","ok":true}"#;
@@ -12,7 +15,21 @@ fn the_schema_counts_what_is_missing_and_clamped() {
         r#""dictionary":["","oak","a,\"b\"\n"]},"#,
         r#"{"name":"size.h","type":"double","missing":1},{"name":"ok","type":"bool","missing":1}]}"#
     );
-    assert_eq!(written(|out| frame(TREES).write_schema(out)), expected);
+    let schema = |projection| {
+        written(|out| frame(TREES).write_schema(&[&projection], Dictionary::Whole, out))
+    };
+    assert_eq!(schema(Projection::Values), expected);
+    assert_eq!(schema(Projection::Columns(vec!["id".into()])), expected);
+    assert_eq!(schema(Projection::Present), expected.replace(r#","clamped":1"#, ""));
+}
+
+#[test]
+fn a_schema_can_leave_out_the_strings_of_dropped_rows() {
+    let operand = Operand::Text("b".into());
+    let verb = Verb::Filter { column: "s".into(), comparison: "eq".into(), operand };
+    let kept = frame(r#"{"s":"a"} {"s":"b"} {"s":"c"}"#).apply(&verb, None).unwrap();
+    let schema = written(|out| kept.write_schema(&[], Dictionary::InUse, out));
+    assert!(schema.ends_with(r#""distinct":1,"dictionary":["",null,"b"]}]}"#), "{schema}");
 }
 
 #[test]
@@ -20,10 +37,10 @@ fn each_writer_decodes_the_cells() {
     let trees = frame(TREES);
     let records = concat!(
         r#"[{"id":1,"kind":"oak","size.h":2.50,"ok":null},"#,
-        r#"{"id":1000000,"kind":"a,\"b\"\n","size.h":null,"ok":true}]"#
+        r#"{"id":2000000,"kind":"a,\"b\"\n","size.h":null,"ok":true}]"#
     );
     assert_eq!(written(|out| trees.write_records(out)), records);
-    let csv = "id,kind,size.h,ok\n1,oak,2.50,\n1000000,\"a,\"\"b\"\"\n\",,true\n";
+    let csv = "id,kind,size.h,ok\n1,oak,2.50,\n2000000,\"a,\"\"b\"\"\n\",,true\n";
     assert_eq!(written(|out| trees.write_csv(out)), csv);
     let lines = written(|out| trees.write_jsonl(out));
     assert_eq!(lines.lines().next(), Some(r#"{"id":1,"kind":"oak","size.h":2.50}"#));

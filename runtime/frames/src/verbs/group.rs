@@ -3,8 +3,10 @@
 use hashbrown::HashMap;
 
 use super::choose;
-use crate::memory::{self, collected, exhausted, try_collected};
-use crate::{Column, Frame, Kind, quoted};
+use crate::cells::Cells;
+use crate::decimal::MOST_DIGITS;
+use crate::memory::{self, collected, exhausted};
+use crate::{Column, Decimal, Frame, Kind, Refusal, quoted};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Aggregate {
@@ -23,73 +25,75 @@ const AGGREGATES: [(&str, Aggregate); 5] = [
     ("max", Aggregate::Max),
 ];
 
-/// A frame has too few cells for a sum to leave int64.
 struct Group {
     first_row: u32,
     count: u32,
-    total: i64,
+    total: Decimal,
 }
 
 impl Group {
-    fn add(&mut self, value: i64, aggregate: Aggregate) {
+    /// Gives `None` if the sum cannot be held.
+    fn add(&mut self, value: Decimal, aggregate: Aggregate) -> Option<()> {
         self.total = match aggregate {
             _ if self.count == 0 => value,
+            Aggregate::Count => value,
             Aggregate::Min => self.total.min(value),
             Aggregate::Max => self.total.max(value),
-            _ => self.total + value,
+            Aggregate::Sum | Aggregate::Mean => self.total.plus(value)?,
         };
         self.count += 1;
+        Some(())
     }
 
-    fn result(&self, aggregate: Aggregate) -> i64 {
+    fn result(&self, aggregate: Aggregate, places: u32) -> Decimal {
         match aggregate {
-            Aggregate::Count => self.count.into(),
-            Aggregate::Mean => self.total / i64::from(self.count.max(1)),
-            _ => self.total,
+            Aggregate::Count => (self.count as i32).into(),
+            Aggregate::Mean => self.total.divided(self.count.max(1), places),
+            Aggregate::Sum | Aggregate::Min | Aggregate::Max => self.total,
         }
     }
 }
 
 impl Frame {
-    pub(super) fn group(&self, key: &str, word: &str, name: &str) -> Result<Frame, String> {
+    pub(super) fn group(&self, key: &str, word: &str, name: &str) -> Result<Frame, Refusal> {
         let (keys, column) = (self.column(key)?, self.column(name)?);
-        let aggregate = choose("aggregate", word, &AGGREGATES)?;
+        let (aggregate, places) = (choose("aggregate", word, &AGGREGATES)?, self.places());
         let kind = match (aggregate, column.kind) {
-            (Aggregate::Count, _) | (Aggregate::Sum | Aggregate::Mean, Kind::Bool) => Kind::Int,
+            (Aggregate::Count, _) => Kind::Int,
             (_, Kind::String) => {
-                return Err(format!(
+                return Err(Refusal::open(format!(
                     "column {} holds strings, which take only count",
                     quoted(name)
-                ));
+                )));
             }
-            (_, kind) => kind,
+            (Aggregate::Min | Aggregate::Max, kind) | (_, kind @ (Kind::Absent | Kind::Double)) => {
+                kind
+            }
+            (Aggregate::Mean, _) if places > 0 => Kind::Double,
+            (Aggregate::Sum | Aggregate::Mean, _) => Kind::Int,
         };
 
         let (mut groups, mut positions) = (Vec::new(), HashMap::new());
         for (row, key) in keys.cells() {
             positions.try_reserve(1).map_err(exhausted)?;
-            let position = *positions.entry(key).or_insert(groups.len() as u32);
-            if position as usize == groups.len() {
-                memory::push(&mut groups, Group { first_row: row, count: 0, total: 0 })?;
+            let position = *positions.entry(key).or_insert(groups.len() as u32) as usize;
+            if position == groups.len() {
+                memory::push(&mut groups, Group { first_row: row, count: 0, total: 0.into() })?;
             }
             if let Some(value) = column.cell(row as usize) {
-                groups[position as usize].add(value.into(), aggregate);
+                groups[position].add(value, aggregate).ok_or_else(|| {
+                    let fault = format!("a sum needs more than {MOST_DIGITS} digits");
+                    Refusal::new(format!("with {}, {fault}", column.place(row as usize)), fault)
+                })?;
             }
         }
 
-        let narrowed = |group: &Group| {
-            let (result, row) = (group.result(aggregate), group.first_row);
-            i32::try_from(result).map_err(|_| {
-                let name = quoted(name);
-                format!("the sum of {name} for the key of row {row} is {result}, outside int32")
-            })
-        };
         let rows = groups.len();
-        let values = try_collected(rows, groups.iter().map(narrowed))?;
+        let values = Cells::of(rows, groups.iter().map(|group| group.result(aggregate, places)))?;
         let present = collected(rows, groups.iter().map(|group| group.count > 0))?;
         let first_rows = collected(rows, groups.iter().map(|group| group.first_row))?;
         let columns = vec![
-            Column { clamped: 0, ..keys.at_rows(&first_rows)? },
+            keys.at_rows(&first_rows)?,
             Column::of_numbers(format!("{name}.{word}"), kind, values, present.into()),
         ];
         Ok(Frame { rows, columns, ..*self })

@@ -3,8 +3,9 @@
 use hashbrown::{HashMap, HashSet};
 use mnc_formats::reserve;
 
+use crate::column::entry;
 use crate::memory::{collected, exhausted, filled, try_collected};
-use crate::{Column, Frame, Kind, limits, quoted};
+use crate::{Column, Decimal, Frame, Kind, Refusal, limits, quoted};
 
 /// The rows of the second frame that have one key, as the head of a linked list.
 #[derive(Clone, Copy, Default)]
@@ -14,18 +15,21 @@ struct Matches {
 }
 
 impl Frame {
-    pub(super) fn merge(&self, other: &Frame, key: &str) -> Result<Frame, String> {
-        let left = self.column(key).map_err(|cause| format!("the first frame has {cause}"))?;
-        let right = other.column(key).map_err(|cause| format!("the second frame has {cause}"))?;
+    pub(super) fn merge(&self, other: &Frame, key: &str) -> Result<Frame, Refusal> {
+        let left = self.column(key).map_err(|cause| cause.after("the first frame has "))?;
+        let right = other.column(key).map_err(|cause| cause.after("the second frame has "))?;
         let added = Vec::from_iter(other.columns.iter().filter(|column| column.name != key));
         let names: HashSet<_> = self.columns.iter().map(Column::name).collect();
         if let Some(shared) = added.iter().find(|column| names.contains(column.name())) {
             let shared = quoted(&shared.name);
-            return Err(format!("both frames have the column {shared}; drop one with cols"));
+            return Err(Refusal::new(
+                format!("both frames have the column {shared}; drop one with cols"),
+                "the frames have a column besides the key in common",
+            ));
         }
 
-        let translate = translation(right, left, self.places)?;
-        let (mut by_key, mut next) = (HashMap::<i32, Matches>::new(), filled(other.rows, 0)?);
+        let translate = translation(right, left)?;
+        let (mut by_key, mut next) = (HashMap::<Decimal, Matches>::new(), filled(other.rows, 0)?);
         for row in (0..other.rows).rev() {
             if let Some(key) = right.cell(row).and_then(&translate) {
                 by_key.try_reserve(1).map_err(exhausted)?;
@@ -40,10 +44,9 @@ impl Frame {
         let rows = matched.iter().map(|(_, matches)| matches.count as usize).sum();
         let width = self.columns.len() + added.len();
         limits::check_size(rows, width).map_err(|excess| {
-            format!(
-                "{excess}; a value of {} that repeats in both frames gives every pair",
-                quoted(key)
-            )
+            let cause =
+                format!("a value of {} that repeats in both frames gives every pair", quoted(key));
+            Refusal::new(format!("{excess}; {cause}"), format!("the result is too large; {cause}"))
         })?;
         let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
         reserve(&mut left_rows, rows)?;
@@ -58,31 +61,26 @@ impl Frame {
 
         let lefts = self.columns.iter().map(|column| column.at_rows(&left_rows));
         let rights = added.iter().map(|column| column.at_rows(&right_rows));
-        let columns = lefts.chain(rights).map(|column| Ok(Column { clamped: 0, ..column? }));
-        Ok(Frame { rows, columns: try_collected(width, columns)?, ..*self })
+        Ok(Frame { rows, columns: try_collected(width, lefts.chain(rights))?, ..*self })
     }
 }
 
-type Translation = Box<dyn Fn(i32) -> Option<i32>>;
+type Translation = Box<dyn Fn(Decimal) -> Option<Decimal>>;
 
-/// Maps a stored value of one column to the one that means the same in another, if there is one.
-fn translation(from: &Column, to: &Column, places: u32) -> Result<Translation, String> {
-    let unit = 10_i32.pow(places);
+/// Maps a cell of one column to the one that means the same in another, if there is one.
+fn translation(from: &Column, to: &Column) -> Result<Translation, Refusal> {
     Ok(match (from.kind, to.kind) {
         (Kind::Absent, _) | (_, Kind::Absent) => Box::new(|_| None),
         (Kind::String, Kind::String) => {
             let codes = collected(from.distinct(), from.texts().map(|text| to.code(text)))?;
-            Box::new(move |code| codes[code as usize - 1])
+            Box::new(move |code| codes[entry(code)].map(Decimal::from))
         }
         (Kind::String, _) | (_, Kind::String) => {
             let (key, first, second) = (quoted(&to.name), to.kind.name(), from.kind.name());
-            return Err(format!(
+            return Err(Refusal::open(format!(
                 "the key {key} has type {first} in the first frame and {second} in the second"
-            ));
+            )));
         }
-        (Kind::Double, Kind::Double) => Box::new(Some),
-        (Kind::Double, _) => Box::new(move |scaled| (scaled % unit == 0).then_some(scaled / unit)),
-        (_, Kind::Double) => Box::new(move |whole| whole.checked_mul(unit)),
         _ => Box::new(Some),
     })
 }

@@ -1,18 +1,21 @@
 //! Derives one frame from others, in time that grows with the cells read and written.
 
+mod cast;
+mod fill;
 mod filter;
 mod group;
 mod merge;
 mod onehot;
 
 use hashbrown::HashMap;
-use mnc_graph::Verb;
+use mnc_graph::{Operand, Verb};
 
-use crate::{Frame, limits, quoted};
+use crate::spelling::Spelling;
+use crate::{Column, Decimal, Frame, Kind, Refusal, limits, quoted};
 
 impl Frame {
     /// `other` is the second frame of a `merge`.
-    pub fn apply(&self, verb: &Verb, other: Option<&Frame>) -> Result<Frame, String> {
+    pub fn apply(&self, verb: &Verb, other: Option<&Frame>) -> Result<Frame, Refusal> {
         let (name, derived) = match verb {
             Verb::Filter { column, comparison, operand } => {
                 ("filter", self.filter(column, comparison, operand))
@@ -20,14 +23,17 @@ impl Frame {
             Verb::Columns(names) => ("cols", self.cols(names)),
             Verb::Group { key, aggregate, column } => ("group", self.group(key, aggregate, column)),
             Verb::Merge { key } => {
-                ("merge", self.merge(other.ok_or("merge needs two frames")?, key))
+                let other = other.ok_or_else(|| Refusal::open("merge needs two frames".into()))?;
+                ("merge", self.merge(other, key))
             }
             Verb::OneHot { column } => ("onehot", self.onehot(column)),
+            Verb::Fill { column, operand } => ("fill", self.fill(column.as_deref(), operand)),
+            Verb::Cast { column, target } => ("cast", self.cast(column, target)),
         };
-        derived.map_err(|cause| format!("{name}: {cause}"))
+        derived.map_err(|cause| cause.after(&format!("{name}: ")))
     }
 
-    pub(crate) fn cols(&self, names: &[String]) -> Result<Frame, String> {
+    pub(crate) fn cols(&self, names: &[String]) -> Result<Frame, Refusal> {
         limits::check_size(self.rows, names.len())?;
         // Reversed, so that the first column of a name is the one kept.
         let by_name: HashMap<_, _> =
@@ -40,10 +46,62 @@ impl Frame {
     }
 }
 
+impl Column {
+    fn holds_no_strings(&self) -> Refusal {
+        let (name, kind) = (quoted(&self.name), self.kind.name());
+        Refusal::open(format!("column {name} has type {kind}, not string"))
+    }
+}
+
+/// The value of an operand.
+#[derive(Clone, Copy)]
+enum Literal<'a> {
+    Number(Kind, Decimal),
+    Text(&'a str),
+}
+
+impl<'a> Literal<'a> {
+    fn of(operand: &'a Operand) -> Result<Self, Refusal> {
+        Ok(match operand {
+            Operand::Text(text) => Literal::Text(text),
+            Operand::Boolean(truth) => Literal::Number(Kind::Bool, i32::from(*truth).into()),
+            Operand::Number(text) => {
+                let spelling = Spelling::of(text.as_bytes());
+                let spelling = spelling.ok_or_else(|| format!("{} is no number", quoted(text)));
+                let number = spelling.and_then(|it| it.number()).map_err(Refusal::open)?;
+                Literal::Number(number.kind, number.value)
+            }
+        })
+    }
+
+    fn suits(self, column: &Column) -> bool {
+        let is_text = matches!(self, Literal::Text(_));
+        column.kind == Kind::Absent || is_text == (column.kind == Kind::String)
+    }
+
+    /// Refuses it unless it suits the column, which the program has named.
+    fn for_column(self, column: &Column) -> Result<Self, Refusal> {
+        if self.suits(column) {
+            return Ok(self);
+        }
+        let (name, kind) = (quoted(&column.name), column.kind.name());
+        Err(Refusal::open(match self {
+            Literal::Text(text) => {
+                format!("column {name} has type {kind}, but {} is a string", quoted(text))
+            }
+            Literal::Number(..) => {
+                format!(
+                    "column {name} holds strings, so give a quoted string, or cast it to numbers"
+                )
+            }
+        }))
+    }
+}
+
 /// Looks up a word that an argument has to be one of.
-fn choose<T: Copy>(what: &str, word: &str, choices: &[(&str, T)]) -> Result<T, String> {
+fn choose<T: Copy>(what: &str, word: &str, choices: &[(&str, T)]) -> Result<T, Refusal> {
     choices.iter().find(|(name, _)| *name == word).map(|&(_, choice)| choice).ok_or_else(|| {
         let names = Vec::from_iter(choices.iter().map(|&(name, _)| name)).join(", ");
-        format!("unknown {what} {}; use one of {names}", quoted(word))
+        Refusal::open(format!("unknown {what} {}; use one of {names}", quoted(word)))
     })
 }

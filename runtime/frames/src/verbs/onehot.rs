@@ -4,19 +4,22 @@ use hashbrown::HashSet;
 
 use crate::limits::{self, MOST_CATEGORIES};
 use crate::memory::{collected, try_collected};
-use crate::{Column, Frame, Kind, quoted};
+use crate::{Column, Frame, Kind, Refusal, quoted};
 
 impl Frame {
-    pub(super) fn onehot(&self, name: &str) -> Result<Frame, String> {
+    pub(super) fn onehot(&self, name: &str) -> Result<Frame, Refusal> {
         let position = self.position(name)?;
         let source = &self.columns[position];
         let (shown, distinct) = (quoted(name), source.distinct());
         if source.kind != Kind::String {
-            return Err(format!("column {shown} has type {}, not string", source.kind.name()));
+            return Err(source.holds_no_strings());
         }
         if distinct > MOST_CATEGORIES {
-            return Err(format!(
-                "column {shown} has {distinct} distinct strings, and the limit is {MOST_CATEGORIES}"
+            return Err(Refusal::new(
+                format!(
+                    "column {shown} has {distinct} distinct strings, and the limit is {MOST_CATEGORIES}"
+                ),
+                format!("column {shown} has more than {MOST_CATEGORIES} distinct strings"),
             ));
         }
         let width = self.columns.len() - 1 + distinct;
@@ -25,15 +28,15 @@ impl Frame {
         let names = Vec::from_iter(source.texts().map(|text| format!("{name}.{text}")));
         let taken: HashSet<_> = self.columns.iter().map(Column::name).collect();
         if let Some(clash) = names.iter().find(|name| taken.contains(name.as_str())) {
-            return Err(format!(
-                "the frame already has a column {}; drop it with cols",
-                quoted(clash)
+            return Err(Refusal::new(
+                format!("the frame already has a column {}; drop it with cols", quoted(clash)),
+                "the frame already has a column of an indicator's name",
             ));
         }
-        let indicators = names.into_iter().zip(1..).map(|(name, code)| {
-            let values = source.values.iter().map(|&value| i32::from(value == code));
+        let indicators = names.into_iter().zip(1_i32..).map(|(name, code)| {
+            let values = (0..self.rows).map(|row| i32::from(source.values.get(row) == code.into()));
             let values = collected(self.rows, values)?;
-            Ok(Column::of_numbers(name, Kind::Int, values, source.present.clone()))
+            Ok(Column::of_numbers(name, Kind::Raw, values.into(), source.present.clone()))
         });
         let [before, after] = [&self.columns[..position], &self.columns[position + 1..]]
             .map(|kept| kept.iter().cloned().map(Ok));
