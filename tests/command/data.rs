@@ -35,12 +35,13 @@ fn safetensors(shape: &str, floats: &[f32]) -> Vec<u8> {
 fn every_target_writes_the_same_files_and_they_read_back() {
     let program = format!(
         r#"in::x = [[72, 105], [-3, 300]];
-        in::bytes = [72, 105, 300];
+        in::bytes = [72, 105, 255];
+        in::pixels = [[72, 105], [0, 255]];
         in::ids = tokens("doc.txt", "v.mnv");
         frame::t = jsonl("docs.jsonl");
         {COPY}
         out::y = csv("y.npy");
-        out::y = image("y.png");
+        out::pixels = image("y.png");
         out::y = dqt("y.dqt", "a.y");
         out::bytes = dqt("y.dqt", "a.bytes");
         out::bytes = text("y.txt");
@@ -67,8 +68,6 @@ fn every_target_writes_the_same_files_and_they_read_back() {
         printed,
         &[
             "note: in 'ids': created the vocabulary v.mnv, of 4 word(s)",
-            "note: out::y: 2 value(s) clamped",
-            "note: out::bytes: 1 value(s) clamped",
             "note: dqt 'y.dqt': 2 tensor(s)",
         ],
     );
@@ -84,6 +83,16 @@ fn every_target_writes_the_same_files_and_they_read_back() {
     assert_eq!(read_back(folder, 1, r#"dqt("y.dqt", "a.y")"#), "[[0.7,1.0],[0.0,3.0]]");
     assert_says(&folder.run("mnc inspect y.dqt").succeeds(), &["a.bytes", "a.y", "[2x2]"]);
     assert_says(&folder.run("mnc inspect v.mnv").succeeds(), &["4 word(s)", "'not'"]);
+}
+
+#[test]
+fn a_value_that_is_no_byte_is_not_written_as_one() {
+    for (value, format, path) in [("[72, 300]", "text", "x.txt"), ("[[7, -1]]", "image", "x.png")] {
+        let program = format!("in::x = {value}; out::x = {format}(\"{path}\");");
+        let folder = Folder::with_program(0, &program);
+        folder.run_on("interp", "", "").fails(1, "at element 1 is outside 0..255");
+        assert!(!folder.path(path).exists());
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The JSON object that supplies inputs, and the reply that reports outputs.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Read, Write};
 
 use encoding_rs_io::DecodeReaderBytes;
 use mnc_graph::{Scale, Tensor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::decimal::{self, Encoder, Real};
@@ -18,7 +20,7 @@ pub fn read_text(source: &mut dyn Read) -> io::Result<String> {
     io::read_to_string(DecodeReaderBytes::new(source))
 }
 
-/// The members of a request. Of two with one name, the last is kept.
+/// The members of a request.
 pub struct Request<'a>(BTreeMap<String, &'a RawValue>);
 
 /// Still text, so that its numbers never pass through a binary float.
@@ -27,7 +29,7 @@ pub struct Value<'a>(&'a RawValue);
 
 impl<'a> Request<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
-        serde_json::from_str(text).map(Request).map_err(|error| {
+        serde_json::from_str(text).map_err(|error| {
             let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
             let found = line.as_bytes().get(error.column().saturating_sub(1)..);
             let found = found.filter(|found| error.is_syntax() && !found.is_empty());
@@ -38,6 +40,34 @@ impl<'a> Request<'a> {
 
     pub fn members(&self) -> impl Iterator<Item = (&str, Value<'a>)> {
         self.0.iter().map(|(name, &value)| (name.as_str(), Value(value)))
+    }
+}
+
+impl<'a> Deserialize<'a> for Request<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Request(BTreeMap::new()))
+    }
+}
+
+/// A plain map would drop one of two values with the same name.
+impl<'a> Visitor<'a> for Request<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(name) = members.next_key::<String>()? {
+            if self.0.contains_key(&name) {
+                return Err(A::Error::custom(format!(
+                    "{} is given twice",
+                    quoted(name.as_bytes())
+                )));
+            }
+            self.0.insert(name, members.next_value()?);
+        }
+        Ok(self)
     }
 }
 

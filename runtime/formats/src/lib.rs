@@ -5,6 +5,7 @@
 pub mod csv;
 pub mod decimal;
 mod files;
+pub mod index;
 pub mod json;
 mod number;
 #[cfg(test)]

@@ -30,10 +30,10 @@ impl Mark {
 pub enum Number {
     /// It holds no mark.
     Whole(Real),
-    /// Its spelling tells which mark is decimal: `1,5`, `1.234,5`, `1,234,567`.
+    /// Its spelling tells which mark is decimal: `1,5`, `0,125`, `1.234,5`, `1,234,567`.
     Shows(Mark, Real),
-    /// One mark stands before three digits. Some such numbers, like `0,125`, cannot be grouped.
-    Ambiguous { mark: Mark, as_fraction: Real, can_group: bool },
+    /// Its one mark may as well group thousands: `1,234`.
+    Ambiguous { mark: Mark, as_fraction: Real },
 }
 
 impl Number {
@@ -60,8 +60,8 @@ impl Number {
         let real = real.times_ten_to(exponent(rest)?);
         let as_fraction = real.times_ten_to(-(trailing as i64));
         match trailing {
-            GROUP_DIGITS if !is_grouped && rest.is_empty() => {
-                Some(Number::Ambiguous { mark: last_mark, as_fraction, can_group })
+            GROUP_DIGITS if can_group && !is_grouped && rest.is_empty() => {
+                Some(Number::Ambiguous { mark: last_mark, as_fraction })
             }
             _ if is_grouped && last_mark == first_mark => {
                 (trailing == GROUP_DIGITS).then_some(Number::Shows(last_mark.other(), real))
@@ -78,9 +78,9 @@ impl Number {
         match self {
             Number::Whole(real) => Some(real),
             Number::Shows(mark, real) => (mark == decimal).then_some(real),
-            Number::Ambiguous { mark, as_fraction, .. } if mark == decimal => Some(as_fraction),
-            Number::Ambiguous { as_fraction, can_group, .. } => {
-                can_group.then(|| as_fraction.times_ten_to(GROUP_DIGITS as i64))
+            Number::Ambiguous { mark, as_fraction } if mark == decimal => Some(as_fraction),
+            Number::Ambiguous { as_fraction, .. } => {
+                Some(as_fraction.times_ten_to(GROUP_DIGITS as i64))
             }
         }
     }

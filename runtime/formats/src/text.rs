@@ -26,20 +26,24 @@ pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
     }
 }
 
-/// Gives the note of [`bytes`].
-pub fn write(tensor: &Tensor, out: &mut dyn Write) -> io::Result<Option<String>> {
+pub fn write(tensor: &Tensor, out: &mut dyn Write) -> io::Result<()> {
     let shape = tensor.shape();
     if shape.len() > 1 {
         let (rank, shape) = (shape.len(), Shown(shape));
         return Err(io::Error::other(format!("text expects rank <= 1, got rank {rank} {shape}")));
     }
-    let (bytes, note) = bytes(tensor);
-    out.write_all(&bytes).map(|()| note)
+    out.write_all(&bytes(tensor)?)
 }
 
-/// Clamps each value to a byte, and counts those that change in a note.
-pub fn bytes(tensor: &Tensor) -> (Vec<u8>, Option<String>) {
-    let clamped = tensor.data().iter().filter(|&&value| u8::try_from(value).is_err()).count();
-    let bytes = tensor.data().iter().map(|&value| value.clamp(0, 255) as u8).collect();
-    (bytes, (clamped > 0).then(|| format!("{clamped} value(s) clamped to 0..255")))
+/// Refuses a value that is no byte.
+pub fn bytes(tensor: &Tensor) -> io::Result<Vec<u8>> {
+    let values = tensor.data();
+    if let Some(position) = values.iter().position(|&value| u8::try_from(value).is_err()) {
+        return Err(io::Error::other(format!(
+            "the stored integer {} at element {position} is outside 0..255; \
+             scale the values, or limit them with {{lo: 0, hi: 255}} clip",
+            values[position]
+        )));
+    }
+    Ok(values.iter().map(|&value| value as u8).collect())
 }

@@ -91,7 +91,10 @@ impl<'a> Answer<'a> {
             }
             (None, Format::Jsonl, Value::Table(table)) => table.write(Form::Jsonl, out)?,
             (None, _, Value::Table(table)) => table.write(Form::Csv, out)?,
-            (None, Format::Text, Value::Tensor(tensor)) => text::write(tensor, out)?,
+            (None, Format::Text, Value::Tensor(tensor)) => {
+                text::write(tensor, out)?;
+                None
+            }
             (None, _, Value::Tensor(tensor)) => {
                 csv::Table::of(tensor).map_err(io::Error::other)?.write(places, out)?;
                 None

@@ -1,17 +1,22 @@
 //! Reads and writes PNG, JPEG and BMP images as tensors of 8-bit samples, rows first and channels
-//! last. Applies no colour profile and no rotation, and never opens a file.
+//! last. Applies no colour profile, and never opens a file.
 
+mod jpeg;
 #[cfg(test)]
 mod tests;
+mod upright;
 
 use std::hint::black_box;
 use std::io::{self, Cursor, Read, Write};
 
 use image::codecs::{bmp::BmpEncoder, jpeg::JpegEncoder, png::PngEncoder};
+use image::metadata::Orientation;
 use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 use mnc_formats::{Loaded, Rewindable, read_all, reserve, text, unreadable};
 use mnc_graph::{ImageKind, Tensor};
 use mnc_ops::shape::Shown;
+
+use upright::Upright;
 
 const MOST_SAMPLES: u64 = 1 << 30;
 const JPEG_QUALITY: u8 = 90;
@@ -24,12 +29,9 @@ pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
     let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
     let format = format.ok_or("it is not a PNG, JPEG or BMP image")?;
     source.read_to_end(&mut bytes).map_err(unreadable)?;
-    if format == ImageFormat::Jpeg && !has_jpeg_end(&bytes) {
-        return Err("the image is damaged: the JPEG is cut short".to_owned());
-    }
     let damaged = |error| format!("the image is damaged: {error}");
     let decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder();
-    let decoder = decoder.map_err(damaged)?;
+    let mut decoder = decoder.map_err(damaged)?;
     let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
     let (channels, count) = (colour.channel_count(), decoder.total_bytes());
     if colour.bytes_per_pixel() != channels {
@@ -40,7 +42,10 @@ pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
             "{width} x {height} pixels pass the limit of {MOST_SAMPLES} samples in an image"
         ));
     }
-    let count = count as usize;
+    if format == ImageFormat::Jpeg {
+        jpeg::check_complete(&bytes).map_err(|fault| format!("the image is damaged: {fault}"))?;
+    }
+    let (count, orientation) = (count as usize, decoder.orientation().map_err(damaged)?);
     let no_room = |_| format!("out of memory for an image of {width} x {height} pixels");
     let (mut samples, mut data) = (Vec::new(), Vec::new());
     reserve(&mut samples, count).map_err(no_room)?;
@@ -50,29 +55,22 @@ pub fn read(source: &mut dyn Rewindable) -> Result<Loaded, String> {
     samples.resize(count, 0);
     decoder.read_image(&mut samples).map_err(damaged)?;
     reserve(&mut data, count).map_err(no_room)?;
-    data.extend(samples.into_iter().map(i32::from));
-    let shape = [height.into(), width.into(), channels.into()];
-    Loaded::new(&shape[..if channels == 1 { 2 } else { 3 }], data, Vec::new())
-}
-
-/// The decoder would fill the missing rows of a truncated JPEG with grey. The segments before the
-/// scan are stepped over, since a thumbnail among them has an end marker of its own.
-fn has_jpeg_end(bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xDA;
-    let mut rest = &bytes[2..];
-    loop {
-        let step = match *rest {
-            [0xFF, START_OF_SCAN, ..] => return rest.windows(2).any(|pair| pair == [0xFF, 0xD9]),
-            [0xFF, 0xC0..=0xFE, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
-            _ => 1,
-        };
-        let Some(after) = rest.get(step..) else { return false };
-        rest = after;
+    let upright = Upright::of(orientation, height as usize, width as usize);
+    let (channels, mut notes) = (usize::from(channels), Vec::new());
+    if orientation == Orientation::NoTransforms {
+        data.extend(samples.into_iter().map(i32::from));
+    } else {
+        notes.push("turned upright, as its EXIF orientation says".to_owned());
+        for row in 0..upright.height {
+            let starts = (0..upright.width).map(|column| upright.source(row, column) * channels);
+            data.extend(starts.flat_map(|at| &samples[at..at + channels]).copied().map(i32::from));
+        }
     }
+    let shape = [upright.height, upright.width, channels].map(|length| length as i64);
+    Loaded::new(&shape[..if channels == 1 { 2 } else { 3 }], data, notes)
 }
 
-/// Gives notes.
-pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Result<Vec<String>> {
+pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Result<()> {
     let (height, width, mut colour) = match *tensor.shape() {
         [height @ (1..), width @ (1..)] => (height, width, ExtendedColorType::L8),
         [height @ (1..), width @ (1..), 3] => (height, width, ExtendedColorType::Rgb8),
@@ -83,13 +81,14 @@ pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Resul
             return Err(io::Error::other(reason));
         }
     };
-    let (mut samples, note) = text::bytes(tensor);
-    let mut notes = Vec::from_iter(note);
+    let mut samples = text::bytes(tensor)?;
     if (kind, colour) == (ImageKind::Jpeg, ExtendedColorType::Rgba8) {
+        if samples.chunks(4).any(|pixel| pixel[3] != u8::MAX) {
+            return Err(io::Error::other("a JPEG cannot hold transparency; write a .png"));
+        }
         let mut is_colour = [true, true, true, false].into_iter().cycle();
         samples.retain(|_| is_colour.next() == Some(true));
         colour = ExtendedColorType::Rgb8;
-        notes.push("the alpha channel was dropped, since JPEG has none".to_owned());
     }
     let (width, height, mut out) = (width as u32, height as u32, out);
     match kind {
@@ -98,6 +97,5 @@ pub fn write(tensor: &Tensor, kind: ImageKind, out: &mut dyn Write) -> io::Resul
         ImageKind::Jpeg => JpegEncoder::new_with_quality(out, JPEG_QUALITY)
             .write_image(&samples, width, height, colour),
     }
-    .map_err(io::Error::other)?;
-    Ok(notes)
+    .map_err(io::Error::other)
 }

@@ -1,7 +1,8 @@
 //! Turns the values of one column into real numbers.
 
+use half::f16;
 use mnc_formats::decimal::Real;
-use parquet::basic::{ConvertedType, Type};
+use parquet::basic::ConvertedType;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::Result;
@@ -9,14 +10,6 @@ use parquet::schema::types::ColumnDescriptor;
 
 /// A number, or words for what stands in its place.
 pub type Cell = std::result::Result<Real, &'static str>;
-
-pub fn is_numeric(column: &ColumnDescriptor) -> bool {
-    let is_bytes = matches!(
-        column.physical_type(),
-        Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY | Type::INT96
-    );
-    !is_bytes || column.converted_type() == ConvertedType::DECIMAL
-}
 
 /// Reads at most `rows` more cells.
 pub fn cells(
@@ -48,7 +41,12 @@ pub fn cells(
             batch(reader, rows, |value| wide(value.data()))
         }
         ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-            batch(reader, rows, |value| wide(value.data()))
+            batch(reader, rows, |value| match *value.data() {
+                [low, high] if kind != DECIMAL => {
+                    finite(Real::from_f32(f16::from_le_bytes([low, high]).to_f32()))
+                }
+                ref bytes => wide(bytes),
+            })
         }
         ColumnReader::Int96ColumnReader(_) => Ok(vec![Err("not a number"); rows]),
     }

@@ -7,13 +7,12 @@ use mnc_formats::decimal::Encoder;
 use mnc_formats::{Loaded, Rewindable, quoted, read_all, reserve};
 use mnc_graph::Scale;
 use mnc_ops::shape::MAX_ELEMENTS;
-use parquet::basic::{ConvertedType, LogicalType};
 use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
+use parquet::file::metadata::ParquetMetaDataReader;
 
-use crate::pages::CheckedPages;
+use crate::pages::Pages;
+use crate::schema::{self, Column, Role};
 use crate::{MAGIC, column, guard, nesting};
 
 /// Memory grows by a batch, so a row count that the pages do not bear out costs nothing.
@@ -30,19 +29,17 @@ pub fn read(source: &mut dyn Rewindable, scale: Scale) -> Result<Loaded, String>
         let most = nesting::MOST_LEVELS;
         return Err(format!("its columns nest deeper than {most} levels; flatten them"));
     }
-    guard::refusing_panics(|| {
-        read_table(&SerializedFileReader::new(Bytes::from(bytes)).map_err(unreadable)?, scale)
-    })
+    guard::refusing_panics(|| read_table(&Bytes::from(bytes), scale))
 }
 
 fn unreadable(error: ParquetError) -> String {
     format!("the Parquet file is damaged, or uses what mnc does not read: {error}")
 }
 
-fn read_table(file: &dyn FileReader, scale: Scale) -> Result<Loaded, String> {
-    let (metadata, mut notes) = (file.metadata(), Vec::new());
+fn read_table(file: &Bytes, scale: Scale) -> Result<Loaded, String> {
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(file).map_err(unreadable)?;
     let schema = metadata.file_metadata().schema_descr();
-    let numeric = numeric_columns(schema, &mut notes)?;
+    let (numeric, mut notes) = numeric_columns(schema::columns(metadata.file_metadata()))?;
     let (width, height) = (numeric.len(), metadata.file_metadata().num_rows());
     let mut heights = metadata.row_groups().iter().map(|group| u64::try_from(group.num_rows()));
     let total = heights.try_fold(0_i64, |total, rows| total.checked_add_unsigned(rows.ok()?));
@@ -53,23 +50,21 @@ fn read_table(file: &dyn FileReader, scale: Scale) -> Result<Loaded, String> {
         return Err(format!("{height} rows of {width} pass the limit of {MAX_ELEMENTS} elements"));
     }
     let (mut data, mut encoder) = (Vec::new(), Encoder::new(scale));
-    for position in 0..file.num_row_groups() {
-        let group = file.get_row_group(position).map_err(unreadable)?;
-        let readers = numeric.iter().map(|&column| {
-            let pages = group.get_column_page_reader(column);
-            pages.map(|pages| {
-                get_column_reader(schema.column(column), Box::new(CheckedPages(pages)))
-            })
+    for group in metadata.row_groups() {
+        let rows = group.num_rows() as usize;
+        let readers = numeric.iter().map(|&Column { leaf, .. }| {
+            let pages = Pages::of(file, group.column(leaf), rows);
+            pages.map(|pages| get_column_reader(schema.column(leaf), Box::new(pages)))
         });
         let mut readers = readers.collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
-        let rows = group.metadata().num_rows() as usize;
         for done in (0..rows).step_by(BATCH_ROWS) {
             let (start, count) = (data.len(), BATCH_ROWS.min(rows - done));
             reserve(&mut data, count * width)?;
             data.resize(start + count * width, 0);
             for (offset, reader) in readers.iter_mut().enumerate() {
-                let column = &schema.columns()[numeric[offset]];
-                let cells = column::cells(reader, column, count).map_err(unreadable)?;
+                let column = &numeric[offset];
+                let cells = column::cells(reader, &schema.columns()[column.leaf], count);
+                let cells = cells.map_err(unreadable)?;
                 if cells.len() != count {
                     let name = name(column);
                     return Err(format!(
@@ -91,47 +86,29 @@ fn read_table(file: &dyn FileReader, scale: Scale) -> Result<Loaded, String> {
     Loaded::new(&[height, width as i64], data, notes)
 }
 
-fn name(column: &ColumnDescriptor) -> String {
-    quoted(column.path().parts()[0].as_bytes())
+fn name(column: &Column) -> String {
+    quoted(column.name.as_bytes())
 }
 
-/// Some writers, DuckDB among them, give only the older annotation.
-fn is_temporal(column: &ColumnDescriptor) -> bool {
-    use ConvertedType::{DATE, TIME_MICROS, TIME_MILLIS, TIMESTAMP_MICROS, TIMESTAMP_MILLIS};
-    [DATE, TIME_MILLIS, TIME_MICROS, TIMESTAMP_MILLIS, TIMESTAMP_MICROS]
-        .contains(&column.converted_type())
-        || matches!(
-            column.logical_type_ref(),
-            Some(LogicalType::Time(_) | LogicalType::Timestamp(_))
-        )
-}
-
-fn numeric_columns(
-    schema: &SchemaDescriptor,
-    notes: &mut Vec<String>,
-) -> Result<Vec<usize>, String> {
-    let (mut numeric, mut skipped) = (Vec::new(), Vec::new());
-    for (position, column) in schema.columns().iter().enumerate() {
-        if column.path().parts().len() > 1 || column.max_rep_level() > 0 {
-            return Err(format!("the column {} is nested or repeated; flatten it", name(column)));
+/// The columns that make the tensor, and notes on them and on the others.
+fn numeric_columns(mut columns: Vec<Column>) -> Result<(Vec<Column>, Vec<String>), String> {
+    let with = |role| columns.iter().filter(move |column| column.role == role);
+    let skipped = |role, what: &str| {
+        let (count, mut names) = (with(role).count(), Vec::from_iter(with(role).map(name)));
+        if count > MOST_LISTED {
+            names.splice(MOST_LISTED.., ["...".to_owned()]);
         }
-        if !column::is_numeric(column) {
-            skipped.push(name(column));
-            continue;
-        }
-        numeric.push(position);
-        if is_temporal(column) {
-            notes.push(format!("the dates or times of {} read as plain counts", name(column)));
-        }
+        (count > 0).then(|| format!("{count} {what} column(s) skipped: {}", names.join(", ")))
+    };
+    let as_counts = |column| format!("the dates or times of {} read as plain counts", name(column));
+    let mut notes = Vec::from_iter(with(Role::Times).map(as_counts));
+    notes.extend(
+        skipped(Role::Index, "index").into_iter().chain(skipped(Role::Other, "non-numeric")),
+    );
+    columns.retain(|column| matches!(column.role, Role::Numbers | Role::Times));
+    if columns.is_empty() {
+        notes.insert(0, "it has no column of numbers".to_owned());
+        return Err(notes.join("; "));
     }
-    let count = skipped.len();
-    if count > MOST_LISTED {
-        skipped.splice(MOST_LISTED.., ["...".to_owned()]);
-    }
-    let skipped = skipped.join(", ");
-    if numeric.is_empty() {
-        return Err(format!("none of its {count} column(s) is numeric: {skipped}"));
-    }
-    notes.extend((count > 0).then(|| format!("{count} non-numeric column(s) skipped: {skipped}")));
-    Ok(numeric)
+    Ok((columns, notes))
 }

@@ -8,7 +8,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 
 /// Two decimals, and a range of -1000..=1000.
 const SCALE: Scale = Scale { places: 2, lowest: -100_000, highest: 100_000 };
-const WRITERS: [&str; 5] = ["pyarrow", "polars", "duckdb", "v2_gzip", "v2_lz4"];
+const WRITERS: [&str; 7] =
+    ["pyarrow", "polars", "duckdb", "v2_gzip", "v2_lz4", "brotli", "v2_brotli"];
 
 /// `tests/oracles/parquet_files.py` writes these.
 fn golden(name: &str) -> Vec<u8> {
@@ -45,6 +46,29 @@ fn every_writers_file_gives_the_same_tensor() {
         ];
         assert_eq!(notes, wanted, "{writer}");
     }
+}
+
+#[test]
+fn nested_columns_are_skipped_and_half_floats_and_durations_read() {
+    for writer in ["mixed_pyarrow", "mixed_polars"] {
+        let scale = Scale { places: 5, lowest: i64::MIN, highest: i64::MAX };
+        let Loaded { tensor, notes } =
+            crate::read(&mut Cursor::new(golden(writer)), scale).unwrap();
+        let rows = [[129_688, 300_000, 700_000], [-3_325_000, 500_000, 800_000]];
+        assert_eq!((tensor.shape(), tensor.data()), (&[2, 3][..], rows.as_flattened()), "{writer}");
+        let wanted = [
+            "the dates or times of 'wait' read as plain counts",
+            "4 non-numeric column(s) skipped: 'tags', 'point', 'counts', 'nothing'",
+        ];
+        assert_eq!(notes[..2], wanted, "{writer}");
+    }
+}
+
+#[test]
+fn an_index_is_left_out_whether_or_not_it_has_a_name() {
+    let Loaded { tensor, notes } = read(&golden("index")).unwrap();
+    assert_eq!((tensor.shape(), tensor.data()), (&[2, 1][..], &[150, 300][..]));
+    assert_eq!(notes, ["2 index column(s) skipped: 'id', '__index_level_1__'"]);
 }
 
 #[test]
@@ -123,7 +147,7 @@ fn a_schema_is_refused_before_its_depth_overflows_the_stack() {
         .concat();
         read(&[&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat())
     };
-    assert_eq!(nested(62).unwrap_err(), "the column 'g' is nested or repeated; flatten it");
+    assert!(nested(62).unwrap_err().ends_with("1 non-numeric column(s) skipped: 'g'"));
     for groups in [63, 200_000] {
         assert!(nested(groups).unwrap_err().contains("deeper than 64 levels"));
     }

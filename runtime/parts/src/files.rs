@@ -13,7 +13,7 @@ pub fn read_image(mut reading: Reading) -> Result<Loaded, String> {
 
 pub fn write_image(writing: &Writing, out: &mut dyn Write) -> io::Result<Vec<String>> {
     let kind = ImageKind::of(writing.path).ok_or_else(|| io::Error::other(ImageKind::RULE))?;
-    mnc_image::write(writing.tensor()?, kind, out)
+    mnc_image::write(writing.tensor()?, kind, out).map(|()| Vec::new())
 }
 
 pub fn read_parquet(mut reading: Reading) -> Result<Loaded, String> {

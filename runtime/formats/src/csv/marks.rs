@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::rows::Row;
 use crate::decimal::Real;
-use crate::number::{GROUP_DIGITS, Mark, Number};
+use crate::number::{Mark, Number};
 
 /// What the cells read so far say about the decimal mark, each with the first cell to say it.
 #[derive(Default)]
@@ -17,19 +17,19 @@ pub struct Marks {
 #[derive(Clone, Copy)]
 pub struct Settled {
     pub byte: u8,
-    /// While the mark is a guess, any other number of decimals would decide it.
-    pub only_with_places: Option<usize>,
+    /// While the mark is a guess, a number in which it cannot group digits would decide it.
+    pub is_guess: bool,
 }
 
 impl Marks {
     pub fn settled(&self) -> Option<Settled> {
-        let (mark, only_with_places) = match (&self.decided, &self.guessed) {
-            (Some((mark, _)), _) => (*mark, None),
-            (None, [Some(_), _]) => (Mark::Point, Some(GROUP_DIGITS)),
-            (None, [_, Some(_)]) => (Mark::Comma, Some(GROUP_DIGITS)),
+        let (mark, is_guess) = match (&self.decided, &self.guessed) {
+            (Some((mark, _)), _) => (*mark, false),
+            (None, [Some(_), _]) => (Mark::Point, true),
+            (None, [_, Some(_)]) => (Mark::Comma, true),
             (None, [None, None]) => return None,
         };
-        Some(Settled { byte: if mark == Mark::Point { b'.' } else { b',' }, only_with_places })
+        Some(Settled { byte: if mark == Mark::Point { b'.' } else { b',' }, is_guess })
     }
 
     #[inline]
@@ -44,7 +44,7 @@ impl Marks {
                 self.decided = Some((mark, format!("{} shows", cite())));
                 Ok(real)
             }
-            (Number::Ambiguous { mark, as_fraction, .. }, None) => {
+            (Number::Ambiguous { mark, as_fraction }, None) => {
                 self.guessed[mark as usize].get_or_insert_with(cite);
                 Ok(as_fraction)
             }
@@ -73,12 +73,15 @@ impl Marks {
 
 fn without_evidence(guessed: &[Option<String>; 2], layout: &Layout) -> Result<Mark, String> {
     let commas_are_usual = layout.separator == b';';
-    match (guessed, layout.unread_mark) {
+    match (guessed, layout.shown_mark) {
         ([None, None], _) => Ok(Mark::Point),
         // A list such as "1,2" in a text column must not turn every 1.234 into a thousand.
         ([Some(_), None], _) if !commas_are_usual => Ok(Mark::Point),
         (_, Some(mark)) => Ok(mark),
-        ([_, None], None) => Ok(Mark::Point),
+        ([Some(point), None], None) => Err(format!(
+            "the point in {point} may be decimal or group thousands; \
+             leave it out, write a decimal comma, or separate the columns with commas"
+        )),
         ([None, Some(_)], None) if commas_are_usual => Ok(Mark::Comma),
         ([Some(point), Some(comma)], None) => {
             Err(format!("{point} and {comma} do not tell which mark is decimal; use only one"))

@@ -1,34 +1,46 @@
-//! Tables of numbers, as programs, spreadsheets and people save them.
+//! Tables, as programs, spreadsheets and people save them.
 //!
-//! Reading looks at the first rows to find the separator (`separator`), then the preamble and the
-//! header (`layout`), then the selected columns (`selector`). One pass converts the cells (`body`),
-//! by a short cut where a line is `plain`. A second is needed only if the decimal mark (`marks`)
-//! proves an earlier guess wrong.
+//! The first rows give a file's `layout`: its `separator`, its `preamble`, its `header` and what
+//! each column is for. That, and whether the last row is one of `totals`, holds whatever the cells
+//! become.
+//!
+//! For a tensor, a `selection` of columns has to hold numbers. One pass converts them (`body`), by
+//! a short cut where a line is `plain`. Another is needed only if the decimal mark (`marks`) proves
+//! an earlier guess wrong, or the last row looks like a total.
 
 mod body;
 mod cell;
+mod first_row;
+mod header;
 mod layout;
 mod marks;
 mod plain;
+mod preamble;
 mod rows;
+mod selection;
 mod selector;
 mod separator;
 mod text;
+mod totals;
+mod truth;
 mod write;
 
 use mnc_graph::Scale;
 
+use selection::Selection;
 pub use write::Table;
 
 use crate::{Loaded, Rewindable};
 
-/// Reads the columns that `selector` names, or all of them, as a tensor of rank 2.
+/// Reads the columns that `selector` names, or all but an index, as a tensor of rank 2.
 pub fn read(source: &mut dyn Rewindable, selector: &str, scale: Scale) -> Result<Loaded, String> {
     let mut notes = Vec::from_iter(text::encoding_note(source)?);
-    let layout = separator::find_layout(source, &selector::parse(selector)?)?;
-    notes.extend_from_slice(&layout.notes);
-    let data = body::read(source, &layout, scale, &mut notes)?;
-    let width = layout.columns.len();
+    let items = selector::parse(selector)?;
+    let (layout, selection) =
+        separator::find_layout(source, &|layout, rows| Selection::new(layout, rows, &items))?;
+    notes.extend(layout.notes.iter().chain(&selection.notes).cloned());
+    let data = body::read(source, &layout, &selection, scale, &mut notes)?;
+    let width = selection.columns.len();
     Loaded::new(&[(data.len() / width) as i64, width as i64], data, notes)
 }
 

@@ -4,26 +4,38 @@
 use super::layout::Layout;
 use super::marks::Settled;
 use super::rows::SPACES;
+use super::selection::Selection;
 use crate::decimal::{Encoder, Real};
+use crate::number::GROUP_DIGITS;
 
 /// So many fit a `u64`, and a [`Real`].
 const MOST_DIGITS: usize = 19;
 
+#[derive(Clone, Copy)]
+enum Cell {
+    Read,
+    Skipped,
+    Empty,
+}
+
 pub struct Plain<'a> {
-    layout: &'a Layout,
-    is_read: Vec<bool>,
+    separator: u8,
+    columns: &'a [usize],
+    cells: Vec<Cell>,
     /// By column, those of the current line.
     numbers: Vec<Real>,
 }
 
 impl<'a> Plain<'a> {
     /// Gives `None` if the separator could be part of a number.
-    pub fn new(layout: &'a Layout) -> Option<Self> {
-        let mut is_read = vec![false; layout.cells];
-        layout.columns.iter().for_each(|&column| is_read[column] = true);
-        let numbers = vec![Real::default(); layout.cells];
-        let is_clear = !matches!(layout.separator, b'0'..=b'9' | b'-' | b'.');
-        is_clear.then_some(Plain { layout, is_read, numbers })
+    pub fn new(layout: &Layout, selection: &'a Selection) -> Option<Self> {
+        let (separator, columns) = (layout.separator, &selection.columns);
+        let mut cells = vec![Cell::Skipped; layout.cells()];
+        selection.blank.iter().for_each(|&column| cells[column] = Cell::Empty);
+        columns.iter().for_each(|&column| cells[column] = Cell::Read);
+        let numbers = vec![Real::default(); layout.cells()];
+        let is_clear = !matches!(separator, b'0'..=b'9' | b'-' | b'.');
+        is_clear.then_some(Plain { separator, columns, cells, numbers })
     }
 
     /// Appends the first line's stored integers, and gives the text after that line.
@@ -35,8 +47,8 @@ impl<'a> Plain<'a> {
         encoder: &mut Encoder,
         data: &mut Vec<i32>,
     ) -> Option<&'t [u8]> {
-        let rest = self.split(text, mark.filter(|mark| mark.byte != self.layout.separator))?;
-        for &column in &self.layout.columns {
+        let rest = self.split(text, mark.filter(|mark| mark.byte != self.separator))?;
+        for &column in self.columns {
             // The general reader fails on this cell too, so what was appended does not matter.
             data.push(encoder.encode(self.numbers[column]).ok()?);
         }
@@ -45,15 +57,16 @@ impl<'a> Plain<'a> {
 
     #[inline]
     fn split<'t>(&mut self, mut text: &'t [u8], mark: Option<Settled>) -> Option<&'t [u8]> {
-        let Layout { separator, cells, has_selector, .. } = *self.layout;
-        for (column, (slot, &is_read)) in self.numbers.iter_mut().zip(&self.is_read).enumerate() {
-            if is_read {
-                (*slot, text) = number(text, mark)?;
-            } else if has_selector && separator != SPACES {
-                let is_end = |byte: &u8| [separator, b'\n', b'"'].contains(byte);
-                text = &text[text.iter().position(is_end)?..];
-            } else if separator == SPACES {
-                return None;
+        let (separator, cells) = (self.separator, self.cells.len());
+        for (column, (slot, cell)) in self.numbers.iter_mut().zip(&self.cells).enumerate() {
+            match cell {
+                Cell::Read => (*slot, text) = number(text, mark)?,
+                _ if separator == SPACES => return None,
+                Cell::Skipped => {
+                    let is_end = |byte: &u8| [separator, b'\n', b'"'].contains(byte);
+                    text = &text[text.iter().position(is_end)?..];
+                }
+                Cell::Empty => {}
             }
             text = text.strip_prefix(&[if column + 1 == cells { b'\n' } else { separator }])?;
         }
@@ -72,7 +85,8 @@ fn number(text: &[u8], mark: Option<Settled>) -> Option<(Real, &[u8])> {
         && *first == mark.byte
     {
         (places, rest) = take_digits(fraction, &mut digits);
-        if places == 0 || mark.only_with_places.is_some_and(|only| only != places) {
+        let may_group = || places == GROUP_DIGITS && leading <= GROUP_DIGITS && unsigned[0] != b'0';
+        if places == 0 || (mark.is_guess && !may_group()) {
             return None;
         }
     }

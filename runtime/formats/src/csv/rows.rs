@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
 
+use super::cell::Kind;
 use super::text::Text;
 use super::{Fault, cell};
 use crate::unreadable;
@@ -34,6 +35,20 @@ impl Row {
         self.cells.iter().map(cell::trim)
     }
 
+    pub fn kind(&self, column: usize) -> Kind {
+        cell::kind(self.cell(column))
+    }
+
+    pub fn holds(&self, kind: Kind) -> bool {
+        self.cells().any(|cell| cell::kind(cell) == kind)
+    }
+
+    /// Whether the row has no number, and a word where the other has one.
+    pub fn names_numbers_of(&self, below: &Row) -> bool {
+        let is_name = |at| self.kind(at) == Kind::Word && below.kind(at) == Kind::Number;
+        !self.holds(Kind::Number) && (0..self.len()).any(is_name)
+    }
+
     pub fn untrimmed(&self, column: usize) -> &[u8] {
         &self.cells[column]
     }
@@ -46,6 +61,10 @@ impl Row {
     /// The line on which the row starts, counted from 1.
     pub fn line(&self) -> u64 {
         self.last_line - self.cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64
+    }
+
+    pub fn last_line(&self) -> u64 {
+        self.last_line
     }
 
     /// Quotes a cell and says where it is.
@@ -62,17 +81,35 @@ impl Row {
     }
 }
 
+pub fn filled_width(rows: &[Row]) -> usize {
+    rows.iter().map(Row::filled_len).max().unwrap_or(0)
+}
+
 /// Gives the parser no more than a line at a time, so that between rows it holds no text.
-struct ByLine<'a>(BufReader<Text<'a>>);
+struct ByLine<'a> {
+    text: BufReader<Text<'a>>,
+    /// How many of the buffer's last bytes may hold the file's last row.
+    tail: usize,
+}
 
 impl Read for ByLine<'_> {
     fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
-        let text = self.0.fill_buf()?;
+        if self.text.buffer().is_empty() {
+            let text = self.text.fill_buf()?;
+            self.tail = text.len() - start_of_last_row(text).unwrap_or(0);
+        }
+        let text = self.text.buffer();
         let line = &text[..{ text }.skip_until(b'\n')?];
         let length = buffer.write(line)?;
-        self.0.consume(length);
+        self.text.consume(length);
         Ok(length)
     }
+}
+
+/// Where the last line with a letter or a digit starts.
+fn start_of_last_row(text: &[u8]) -> Option<usize> {
+    let content = text.iter().rposition(u8::is_ascii_alphanumeric)?;
+    Some(text[..content].iter().rposition(|&byte| byte == b'\n')? + 1)
 }
 
 pub struct Rows<'a> {
@@ -86,17 +123,20 @@ pub struct Rows<'a> {
     last_line: u64,
     /// How many rows had no content, apart from blank lines at the end of the file.
     pub empty_rows: u64,
+    /// In one column, a line `""` is how programs write an empty cell, so it counts as content.
+    pub is_one_column: bool,
 }
 
 impl<'a> Rows<'a> {
     pub fn from_start(source: &'a mut dyn Rewindable, separator: u8) -> Result<Self, String> {
+        let text = BufReader::with_capacity(BUFFER_BYTES, Text::from_start(source)?);
         let reader = ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(separator)
             .terminator(Terminator::Any(b'\n'))
             .buffer_capacity(BUFFER_BYTES)
-            .from_reader(ByLine(BufReader::with_capacity(BUFFER_BYTES, Text::from_start(source)?)));
+            .from_reader(ByLine { text, tail: 0 });
         Ok(Rows {
             reader,
             separator,
@@ -104,6 +144,7 @@ impl<'a> Rows<'a> {
             taken_lines: 0,
             last_line: 0,
             empty_rows: 0,
+            is_one_column: false,
         })
     }
 
@@ -118,12 +159,13 @@ impl<'a> Rows<'a> {
             row.last_line = self.reader.position().line() - 1 + self.taken_lines;
             // Only an open quote can keep the last line end from ending the row. Left alone, it
             // would swallow the remaining rows into one cell.
-            if self.reader.get_ref().0.get_ref().is_exhausted() {
+            if self.reader.get_ref().text.get_ref().is_exhausted() {
                 row.last_line += 1;
                 let place = row.place(row.len() - 1);
                 return Err(row.fault(format!("the quote at {place} is never closed")));
             }
-            if row.cells().any(|cell| !cell.is_empty()) {
+            let is_empty_cell = self.is_one_column && row.len() == 1 && row.untrimmed(0).is_empty();
+            if is_empty_cell || row.cells().any(|cell| !cell.is_empty()) {
                 if row.last_line > self.last_line + 1 {
                     self.empty_rows += row.line() - self.last_line - 1;
                 }
@@ -136,9 +178,10 @@ impl<'a> Rows<'a> {
         Ok(false)
     }
 
-    /// The text at hand after the last row. It may end in the middle of a line.
+    /// The lines at hand after the last row read. The file's last row is never among them.
     pub fn buffered(&self) -> &[u8] {
-        self.reader.get_ref().0.buffer()
+        let ByLine { text, tail } = self.reader.get_ref();
+        &text.buffer()[..text.buffer().len().saturating_sub(*tail)]
     }
 
     /// Passes the buffered lines that `take` accepts, each as a row. It gives what follows the line.
@@ -148,7 +191,7 @@ impl<'a> Rows<'a> {
             (rest, lines) = (after, lines + 1);
         }
         let bytes = self.buffered().len() - rest.len();
-        self.reader.get_mut().0.consume(bytes);
+        self.reader.get_mut().text.consume(bytes);
         self.taken_lines += lines;
         self.last_line += lines;
     }

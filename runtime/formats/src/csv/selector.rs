@@ -10,7 +10,6 @@ pub enum Item<'a> {
     Name(&'a str),
 }
 
-/// No items select every column.
 pub fn parse(selector: &str) -> Result<Vec<Item<'_>>, String> {
     let items = selector.split(',').map(str::trim).filter(|item| !item.is_empty());
     items.map(parse_item).collect()
@@ -29,13 +28,10 @@ fn parse_item(item: &str) -> Result<Item<'_>, String> {
 /// The column that each item selects, in a table of this width.
 pub fn resolve(
     items: &[Item],
-    header: Option<&[&[u8]]>,
+    header: Option<&[Vec<u8>]>,
     width: usize,
     notes: &mut Vec<String>,
 ) -> Result<Vec<usize>, String> {
-    if items.is_empty() {
-        return Ok((0..width).collect());
-    }
     let column = |item: &Item| match (item, header) {
         (&Item::Position(column), _) if column < width => Ok(column),
         (Item::Position(column), _) => {
@@ -49,24 +45,24 @@ pub fn resolve(
     items.iter().map(column).collect()
 }
 
-fn find(name: &str, header: &[&[u8]], notes: &mut Vec<String>) -> Result<usize, String> {
+fn find(name: &str, header: &[Vec<u8>], notes: &mut Vec<String>) -> Result<usize, String> {
     if let Some(column) = only_match(name, header, |heading| heading == name)? {
         return Ok(column);
     }
     let lowered = name.to_lowercase();
     let column = only_match(name, header, |heading| heading.to_lowercase() == lowered)?
         .ok_or_else(|| not_found(name, header))?;
-    notes.push(format!("'{name}' selects the column {}, ignoring case", quoted(header[column])));
+    notes.push(format!("'{name}' selects the column {}, ignoring case", quoted(&header[column])));
     Ok(column)
 }
 
 fn only_match(
     name: &str,
-    header: &[&[u8]],
+    header: &[Vec<u8>],
     is_match: impl Fn(&str) -> bool,
 ) -> Result<Option<usize>, String> {
     let matches = |&column: &usize| {
-        let Ok(heading) = str::from_utf8(header[column]) else { return false };
+        let Ok(heading) = str::from_utf8(&header[column]) else { return false };
         // The `#` that turns a header into a comment may or may not belong to its first name.
         let uncommented = heading.strip_prefix('#').filter(|_| column == 0);
         is_match(heading) || uncommented.is_some_and(|heading| is_match(heading.trim()))
@@ -82,7 +78,7 @@ fn only_match(
     }
 }
 
-fn not_found(name: &str, header: &[&[u8]]) -> String {
+fn not_found(name: &str, header: &[Vec<u8>]) -> String {
     let mut names: Vec<_> =
         header.iter().take(MOST_NAMES_LISTED).map(|name| quoted(name)).collect();
     if header.len() > MOST_NAMES_LISTED {

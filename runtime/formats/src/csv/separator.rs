@@ -1,13 +1,14 @@
 //! Finds the separator, by trying each on the first rows.
 
 use super::Fault;
-use super::layout::{Layout, is_preamble};
+use super::layout::Layout;
+use super::preamble::is_title;
 use super::rows::{Row, Rows, SPACES};
-use super::selector::Item;
 use super::text::{Text, first_bytes};
+use crate::number::GROUP_DIGITS;
 use crate::{Rewindable, quoted};
 
-const CANDIDATES: [u8; 4] = [b';', b'\t', b',', SPACES];
+const CANDIDATES: [u8; 5] = [b';', b'\t', b',', b'|', SPACES];
 const SAMPLE_ROWS: usize = 100;
 /// The sample of a very wide table ends early, so that it stays small beside the tensor.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -16,10 +17,18 @@ const FEWEST_SAMPLE_ROWS: usize = 3;
 /// Under a wrong separator every row looks like a title, so a preamble must end somewhere.
 const MOST_PREAMBLE_ROWS: usize = 1000;
 
-pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Layout, Fault> {
+/// Tells whether a layout and its first rows of data suit the reader, and what it makes of them.
+type Accept<'a, T> = &'a dyn Fn(&Layout, &[Row]) -> Result<T, Fault>;
+
+pub fn find_layout<T>(
+    source: &mut dyn Rewindable,
+    accept: Accept<T>,
+) -> Result<(Layout, T), Fault> {
     if let Some(separator) = declared(source)? {
-        let layout = Layout::infer(&sample(source, separator, 1)?, separator, selector)?;
-        return Ok(noting(layout, "as line 1 declares"));
+        let rows = sample(source, separator, 1)?;
+        let (layout, data) = Layout::infer(&rows, separator)?;
+        let accepted = accept(&layout, data)?;
+        return Ok((noting(layout, "as line 1 declares"), accepted));
     }
     let mut single_column = None;
     // When nothing fits, the most telling fault comes from the separator that splits the most rows
@@ -27,17 +36,17 @@ pub fn find_layout(source: &mut dyn Rewindable, selector: &[Item]) -> Result<Lay
     let mut faults = Vec::new();
     for separator in CANDIDATES {
         let (is_split, alike, layout) = match sample(source, separator, 0) {
-            Ok(rows) => {
-                (splits(&rows), rows_alike(&rows), try_separator(&rows, separator, selector))
-            }
+            Ok(rows) => (splits(&rows), rows_alike(&rows), try_separator(&rows, separator, accept)),
             Err(fault) => (separator == b',', 0, Err(fault)),
         };
         match layout {
-            Ok(layout) if separator == b',' && layout.width > 1 => return Ok(layout),
-            Ok(layout) if separator == b',' => single_column = Some(layout),
+            Ok(found) if separator == b',' && found.0.has_several_columns() => return Ok(found),
+            Ok(found) if separator == b',' => single_column = Some(found),
             // A semicolon after each number can mean nothing else, but a tab may be padding.
-            Ok(layout) if layout.width > 1 || (separator == b';' && is_split) => {
-                return Ok(noting(layout, "which fits the first rows"));
+            Ok((layout, accepted))
+                if layout.has_several_columns() || (separator == b';' && is_split) =>
+            {
+                return Ok((noting(layout, "which fits the first rows"), accepted));
             }
             Err(fault) if is_split || separator == b',' => {
                 let is_likely = is_split && separator != SPACES;
@@ -90,7 +99,7 @@ fn sample(
     while rows.next(&mut row)? {
         let is_large = rows.bytes_read() > SAMPLE_BYTES;
         let may_be_preamble = counted == 0 && !is_large && sample.len() < MOST_PREAMBLE_ROWS;
-        counted += usize::from(!(may_be_preamble && is_preamble(&row)));
+        counted += usize::from(!(may_be_preamble && is_title(&row)));
         sample.push(std::mem::take(&mut row));
         if counted == SAMPLE_ROWS || (is_large && counted >= FEWEST_SAMPLE_ROWS) {
             break;
@@ -111,15 +120,11 @@ fn rows_alike(rows: &[Row]) -> usize {
     widths.chunk_by(usize::eq).map(<[_]>::len).max().unwrap_or(0)
 }
 
-fn try_separator(rows: &[Row], separator: u8, selector: &[Item]) -> Result<Layout, Fault> {
-    let layout = Layout::infer(rows, separator, selector)?;
-    let data: Vec<_> = rows.iter().filter(|row| row.line() >= layout.first_line).collect();
-    for row in &data {
-        layout.check_width(row)?;
-        layout.columns.iter().try_for_each(|&column| layout.number(row, column).map(drop))?;
-    }
-    let is_group = |cell: &[u8]| cell.len() == 3 && cell.iter().all(u8::is_ascii_digit);
-    let may_be_grouped = |row: &&Row| row.cells().skip(1).all(is_group);
+fn try_separator<T>(rows: &[Row], separator: u8, accept: Accept<T>) -> Result<(Layout, T), Fault> {
+    let (layout, data) = Layout::infer(rows, separator)?;
+    let accepted = accept(&layout, data)?;
+    let is_group = |cell: &[u8]| cell.len() == GROUP_DIGITS && cell.iter().all(u8::is_ascii_digit);
+    let may_be_grouped = |row: &Row| row.cells().skip(1).all(is_group);
     if separator == SPACES && layout.width > 1 && data.iter().all(may_be_grouped) {
         let line = layout.first_line;
         return Err(Fault {
@@ -130,5 +135,5 @@ fn try_separator(rows: &[Row], separator: u8, selector: &[Item]) -> Result<Layou
             ),
         });
     }
-    Ok(layout)
+    Ok((layout, accepted))
 }

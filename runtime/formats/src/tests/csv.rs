@@ -4,12 +4,12 @@ use super::*;
 use crate::Loaded;
 use crate::csv::{self, Table};
 
-fn read(file: impl AsRef<[u8]>, selector: &str) -> Result<Loaded, String> {
+pub fn read(file: impl AsRef<[u8]>, selector: &str) -> Result<Loaded, String> {
     csv::read(&mut Cursor::new(file), selector, unbounded(2))
 }
 
 #[track_caller]
-fn assert_reads(file: impl AsRef<[u8]>, selector: &str, width: usize, data: &[i32]) {
+pub fn assert_reads(file: impl AsRef<[u8]>, selector: &str, width: usize, data: &[i32]) {
     let expected = tensor(&[(data.len() / width) as i64, width as i64], data);
     let shown = file.as_ref().escape_ascii().to_string();
     assert_eq!(read(file, selector).map(|loaded| loaded.tensor), Ok(expected), "{shown}");
@@ -34,7 +34,7 @@ fn untidy_forms_read_like_the_tidy_one_and_say_what_was_inferred() {
         ("\"1,5\",2\n\"3,25\",-4\n", Some("the decimal mark is a comma")),
         ("sep=|\r\n1.5|2\r\n3.25|-4\r\n", Some("as line 1 declares")),
         ("a,b\n1.5,2\n3.25,-4\n", Some("line 1 is non-numeric")),
-        ("a,7\n1.5,2\n3.25,-4\n", Some("although 1 of its cells")),
+        ("a,7\n1.5,2\n3.25,-4\n", Some("line 1 is non-numeric")),
         ("Report,\n,\n# by me, today\na,b\n1.5,2\n3.25,-4\n", Some("lines 1 to 3 are titles")),
         ("Report\n1.5,2\n3.25,-4\n", Some("line 1 is a title")),
         ("# a b\n1.5 2\n3.25 -4\n", Some("line 1 is non-numeric")),
@@ -75,15 +75,8 @@ fn the_first_row_is_a_header_only_by_the_rules() {
     assert_reads("2019,2020\n5,6\n", "", 2, &[201_900, 202_000, 500, 600]);
     assert_reads("1,2,setosa\n3,4,virginica\n", "2", 1, &[200, 400]);
     assert_reads("land,2019,2020\nPeru,5,6\n", "2,3", 2, &[500, 600]);
-    assert_reads(",0,1\n0,5,6\n", "", 3, &[0, 500, 600]);
+    assert_reads(",0,1\n0,5,6\n", "", 2, &[500, 600]);
     assert_reads("0,1,\n5,6,\n", "", 2, &[0, 100, 500, 600]);
-}
-
-#[test]
-fn a_missing_cell_of_one_column_and_a_row_of_totals_are_noted() {
-    assert_eq!(read("1\n\"\"\n\n2\n", "").unwrap().notes, ["2 empty row(s) skipped"]);
-    let notes = |total| read(format!("1,2,a\n3,4,b\n5,6,c\n9,{total},all\n"), "1,2").unwrap().notes;
-    assert!(notes(12)[0].contains("if it is a total") && notes(13).is_empty());
 }
 
 #[test]
@@ -101,7 +94,8 @@ fn selectors() {
 
 #[test]
 fn one_cell_anywhere_decides_the_decimal_mark() {
-    assert_reads("1.234;2\n", "", 2, &[123, 200]);
+    assert_reads("1.234;2\n0.125;2\n", "", 2, &[123, 200, 13, 200]);
+    assert_reads("\"0,125\",2\n", "", 2, &[13, 200]);
     assert_reads("1,234;2\n", "", 2, &[123, 200]);
     assert_reads("1,234;2.5\n", "", 2, &[123_400, 250]);
     assert_reads("1.234;1.000.000\n", "", 2, &[123_400, 100_000_000]);
@@ -133,7 +127,9 @@ fn refusals_name_the_place_and_the_cause() {
         ("1 234\n5 678\n", "may separate columns or group digits"),
         ("\"1,234\",2\n", "may be decimal or group thousands"),
         ("1.5;2,5\n", "'2,5' at line 1, column 2 has a decimal comma, but '1.5' at line 1"),
-        ("0.125;2,5\n", "'0.125' at line 1, column 1 has a decimal point"),
+        ("0.125;2,5\n", "'0.125' at line 1, column 1 shows a decimal point"),
+        ("1.234;2\n", "the point in '1.234' at line 1, column 1 may be decimal or group"),
+        ("a,b\n1,2\n(3.5),4\n", "'(3.5)' at line 3, column 1; save plain numbers"),
         ("1.234;5,678\n", "do not tell which mark is decimal"),
         ("1;1\n12,34.5;1\n", "'12,34.5' at line 2"),
         ("a;b\n1,5;1 234,5\n2;7,5\n", "'1 234,5' at line 2, column 2; save the numbers without"),
@@ -227,7 +223,7 @@ fn plain_lines_read_as_they_do_in_quotes() {
 #[test]
 fn any_text_gives_a_matrix_or_a_one_line_message() {
     let pieces: Vec<_> =
-        "1|234|0|a|#|,|,|;|\t| |.|\n|\n|\r|\"|NA|sep=;\n|\u{feff}".split('|').collect();
+        "1|234|0|a|#|,|,|;|\t| |.|\n|\n|\r|\"|NA|True|Total|sep=;\n|\u{feff}".split('|').collect();
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..10_000 {
         let file: String =

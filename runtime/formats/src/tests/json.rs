@@ -20,8 +20,8 @@ fn a_value_keeps_its_shape() {
 }
 
 #[test]
-fn a_byte_order_mark_is_skipped_and_the_last_duplicate_wins() {
-    let text = read_text(&mut "\u{feff}{\"x\": null, \"x\": 2}".as_bytes()).unwrap();
+fn a_byte_order_mark_is_skipped() {
+    let text = read_text(&mut "\u{feff}{\"x\": 2}".as_bytes()).unwrap();
     let value = Request::parse(&text).unwrap().members().next().unwrap().1;
     assert_eq!(value.read(unbounded(0)).unwrap().tensor, Tensor::scalar(2));
 }
@@ -35,6 +35,8 @@ fn refusals_say_where() {
     assert_refused(read("[[1, null]]", 0), "'null' at [0][1]");
     assert_refused(read("[3e9]", 0), "'3e9' at [0] does not fit int32");
     assert_refused(read("[1,]", 0), "line 1 column");
+    assert_refused(read(r#"1, "x": 2"#, 0), "'x' is given twice at line 1");
+    assert_refused(read("[1, NaN]", 0), "found 'NaN]}'");
     assert_refused(Request::parse("[1]").map(drop), "expected a JSON object");
 }
 

@@ -2,6 +2,7 @@ mod csv;
 mod decimal;
 mod files;
 mod json;
+mod layouts;
 
 use mnc_graph::{Scale, Tensor};
 
