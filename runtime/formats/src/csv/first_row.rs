@@ -176,7 +176,7 @@ fn label(cell: &[u8]) -> Option<usize> {
     str::from_utf8(cell).ok()?.parse().ok()
 }
 
-fn counts_from<'a>(start: usize, cells: impl Iterator<Item = &'a [u8]>) -> bool {
+pub fn counts_from<'a>(start: usize, cells: impl Iterator<Item = &'a [u8]>) -> bool {
     cells.zip(start..).all(|(cell, expected)| label(cell) == Some(expected))
 }
 

@@ -119,9 +119,15 @@ fn roles(header: Option<&Header>, data: &[Row], width: usize) -> Vec<Role> {
     let role = |column: usize| {
         let name = header.and_then(|header| header.names.get(column));
         let is_empty = || data.iter().all(|row| row.cell(column).is_empty());
-        if column >= width || (name.is_some_and(Vec::is_empty) && is_empty()) {
+        let is_unnamed = name.is_some_and(Vec::is_empty);
+        let counts_rows =
+            || data.len() > 1 && first_row::counts_from(0, data.iter().map(|row| row.cell(column)));
+        if column >= width || (is_unnamed && is_empty()) {
             Role::Blank
-        } else if column < index_columns || name.is_some_and(|name| is_index_name(name)) {
+        } else if column < index_columns
+            || name.is_some_and(|name| is_index_name(name))
+            || (is_unnamed && counts_rows())
+        {
             Role::Index
         } else {
             Spelling::of_column(data, column).map_or(Role::Values, Role::Booleans)

@@ -82,8 +82,11 @@ impl Selection {
     #[cold]
     fn not_a_number(&self, layout: &Layout, row: &Row, column: usize) -> Fault {
         let cell = row.cell(column);
+        let is_below_header = layout.names.is_some() && row.line() == layout.first_line;
+        let may_be_units = is_below_header && !row.holds(Kind::Number);
+        let units = if may_be_units { "; if this line holds units, remove it" } else { "" };
         if cell.is_empty() {
-            return row.fault(format!("empty cell at {}", row.place(column)));
+            return row.fault(format!("empty cell at {}{units}", row.place(column)));
         }
         let text = String::from_utf8_lossy(cell);
         let is_number = |text: &str| Number::scan(text.as_bytes()).is_some();
@@ -96,7 +99,7 @@ impl Selection {
         } else if is_text_column && layout.width > 1 && !self.is_explicit {
             format!("; to leave a column out, {SELECT_OTHERS}")
         } else {
-            String::new()
+            units.to_owned()
         };
         row.fault(format!("non-numeric cell {}{advice}", row.cite(column)))
     }

@@ -23,6 +23,7 @@ fn an_index_is_left_out() {
         ",,a,b\nx,0,1.5,2\nx,1,3.25,-4\n",
         "Unnamed: 0,a,b\n0,1.5,2\n1,3.25,-4\n",
         ",Unnamed: 0.1,Unnamed: 0,a,b\n0,0,0,1.5,2\n1,1,1,3.25,-4\n",
+        "a,b,\n1.5,2,0\n3.25,-4,1\n",
         "a,b,__index_level_0__\n1.5,2,0\n3.25,-4,2\n",
         ",0,1\n0,1.5,2\n1,3.25,-4\n",
         ",2,5\n0,1.5,2\n1,3.25,-4\n",
@@ -133,6 +134,7 @@ fn details_margins_and_group_names_are_skipped() {
     }
     assert_reads("Year,2024\nid,a,b\n1,1.5,2\n2,3.25,-4\n", "a,b", 2, &TABLE);
     assert_reads("Who,,Sizes\nid,a,b\n1,1.5,2\n2,3.25,-4\n", "a,b", 2, &TABLE);
+    assert_refused(read("a,b\n-,-\n1,2\n", ""), "if this line holds units, remove it");
     assert_reads("Report\n\nmass\n1\n", "mass", 1, &[100]);
     assert_reads("\ta,b\n\t1,2\n", "", 2, &[100, 200]);
     assert_refused(read("n,a\nx,1\ny,2\n\nn,a\nx,3\n", "a"), "'a' at line 5");
