@@ -35,12 +35,13 @@ fn safetensors(shape: &str, floats: &[f32]) -> Vec<u8> {
 fn every_target_writes_the_same_files_and_they_read_back() {
     let program = format!(
         r#"in::x = [[72, 105], [-3, 300]];
-        in::bytes = [72, 105, 300];
+        in::bytes = [72, 105, 255];
+        in::pixels = [[72, 105], [0, 255]];
         in::ids = tokens("doc.txt", "v.mnv");
         frame::t = jsonl("docs.jsonl");
         {COPY}
         out::y = csv("y.npy");
-        out::y = image("y.png");
+        out::pixels = image("y.png");
         out::y = dqt("y.dqt", "a.y");
         out::bytes = dqt("y.dqt", "a.bytes");
         out::bytes = text("y.txt");
@@ -67,8 +68,6 @@ fn every_target_writes_the_same_files_and_they_read_back() {
         printed,
         &[
             "note: in 'ids': created the vocabulary v.mnv, of 4 word(s)",
-            "note: out::y: 2 value(s) clamped",
-            "note: out::bytes: 1 value(s) clamped",
             "note: dqt 'y.dqt': 2 tensor(s)",
         ],
     );
@@ -95,6 +94,16 @@ fn a_frozen_mask_still_lets_absent_cells_through() {
     folder.write("docs.jsonl", DOCUMENTS);
     for frozen in ["--freeze x", "--freeze m"] {
         assert_says(&folder.run_on("exe", frozen, "").succeeds(), &["y : [2x1] = [4, 0]"]);
+    }
+}
+
+#[test]
+fn a_value_that_is_no_byte_is_not_written_as_one() {
+    for (value, format, path) in [("[72, 300]", "text", "x.txt"), ("[[7, -1]]", "image", "x.png")] {
+        let program = format!("in::x = {value}; out::x = {format}(\"{path}\");");
+        let folder = Folder::with_program(0, &program);
+        folder.run_on("interp", "", "").fails(1, "at element 1 is outside 0..255");
+        assert!(!folder.path(path).exists());
     }
 }
 

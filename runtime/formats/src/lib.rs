@@ -6,6 +6,7 @@ pub mod csv;
 pub mod decimal;
 mod files;
 mod identity;
+pub mod index;
 pub mod json;
 mod number;
 #[cfg(test)]
