@@ -1,12 +1,13 @@
 //! The services that generated code calls: memory, threads, shape bookkeeping, errors, the
 //! tuned matrix product, and the way to the fits, predictions, packed ops and profiles. Computes
-//! no other op, reads no file and needs only the C library.
+//! no other op, reads no file but the kernel's, and needs only the C library.
 
 #![no_std]
 
 pub mod abi;
 mod buffer;
 mod context;
+mod control_groups;
 mod description;
 mod entry;
 pub mod memory;
@@ -14,6 +15,7 @@ mod message;
 mod pool;
 pub mod product;
 mod shapes;
+mod system_files;
 mod whole;
 
 #[cfg(all(feature = "standalone", panic = "abort"))]

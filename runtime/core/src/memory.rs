@@ -9,13 +9,13 @@ use core::ffi::CStr;
 use core::fmt;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::control_groups::{THIS_PROCESS, memory_limit};
+use crate::system_files::{number, numbers_in};
+
 /// Smaller blocks are not counted, so that they cost nothing.
 const LEAST_COUNTED: usize = 64 << 10;
 /// The system is asked once for this many bytes.
 const STRIDE: usize = 16 << 20;
-/// Where a container finds its limit, under each version of control groups.
-const CONTAINER_FILES: [&CStr; 2] =
-    [c"/sys/fs/cgroup/memory.max", c"/sys/fs/cgroup/memory/memory.limit_in_bytes"];
 
 /// Whether the process may take this much more.
 #[inline]
@@ -86,41 +86,17 @@ fn of_machine() -> Limit {
             limit.lower(bytes, "all that the machine has");
         }
     }
-    for [bytes] in CONTAINER_FILES.into_iter().filter_map(numbers_in) {
-        limit.lower(bytes, "all that the container has");
+    if let Some(bytes) = memory_limit(THIS_PROCESS) {
+        limit.lower(bytes, "set by a control group");
     }
     limit
 }
 
 /// The resident bytes that no file backs.
 fn held() -> u64 {
-    let [_, resident, of_files] = numbers_in(c"/proc/self/statm").unwrap_or_default();
+    let [_, resident, of_files] = numbers_in(THIS_PROCESS, "statm").unwrap_or_default();
     // SAFETY: `sysconf` has no precondition.
     resident.saturating_sub(of_files) * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64
-}
-
-fn numbers_in<const COUNT: usize>(path: &CStr) -> Option<[u64; COUNT]> {
-    let mut text = [0_u8; 128];
-    // SAFETY: the path is a C string, the buffer's length is passed, and the file is closed once.
-    let length = unsafe {
-        let file = libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
-        if file < 0 {
-            return None;
-        }
-        let length = libc::read(file, text.as_mut_ptr().cast(), text.len());
-        libc::close(file);
-        usize::try_from(length).ok()?
-    };
-    let mut words = text.get(..length)?.split(u8::is_ascii_whitespace);
-    let mut numbers = [0; COUNT];
-    for place in &mut numbers {
-        *place = number(words.next()?)?;
-    }
-    Some(numbers)
-}
-
-fn number(word: &[u8]) -> Option<u64> {
-    str::from_utf8(word).ok()?.parse().ok()
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsiz
 use mnc_product::Workers;
 
 use crate::buffer::{Buffer, OutOfMemory};
+use crate::control_groups::{THIS_PROCESS, core_limit};
 
 const MAX_THREADS: usize = 256;
 /// About a tenth of a millisecond, which spans the gap between two ops of a flow.
@@ -33,7 +34,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// Zero threads means one for each core that the process may use.
+    /// Zero threads means one for each core that the process may use, within its CPU quota.
     pub fn new(threads: usize) -> Result<Self, OutOfMemory> {
         let mut block = Buffer::EMPTY;
         let pool = block.fit(size_of::<Pool>())?.cast::<Pool>();
@@ -196,11 +197,12 @@ fn spin_until(holds: impl Fn() -> bool) -> bool {
 
 fn usable_cores() -> usize {
     // SAFETY: an all-zero set is valid, and its true size is passed.
-    unsafe {
+    let allowed = unsafe {
         let mut cores = core::mem::zeroed();
         libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut cores);
-        libc::CPU_COUNT(&cores).max(1) as usize
-    }
+        libc::CPU_COUNT(&cores).max(1) as u64
+    };
+    core_limit(THIS_PROCESS).map_or(allowed, |quota| quota.min(allowed)) as usize
 }
 
 #[cfg(test)]
