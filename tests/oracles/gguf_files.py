@@ -18,8 +18,17 @@ FACTOR_OFFSETS = {
     "Q5_0": [0],
     "Q5_1": [0, 2],
     "Q8_0": [0],
+    "Q2_K": [80, 82],
+    "Q3_K": [108],
     "Q4_K": [0, 2],
+    "Q5_K": [0, 2],
     "Q6_K": [208],
+    "Q8_K": [],
+    "IQ4_NL": [0],
+    "IQ4_XS": [0],
+    "TQ1_0": [52],
+    "TQ2_0": [64],
+    "MXFP4": [],
 }
 
 
@@ -33,13 +42,24 @@ def random_blocks(rows: int, blocks_a_row: int) -> dict[str, NDArray[np.uint8]]:
         for offset in offsets:
             factors = rng.uniform(-0.02, 0.02, (len(blocks), 1)).astype(np.float16)
             blocks[:, offset : offset + 2] = factors.view(np.uint8)
+        if name == "Q8_K":
+            blocks[:, :4] = rng.uniform(0.01, 0.02, (len(blocks), 1)).astype("<f4").view(np.uint8)
+        if name == "MXFP4":
+            blocks[:, 0] = rng.integers(115, 127, len(blocks))
         tensors[name] = blocks.reshape(rows, -1)
     return tensors
 
 
+def dequantize(name: str, rows: NDArray[np.uint8]) -> NDArray[np.float32]:
+    if name != "Q8_K":
+        return gguf.dequantize(rows, gguf.GGMLQuantizationType[name])
+    # The package knows only the size of this type: an F32 factor, 256 signed bytes and 16 sums.
+    blocks = rows.view([("factor", "<f4", 1), ("integers", "i1", 256), ("sums", "<i2", 16)])
+    return np.asarray(blocks["factor"] * blocks["integers"], np.float32).reshape(len(rows), -1)
+
+
 def expanded(tensors: dict[str, NDArray[np.uint8]]) -> dict[str, NDArray[np.float32]]:
-    types = gguf.GGMLQuantizationType
-    return {name: gguf.dequantize(blocks, types[name]) for name, blocks in tensors.items()}
+    return {name: dequantize(name, rows) for name, rows in tensors.items()}
 
 
 def save(path: Path, tensors: dict[str, NDArray[Any]]) -> None:

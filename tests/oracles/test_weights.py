@@ -1,10 +1,11 @@
-"""Files of tensors, against NumPy and the `safetensors` and `gguf` packages."""
+"""Files of tensors, against NumPy and the `safetensors`, `gguf` and `ml_dtypes` packages."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any
 
 import gguf
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
@@ -16,7 +17,8 @@ COPY = 'in::x = csv();\ncalc::lambda_flow f(x) { x 1 mul y = } return y;\nout::y
 
 
 def shortest(floats: NDArray[Any], places: int) -> list[Decimal]:
-    """NumPy prints the shortest decimal that reads back in the array's own type."""
+    """NumPy prints the shortest decimal that reads back in the array's type: here, F32 or wider."""
+    floats = floats.astype(np.promote_types(floats.dtype, np.float32))
     return [Decimal(str(value)).scaleb(places) for value in floats.flat]
 
 
@@ -46,13 +48,35 @@ def test_gguf_plain_types_keep_their_values(tmp_path: Path) -> None:
         assert np.array_equal(found[name], whole if name[0] == "i" else whole * 25), name
 
 
-def test_every_f16_has_numpys_shortest_decimal(tmp_path: Path) -> None:
-    floats = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
-    floats = floats[np.isfinite(floats)]
-    np.save(tmp_path / "all.npy", floats)
-    run(tmp_path, 'tensor::ingestion("all.npy", "all.dqt", format="dqt");')
-    values, scale = dqt.load(tmp_path / "all.dqt")["all"]
-    assert values.tolist() == shortest(floats, scale)
+def test_every_f16_is_the_f32_that_it_equals(tmp_path: Path) -> None:
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    every = every[np.isfinite(every)]
+    # No one scale holds both the least and the greatest.
+    for floats in (every[abs(every) < 1], every[abs(every) >= 1]):
+        np.save(tmp_path / "all.npy", floats)
+        run(tmp_path, 'tensor::ingestion("all.npy", "all.dqt", format="dqt");')
+        values, scale = dqt.load(tmp_path / "all.dqt")["all"]
+        assert values.tolist() == shortest(floats, scale)
+
+
+def test_every_fp8_is_the_f32_that_ml_dtypes_gives(tmp_path: Path) -> None:
+    for kind in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0fnu"):
+        every = np.arange(256, dtype=np.uint8).view(getattr(ml_dtypes, f"float8_{kind}"))
+        sizes = abs(every.astype(np.float32))
+        for floats in (every[(sizes > 1e-7) & (sizes < 1)], every[(sizes >= 1) & (sizes < 1e9)]):
+            save_file({"w": floats}, tmp_path / "w.safetensors")
+            run(tmp_path, 'tensor::ingestion("w.safetensors", "w.dqt", format="dqt");')
+            values, scale = dqt.load(tmp_path / "w.dqt")["w"]
+            assert values.tolist() == shortest(floats.astype(np.float32), scale), kind
+
+
+def test_npy_is_ingested_in_any_order(tmp_path: Path) -> None:
+    whole = np.random.default_rng(1).integers(0, 100, (3, 4, 5))
+    for kind in ("<f2", ">f2", ">f4", "<f8", "?", "u1", ">i2", "<i8"):
+        for array in (whole.astype(kind), whole.astype(kind).T):
+            np.save(tmp_path / "x.npy", array)
+            run(tmp_path, 'tensor::ingestion("x.npy", "x.safetensors");')
+            assert np.array_equal(load_file(tmp_path / "x.safetensors")["x"], array), kind
 
 
 def test_npy_goes_in_and_comes_out(tmp_path: Path) -> None:

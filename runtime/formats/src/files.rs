@@ -26,29 +26,38 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    replace_atomically(path, |file| {
+    stage(path, |file| {
         let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
         write(&mut buffered)?;
         buffered.flush()
-    })
+    })?
+    .commit()
 }
 
-/// Like [`write_atomically`], but lends the unbuffered file. Unless it is written in place, the
-/// writer can seek in it and read it back before it takes the destination's name.
-pub fn replace_atomically(
-    path: &Path,
-    write: impl FnOnce(&File) -> io::Result<()>,
-) -> io::Result<()> {
+/// A whole file that waits for its name, or nothing if it was written in place. Dropping it leaves
+/// the destination as it was.
+#[must_use]
+pub struct Staged(Option<(tempfile::TempPath, PathBuf)>);
+
+impl Staged {
+    pub fn commit(self) -> io::Result<()> {
+        self.0.map_or(Ok(()), |(temporary, destination)| Ok(temporary.persist(destination)?))
+    }
+}
+
+/// The first half of [`write_atomically`], which lends the unbuffered file. Unless it is written in
+/// place, the writer can seek in it and read it back.
+pub fn stage(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<Staged> {
     let existing = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         metadata => Some(metadata?),
     };
     if let Some(existing) = &existing {
         if let Some(stream) = standard_stream(existing) {
-            return write(&stream);
+            return write(&stream).map(|()| Staged(None));
         }
         if !existing.is_file() || path.starts_with("/dev/fd") {
-            return write(&File::create(path)?);
+            return write(&File::create(path)?).map(|()| Staged(None));
         }
         // Renaming asks only the folder for permission.
         if existing.permissions().readonly() {
@@ -64,8 +73,7 @@ pub fn replace_atomically(
         temporary.as_file().set_permissions(existing.permissions())?;
     }
     write(temporary.as_file())?;
-    temporary.persist(destination)?;
-    Ok(())
+    Ok(Staged(Some((temporary.into_temp_path(), destination))))
 }
 
 /// Stdout or stderr, if it is this very file. Opening it anew would lose the stream's offset.

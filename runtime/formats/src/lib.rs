@@ -17,7 +17,7 @@ use std::io::{Read, Seek};
 use mnc_graph::Tensor;
 use mnc_ops::shape::{MAX_ELEMENTS, Shown};
 
-pub use files::{open, replace_atomically, write_atomically};
+pub use files::{Staged, open, stage, write_atomically};
 pub use identity::Identity;
 
 /// Large enough that system calls cost little beside converting the numbers.

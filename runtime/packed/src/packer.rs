@@ -12,8 +12,6 @@ pub struct Losses {
     pub clamped: u64,
     /// The furthest that rounding moved a value that was not clamped.
     pub greatest_error: Decimal,
-    /// The greatest magnitude among the clamped values.
-    pub greatest_clamped: Decimal,
 }
 
 impl Losses {
@@ -25,7 +23,6 @@ impl Losses {
         self.collapsed += other.collapsed;
         self.clamped += other.clamped;
         self.greatest_error = self.greatest_error.max_magnitude(other.greatest_error);
-        self.greatest_clamped = self.greatest_clamped.max_magnitude(other.greatest_clamped);
     }
 }
 
@@ -50,7 +47,6 @@ pub fn pack_block(
         let (magnitude, error) = value.magnitude_at(exponent);
         if magnitude > width.limit() {
             losses.clamped += 1;
-            losses.greatest_clamped = losses.greatest_clamped.max_magnitude(value);
         } else {
             losses.collapsed += u64::from(magnitude == 0 && value.digits != 0);
             losses.greatest_error = losses.greatest_error.max_magnitude(error);

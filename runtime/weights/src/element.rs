@@ -3,10 +3,11 @@
 use std::fmt;
 
 use ::safetensors::Dtype;
+use half::{bf16, f16};
 use mnc_formats::reserve;
 use mnc_packed::Decimal;
 
-use crate::shortest;
+use crate::{fp8, shortest};
 
 /// Values that are stored together, and expand to `f32`.
 pub struct BlockType {
@@ -73,6 +74,22 @@ impl Element {
         }
     }
 
+    /// For F32 and the narrower floats, what gives the `f32` that one element's bytes equal.
+    pub fn widening(self) -> Option<fn(&[u8]) -> f32> {
+        let Element::Plain(dtype) = self else { return None };
+        Some(match dtype {
+            Dtype::F32 => |bytes| f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
+            Dtype::F16 => |bytes| f16::from_le_bytes([bytes[0], bytes[1]]).to_f32(),
+            Dtype::BF16 => |bytes| bf16::from_le_bytes([bytes[0], bytes[1]]).to_f32(),
+            Dtype::F8_E4M3 => |bytes| fp8::e4m3(bytes[0]),
+            Dtype::F8_E5M2 => |bytes| fp8::e5m2(bytes[0]),
+            Dtype::F8_E4M3FNUZ => |bytes| fp8::e4m3_fnuz(bytes[0]),
+            Dtype::F8_E5M2FNUZ => |bytes| fp8::e5m2_fnuz(bytes[0]),
+            Dtype::F8_E8M0 => |bytes| fp8::e8m0(bytes[0]),
+            _ => return None,
+        })
+    }
+
     /// Appends each float's shortest decimal, or `None` for one that is not finite.
     pub fn append_floats(self, bytes: &[u8], to: &mut Vec<Option<Decimal>>) -> Result<(), String> {
         match self {
@@ -84,7 +101,13 @@ impl Element {
             Element::Plain(Dtype::F64) => {
                 append(bytes, to, |bytes| shortest::of_f64(f64::from_le_bytes(bytes)))
             }
-            Element::Plain(_) => Err(self.unsupported()),
+            Element::Plain(_) => {
+                let widen = self.widening().ok_or_else(|| self.unsupported())?;
+                // Every float of one byte is also a BF16.
+                append(bytes, to, |[byte]| {
+                    shortest::of_bf16(bf16::from_f32(widen(&[byte])).to_le_bytes())
+                })
+            }
             Element::Blocks(blocks) => {
                 reserve(to, bytes.len() / blocks.bytes * blocks.values)?;
                 let mut floats = vec![0.0; blocks.values];
@@ -98,7 +121,7 @@ impl Element {
     }
 
     fn unsupported(self) -> String {
-        format!("the type {self} is not supported; save it as F16, BF16, F32, F64 or an integer")
+        format!("the type {self} is not supported; save it as F32 or an integer")
     }
 }
 

@@ -45,7 +45,7 @@ pub fn inspect(source: &mut dyn Rewindable) -> Result<Option<String>, String> {
         Some(Format::Dqt) => return dqt::Reader::open(Box::new(source))?.inspect().map(Some),
         Some(Format::Gguf) => ("gguf", gguf::tensors(source)?),
         Some(Format::Npy) => {
-            ("npy", vec![Stored { name: "array".to_owned(), ..npy::Header::read(source)?.stored }])
+            ("npy", vec![Stored { name: "array".to_owned(), ..npy::array(source)? }])
         }
         Some(Format::Safetensors) => {
             let header = Header::read(source)?;

@@ -8,6 +8,7 @@
 pub mod actions;
 pub mod dqt;
 mod element;
+mod fp8;
 mod gguf;
 mod inspect;
 mod load;

@@ -32,20 +32,17 @@ pub fn load(
 pub struct Reals {
     data: Vec<i32>,
     encoder: Encoder,
-    non_finite: u64,
 }
 
 impl Reals {
     pub fn new(stored: &Stored, scale: Scale) -> Result<Reals, String> {
         let mut data = Vec::new();
         reserve(&mut data, stored.count())?;
-        Ok(Reals { data, encoder: Encoder::new(scale), non_finite: 0 })
+        Ok(Reals { data, encoder: Encoder::new(scale) })
     }
 
     #[inline]
-    pub fn push(&mut self, real: Option<Decimal>) -> Result<(), String> {
-        self.non_finite += u64::from(real.is_none());
-        let real = real.unwrap_or(Decimal::ZERO);
+    pub fn push(&mut self, real: Decimal) -> Result<(), String> {
         let digits = i128::from(real.digits) * if real.is_negative { -1 } else { 1 };
         let stored = self
             .encoder
@@ -56,8 +53,6 @@ impl Reals {
     }
 
     pub fn finish(self) -> Elements {
-        let non_finite = (self.non_finite > 0)
-            .then(|| format!("{} value(s) that are NaN or infinite read as 0", self.non_finite));
-        (self.data, non_finite.into_iter().chain(self.encoder.notes()).collect())
+        (self.data, self.encoder.notes().collect())
     }
 }

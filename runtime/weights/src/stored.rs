@@ -26,12 +26,13 @@ pub enum Meaning {
     },
 }
 
-/// How the file's bytes differ from little-endian elements in row-major order.
+/// The order of the file's elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Arrangement {
-    Plain,
-    BigEndian,
-    /// The file has the last two dimensions exchanged.
+pub enum Order {
+    RowMajor,
+    /// The first index changes fastest, as in Fortran.
+    ColumnMajor,
+    /// Row-major, with the last two dimensions exchanged.
     Transposed,
 }
 
@@ -42,14 +43,16 @@ pub struct Stored {
     pub shape: Vec<i64>,
     pub element: Element,
     pub meaning: Meaning,
-    pub arrangement: Arrangement,
+    /// Blocks are always row-major and little-endian.
+    pub order: Order,
+    pub is_big_endian: bool,
     pub offset: u64,
 }
 
 impl Stored {
     pub fn new(name: String, shape: Vec<i64>, element: Element, offset: u64) -> Stored {
-        let (meaning, arrangement) = (Meaning::Themselves, Arrangement::Plain);
-        Stored { name, shape, element, meaning, arrangement, offset }
+        let (meaning, order) = (Meaning::Themselves, Order::RowMajor);
+        Stored { name, shape, element, meaning, order, is_big_endian: false, offset }
     }
 
     pub fn count(&self) -> usize {
@@ -86,7 +89,19 @@ impl Stored {
     pub fn transposed(&self) -> Stored {
         let mut shape = self.shape.clone();
         shape.swap(self.shape.len() - 2, self.shape.len() - 1);
-        Stored { shape, arrangement: Arrangement::Transposed, ..self.clone() }
+        Stored { shape, order: Order::Transposed, ..self.clone() }
+    }
+
+    /// Names the element at a row-major index by where it was before [`Stored::transposed`].
+    pub fn element_at(&self, index: usize) -> String {
+        let original = match (self.order, &self.shape[..]) {
+            (Order::Transposed, [.., rows, columns]) => {
+                let within = index % (rows * columns) as usize;
+                index - within + column_major(&[*rows, *columns], within)
+            }
+            _ => index,
+        };
+        format!("element {original}")
     }
 
     /// Passes the bytes of whole elements, little-endian and in row-major order.
@@ -95,31 +110,45 @@ impl Stored {
         source: &mut dyn Rewindable,
         each: &mut dyn FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        if self.arrangement == Arrangement::Transposed && self.count() > 0 {
-            return self.for_each_transposed_chunk(source, each);
+        match (self.order, &self.shape[..]) {
+            (Order::ColumnMajor, shape @ [_, _, ..]) if self.count() > 0 => {
+                return self.for_each_reordered_chunk(shape, source, each);
+            }
+            (Order::Transposed, &[.., rows, columns]) if self.count() > 0 => {
+                return self.for_each_reordered_chunk(&[rows, columns], source, each);
+            }
+            _ => {}
         }
         let (unit, total) = (self.element.unit_bytes(), self.bytes());
         let step = BUFFER_BYTES / unit * unit;
         let mut buffer = Vec::new();
         for start in (0..total).step_by(step) {
             buffer.resize(step.min((total - start) as usize), 0);
-            read_at(source, self.offset + start, &mut buffer)?;
-            if self.arrangement == Arrangement::BigEndian {
-                buffer.chunks_exact_mut(unit).for_each(<[u8]>::reverse);
-            }
+            self.read(source, start, &mut buffer)?;
             each(&buffer)?;
         }
         Ok(())
     }
 
-    /// Reads a band of the file's columns at a time, so that memory does not grow with their number.
-    fn for_each_transposed_chunk<E: From<String>>(
+    fn read(&self, source: &mut dyn Rewindable, start: u64, to: &mut [u8]) -> Result<(), String> {
+        read_at(source, self.offset + start, to)?;
+        if self.is_big_endian {
+            to.chunks_exact_mut(self.element.unit_bytes()).for_each(<[u8]>::reverse);
+        }
+        Ok(())
+    }
+
+    /// The file holds column-major arrays of this shape. Each is a matrix with a column for each
+    /// first index, and is read a band of columns at a time, so that memory does not grow with
+    /// their number.
+    fn for_each_reordered_chunk<E: From<String>>(
         &self,
+        shape: &[i64],
         source: &mut dyn Rewindable,
         each: &mut dyn FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         let unit = self.element.unit_bytes();
-        let (rows, columns) = (self.depth(), self.shape[self.shape.len() - 2] as usize);
+        let (rows, columns) = (shape::count(&shape[1..]) as usize, shape[0] as usize);
         let most_columns = (BAND_BYTES / (rows * unit)).max(BAND_COLUMNS).min(columns);
         let (mut band, mut chunk) = (Vec::new(), Vec::new());
         reserve(&mut band, rows * most_columns * unit)?;
@@ -130,11 +159,11 @@ impl Stored {
                 let piece = if width == columns { band.len() } else { width * unit };
                 for (row, bytes) in band.chunks_exact_mut(piece).enumerate() {
                     let start = (matrix + row * columns + first) * unit;
-                    read_at(source, self.offset + start as u64, bytes)?;
+                    self.read(source, start as u64, bytes)?;
                 }
                 for column in 0..width {
-                    for row in band.chunks_exact(width * unit) {
-                        chunk.extend_from_slice(&row[column * unit..][..unit]);
+                    for row in (0..rows).map(|index| column_major(&shape[1..], index)) {
+                        chunk.extend_from_slice(&band[(row * width + column) * unit..][..unit]);
                         if chunk.len() >= BUFFER_BYTES {
                             each(&chunk)?;
                             chunk.clear();
@@ -155,19 +184,26 @@ impl Stored {
         self.for_each(source, Element::append_integers, each)
     }
 
-    /// Passes each float or scaled integer, or `None` for one that is not finite, and its index.
+    /// Passes each float or scaled integer, and its index. Refuses one that is not finite.
     pub fn for_each_real<E: From<String>>(
         &self,
         source: &mut dyn Rewindable,
-        mut each: impl FnMut(usize, Option<Decimal>) -> Result<(), E>,
+        mut each: impl FnMut(usize, Decimal) -> Result<(), E>,
     ) -> Result<(), E> {
         match self.meaning {
-            Meaning::Themselves => self.for_each(source, Element::append_floats, each),
+            Meaning::Themselves => self.for_each(source, Element::append_floats, |index, real| {
+                each(index, real.ok_or_else(|| self.not_finite(index))?)
+            }),
             Meaning::Scaled(places) => self.for_each_integer(source, |index, stored| {
-                each(index, Some(Decimal::scaled(stored as i64, places.into())))
+                each(index, Decimal::scaled(stored as i64, places.into()))
             }),
             Meaning::Packed { .. } => Err(ALREADY_PACKED.to_owned().into()),
         }
+    }
+
+    #[cold]
+    pub fn not_finite(&self, index: usize) -> String {
+        format!("{} is NaN or infinite, and no integer stands for that", self.element_at(index))
     }
 
     fn for_each<T, E: From<String>>(
@@ -186,4 +222,15 @@ impl Stored {
             Ok(())
         })
     }
+}
+
+/// Where the element with a row-major index lies in a column-major array.
+#[inline]
+fn column_major(shape: &[i64], index: usize) -> usize {
+    let [first, others @ ..] = shape else { return index };
+    let step = |(rest, position): (usize, usize), &length: &i64| {
+        (rest / length as usize, position * length as usize + rest % length as usize)
+    };
+    let (rest, position) = others.iter().rfold((index, 0), step);
+    position * *first as usize + rest
 }

@@ -11,14 +11,15 @@ use mnc_formats::Rewindable;
 use mnc_packed::Width;
 
 use super::progress::Progress;
-use super::sources::{Accepted, Source, Sources, make_folder_for};
+use super::results::Results;
+use super::sources::{Accepted, Source, Sources};
 use super::survey::{Extent, copy, scaled, write_scaled};
-use super::{Fault, buffered, replace};
+use super::{Fault, buffered};
 use crate::dqt::{self, Description};
 use crate::element::Element;
 use crate::inspect::Format;
 use crate::safetensors::header::Header;
-use crate::stored::{Arrangement, Meaning, Stored};
+use crate::stored::{Meaning, Stored};
 use crate::{gguf, npy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,9 +58,9 @@ fn run(
     notes.push(scale_note);
 
     let progress = Progress::new("tensor::ingestion writes", sources.bytes());
+    let mut results = Results::default();
     for (source, target) in sources.files.iter().zip(&targets) {
-        make_folder_for(target)?;
-        let written = replace(target, |file| {
+        let written = results.add(target, |file| {
             buffered(file, |out| match container {
                 Container::Safetensors => write_safetensors(source, scale, &progress, out),
                 Container::Dqt => write_dqt(source, scale, &progress, out),
@@ -67,6 +68,7 @@ fn run(
         })?;
         notes.extend(receipt(source, target, extension, written));
     }
+    results.commit()?;
     Ok(notes)
 }
 
@@ -75,16 +77,8 @@ fn read_header(format: Format, path: &Path, file: &mut File) -> Option<Result<He
         Format::Safetensors => return Some(Header::read(file)),
         Format::Gguf => gguf::tensors(file),
         Format::Npy => {
-            npy::Header::read(file).and_then(|npy::Header { stored, is_column_major }| {
-                let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                if is_column_major {
-                    Err("Fortran order is not supported; save numpy.ascontiguousarray of it".into())
-                } else if stored.arrangement == Arrangement::BigEndian {
-                    Err("big-endian data are not supported; convert them with astype('<f8')".into())
-                } else {
-                    Ok(vec![Stored { name, ..stored }])
-                }
-            })
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            npy::array(file).map(|stored| vec![Stored { name, ..stored }])
         }
         Format::Dqt | Format::Zip => return None,
     };
@@ -158,16 +152,13 @@ fn scan(
     file: &mut dyn Rewindable,
     container: Container,
 ) -> Result<Extent, String> {
-    let mut extent = Extent::default();
     if tensor.holds_reals() {
-        tensor.for_each_real(file, |index, real| {
-            let not_finite = || format!("element {index} is NaN or infinite");
-            real.map(|real| extent.add(real)).ok_or_else(not_finite)
-        })?;
-    } else if container == Container::Dqt && tensor.element.is(Dtype::U64) {
+        return Extent::of(tensor, file);
+    }
+    if container == Container::Dqt && tensor.element.is(Dtype::U64) {
         tensor.for_each_integer(file, |index, integer| narrowed(index, integer).map(drop))?;
     }
-    Ok(extent)
+    Ok(Extent::default())
 }
 
 fn narrowed(index: usize, integer: i128) -> Result<i64, String> {
@@ -185,7 +176,7 @@ fn twin(tensor: &Stored, scale: u16) -> Stored {
 
 fn twin_header(source: &Source, scale: u16) -> Header {
     let tensors = source.header.tensors.iter().map(|tensor| twin(tensor, scale)).collect();
-    Header { tensors, metadata: source.header.metadata.clone() }
+    Header { tensors, metadata: source.header.metadata.clone(), is_result: true }
 }
 
 fn write_safetensors(

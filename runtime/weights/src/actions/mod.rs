@@ -1,5 +1,5 @@
-//! The `tensor::` actions. Each streams its sources, replaces a file only once the new one is whole,
-//! and returns its notes.
+//! The `tensor::` actions. Each streams its sources, replaces no file until all its results are
+//! whole, and returns its notes.
 
 mod ingest;
 mod pack;
@@ -8,14 +8,14 @@ mod progress;
 mod quantize;
 mod reads;
 mod recipe;
+mod results;
 mod sources;
 mod survey;
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use mnc_formats::{BUFFER_BYTES, replace_atomically};
+use mnc_formats::BUFFER_BYTES;
 
 pub use ingest::{Container, ingest};
 pub use pack::{PackOptions, pack};
@@ -53,22 +53,6 @@ impl Fault {
 
 fn about_file(path: &Path, text: &str) -> String {
     format!("{}: {text}", path.display())
-}
-
-/// Lends the file that will replace `path` if `write` succeeds.
-fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T, Fault>) -> Result<T, String> {
-    let mut outcome = None;
-    let replaced = replace_atomically(path, |file| {
-        let written = outcome.insert(write(file)).as_ref();
-        written.map(drop).map_err(|_| io::ErrorKind::Other.into())
-    });
-    let cannot_write = |error: io::Error| format!("cannot write {}: {error}", path.display());
-    match (outcome, replaced) {
-        (Some(Err(Fault::Refused(reason))), _) => Err(reason),
-        (Some(Err(Fault::Write(error))), _) | (_, Err(error)) => Err(cannot_write(error)),
-        (Some(Ok(written)), Ok(())) => Ok(written),
-        (None, Ok(())) => unreachable!("a file is replaced only after it is written"),
-    }
 }
 
 fn buffered<T>(

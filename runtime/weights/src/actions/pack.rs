@@ -9,12 +9,13 @@ use mnc_formats::{Rewindable, reserve};
 use mnc_packed::{BLOCK, Decimal, Losses, MAX_EXPONENT, Width, pack_block};
 
 use super::progress::Progress;
-use super::sources::{SAFETENSORS, Source, Sources, make_folder_for};
+use super::results::Results;
+use super::sources::{SAFETENSORS, Source, Sources};
 use super::survey::{Extent, copy, for_each_block, write_scaled};
-use super::{Fault, buffered, replace};
+use super::{Fault, buffered};
 use crate::element::Element;
 use crate::safetensors::header::{Header, companion_of, dtype_of, width_of};
-use crate::stored::{ALREADY_PACKED, Arrangement, Meaning, Stored};
+use crate::stored::{ALREADY_PACKED, Meaning, Order, Stored};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PackOptions {
@@ -41,16 +42,16 @@ fn run(source: &Path, target: &Path, options: PackOptions) -> Result<Vec<String>
     let plans = sources.files.iter_mut().map(|source| plan(source, width, options, &progress));
     let plans: Vec<_> = plans.collect::<Result<_, _>>()?;
     let mut notes: Vec<_> = sources.notes.iter().map(|note| format!("pack {note}")).collect();
-    let mut totals = Totals::default();
+    let (mut totals, mut results) = (Totals::default(), Results::default());
     for ((source, plan), target) in sources.files.iter().zip(&plans).zip(&targets) {
-        make_folder_for(target)?;
-        replace(target, |file| {
+        results.add(target, |file| {
             buffered(file, |out| write(source, plan, &progress, &mut totals, out))
         })?;
         let written = plan.start.len() as u64 + plan.tensors.iter().map(Stored::bytes).sum::<u64>();
         let (target, before) = (target.display(), source.bytes());
         notes.push(format!("pack wrote '{target}': {written} B, from {before} B of tensors"));
     }
+    results.commit()?;
     notes.extend(totals.notes(width));
     Ok(notes)
 }
@@ -83,7 +84,7 @@ fn plan(
     (source.header.tensors, tensors) = pairs.into_iter().unzip();
     let packed = tensors.iter().filter(|tensor| matches!(tensor.meaning, Meaning::Packed { .. }));
     tensors.extend(Vec::from_iter(packed.map(companion_of)));
-    let header = Header { tensors, metadata: source.header.metadata.clone() };
+    let header = Header { tensors, metadata: source.header.metadata.clone(), is_result: true };
     let start = header.encode().map_err(|reason| source.about(&reason))?;
     Ok(Plan { tensors: header.tensors, start })
 }
@@ -104,24 +105,20 @@ fn treat(
         return Err(ALREADY_PACKED.to_owned());
     }
     if tensor.shape.len() < 2 && !pack_all {
-        let mut extent = Extent::default();
-        let non_finite = for_each_block(tensor, file, |block| {
-            block.iter().for_each(|&value| extent.add(value));
-            Ok::<_, String>(())
-        })?;
+        let extent = Extent::of(tensor, file)?;
         // Floats that no scale can hold are still exact as they are.
-        let scale = extent.scale(extent.places).filter(|_| non_finite == 0);
+        let scale = extent.scale(extent.places);
         return Ok(scale.map_or(tensor.clone(), |scale| result(Dtype::I64, Meaning::Scaled(scale))));
     }
     let mut exact = ExactWidths::starting_at(Width::Bits8);
     if width.is_none() {
-        for_each_block(tensor, file, |block| {
+        for_each_block(tensor, file, |_, block| {
             exact.add(block);
             Ok::<_, String>(())
         })?;
     }
     let width = width.or(exact.0.first().copied()).unwrap_or(Width::Bits64);
-    let is_transposed = tensor.arrangement == Arrangement::Transposed;
+    let is_transposed = tensor.order == Order::Transposed;
     Ok(result(dtype_of(width), Meaning::Packed { is_transposed }))
 }
 
@@ -186,8 +183,11 @@ fn write_packed(
     reserve(exponents, companion_of(tensor).count())?;
     let (mut losses, mut exact) = (Losses::default(), ExactWidths::starting_at(width));
     let (mut mantissas, mut bytes) = ([0; BLOCK], Vec::new());
-    totals.non_finite += for_each_block(tensor, file, |block| {
+    for_each_block(tensor, file, |first, block| {
         exponents.push(pack_block(block, width, &mut mantissas, &mut losses) as u8);
+        if losses.clamped > 0 {
+            return Err(too_large(tensor, first, block, width).into());
+        }
         if !losses.is_lossless() {
             exact.add(block);
         }
@@ -206,6 +206,15 @@ fn write_packed(
     Ok(())
 }
 
+/// Names the greatest value of a block that no exponent can hold.
+fn too_large(tensor: &Stored, first: usize, block: &[Decimal], width: Width) -> String {
+    let greatest = (first..).zip(block).max_by(|(_, a), (_, b)| a.compare_magnitude(**b));
+    let (index, value) = greatest.unwrap_or((first, &Decimal::ZERO));
+    let limit = Decimal::scaled(width.limit() as i64, -MAX_EXPONENT);
+    let (element, bits) = (tensor.element_at(index), width.bits());
+    format!("{element} is {value}, and {bits} bits pack no magnitude above {limit}")
+}
+
 /// Counts of tensors, some by width, and of what their values lost.
 #[derive(Default)]
 struct Totals {
@@ -217,19 +226,18 @@ struct Totals {
     /// The lossy tensors that each width would keep exactly.
     mended: [usize; 4],
     losses: Losses,
-    non_finite: u64,
 }
 
 impl Totals {
     fn notes(&self, width: Option<Width>) -> impl Iterator<Item = String> {
-        let Totals { copied, exempt, kept_floats, lossy, non_finite, .. } = self;
+        let Totals { copied, exempt, kept_floats, lossy, .. } = self;
         let by_width = |counts: &[usize; 4]| {
             let used = Width::ALL.iter().zip(counts).filter(|(_, count)| **count > 0);
             let parts = used.map(|(width, count)| format!("{count} at {} bits", width.bits()));
             Some(Vec::from_iter(parts).join(", ")).filter(|text| !text.is_empty())
         };
         let packed = by_width(&self.packed).unwrap_or_else(|| "0".to_owned());
-        let losses = describe_losses(&self.losses, width.unwrap_or(Width::Bits64));
+        let losses = describe_losses(&self.losses);
         let mended = by_width(&self.mended).unwrap_or_else(|| "none".to_owned());
         let notes = [
             Some(format!(
@@ -241,7 +249,7 @@ impl Totals {
                     "kept {kept_floats} exempt tensor(s) as floats, since no int64 scale holds them"
                 )
             }),
-            Some(format!("losses: {non_finite} non-finite, {losses}")),
+            Some(format!("losses: {losses}")),
             (*lossy > 0 && width.is_some_and(|width| width != Width::Bits64)).then(|| {
                 format!("lost digits in {lossy} tensor(s); a wider width keeps exactly: {mended}")
             }),
@@ -250,14 +258,9 @@ impl Totals {
     }
 }
 
-pub fn describe_losses(losses: &Losses, width: Width) -> String {
-    let Losses { collapsed, clamped, greatest_error, greatest_clamped } = losses;
-    // Clamping moves a value further than rounding can, and the difference may have 300 digits.
-    let error = match clamped {
-        0 => greatest_error.to_string(),
-        _ => {
-            format!("{greatest_clamped} - {}", Decimal::scaled(width.limit() as i64, -MAX_EXPONENT))
-        }
-    };
-    format!("{collapsed} collapsed, {clamped} clamped, greatest error {error}")
+pub fn describe_losses(losses: &Losses) -> String {
+    match losses.clamped {
+        0 => format!("{} collapsed, greatest error {}", losses.collapsed, losses.greatest_error),
+        count => format!("{count} value(s) too large to pack"),
+    }
 }

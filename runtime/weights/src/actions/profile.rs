@@ -72,7 +72,6 @@ impl Range {
 struct Findings {
     range: Range,
     values: usize,
-    non_finite: u64,
     /// Of the tensors that `tensor::pack` packs by default: their values, and the losses by width.
     packed_values: usize,
     losses: [Losses; 4],
@@ -82,7 +81,7 @@ impl Findings {
     /// Returns the tensor's own range.
     fn survey(&mut self, tensor: &Stored, file: &mut dyn Rewindable) -> Result<String, String> {
         let (mut range, is_packed) = (Range::default(), tensor.shape.len() >= 2);
-        self.non_finite += for_each_block(tensor, file, |block| {
+        for_each_block(tensor, file, |_, block| {
             block.iter().for_each(|&value| range.add(value));
             for (width, losses) in
                 Width::ALL.into_iter().zip(&mut self.losses).filter(|_| is_packed)
@@ -99,10 +98,9 @@ impl Findings {
     }
 
     fn verdict(&self) -> Vec<String> {
-        let Findings { values, non_finite, packed_values, .. } = self;
+        let Findings { values, packed_values, .. } = self;
         let range = self.range.describe();
-        let mut lines =
-            vec![format!("in all: {values} float(s), {non_finite} non-finite, {range}")];
+        let mut lines = vec![format!("in all: {values} float(s), {range}")];
         if *packed_values == 0 {
             lines.push("found no float matrix to pack".to_owned());
             return lines;
@@ -111,7 +109,7 @@ impl Findings {
         lines.extend(trials().map(|(width, losses)| {
             let mark = if losses.is_lossless() { " (lossless)" } else { "" };
             let (bits, bytes) = (width.bits(), packed_values * width.bytes());
-            format!("bits={bits}: {bytes} B, {}{mark}", describe_losses(losses, width))
+            format!("bits={bits}: {bytes} B, {}{mark}", describe_losses(losses))
         }));
         // A trained F32 has more digits than matter, and a lossless 64 bits would double the file.
         let is_enough = |(width, losses): &(Width, &Losses)| match width {
@@ -121,7 +119,11 @@ impl Findings {
         let lossless = trials().take(3).find(|(_, losses)| losses.is_lossless());
         let (width, reason) = match (lossless, trials().find(is_enough)) {
             (Some((width, _)), _) => (width, "the narrowest that loses nothing"),
-            (_, Some((width, _))) => (width, "which clamps nothing and collapses at most 0.1%"),
+            (_, Some((width, _))) => (width, "which collapses at most 0.1% of the values"),
+            _ if self.losses[Width::Bits64 as usize].clamped > 0 => {
+                lines.push("recommends no width, since none holds every value".to_owned());
+                return lines;
+            }
             _ => (Width::Bits64, "which loses the least"),
         };
         lines.push(format!("recommends bits={}, {reason}", width.bits()));

@@ -1,4 +1,4 @@
-//! `tensor::quantize`: rounds F32 weights to a scale for each tensor, as a recipe says.
+//! `tensor::quantize`: rounds float weights to a scale for each tensor, as a recipe says.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -12,8 +12,9 @@ use sha2::{Digest, Sha256};
 
 use super::progress::Progress;
 use super::recipe::{Recipe, Wanted};
-use super::sources::{check_not_sources, make_folder_for};
-use super::{Fault, about_file, buffered, replace};
+use super::results::Results;
+use super::sources::check_not_sources;
+use super::{Fault, about_file, buffered};
 use crate::dqt::{self, Description};
 use crate::element::Element;
 use crate::safetensors::header::Header;
@@ -54,8 +55,8 @@ fn run(
         check_pin(step.path, step.wanted.sha256.as_deref())?;
     }
 
-    make_folder_for(target)?;
-    let (bytes, digest) = replace(target, |file| {
+    let mut results = Results::default();
+    let (bytes, digest) = results.add(target, |file| {
         let mut hashed = Hashed { out: file, digest: Sha256::new() };
         let (bytes, digests) =
             buffered(&mut hashed, |out| write(&recipe, &steps, passes_bound, out))?;
@@ -64,6 +65,7 @@ fn run(
         }
         Ok((bytes, hashed.digest.finalize()))
     })?;
+    results.commit()?;
 
     let taken = steps.iter().filter(|step| step.wanted.from.is_none()).count();
     let left_out = header.tensors.len().saturating_sub(taken);
@@ -108,8 +110,9 @@ fn plan<'a>(recipe: &'a Recipe, header: &Header) -> Result<Vec<Step<'a>>, String
         }
         match by_name.get(name).map(Vec::as_slice) {
             None => Err(unknown_tensor(name, by_name.keys().copied())),
-            Some(&[found]) if !found.element.is(Dtype::F32) => {
-                Err(about(format!("its type is {}, and must be F32", found.element)))
+            Some(&[found]) if !recipe.source.admits(found.element) => {
+                let (found, dtype) = (found.element, recipe.source.dtype);
+                Err(about(format!("its type is {found}, and the recipe says {dtype}")))
             }
             Some(&[found]) if found.shape != shape => {
                 let (found, shape) = (Shown(&found.shape), Shown(&shape));
@@ -194,14 +197,14 @@ fn for_each_rounded(
     file: &mut dyn Rewindable,
     mut each: impl FnMut(usize, f64) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    if wanted.from.is_some() {
+    let Some(widen) = stored.element.widening() else {
         return stored.for_each_integer(file, |index, value| each(index, f64::from(value as i32)));
-    }
+    };
     let (factor, mut index) = (10_u128.pow(wanted.scale.into()) as f64, 0);
     stored.for_each_chunk(file, &mut |bytes| {
-        for float in bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes) {
+        for float in bytes.chunks_exact(stored.element.unit_bytes()).map(widen) {
             if !float.is_finite() {
-                return Err(Fault::Refused(format!("element {index} is {float}")));
+                return Err(stored.not_finite(index).into());
             }
             // The recipe's rule, in which the addition rounds too. `round` would differ.
             let scaled = f64::from(float) * factor;

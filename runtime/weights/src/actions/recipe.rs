@@ -5,11 +5,14 @@ use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use ::safetensors::Dtype;
 use mnc_formats::json::read_text;
 use mnc_packed::Width;
+use serde::de::value::StrDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::element::Element;
 use crate::{about_tensor, dqt};
 
 /// The last power of ten that an `f64` holds exactly.
@@ -36,10 +39,18 @@ pub struct Recipe {
 #[serde(deny_unknown_fields)]
 pub struct Source {
     pub safetensors: PathBuf,
-    dtype: String,
+    #[serde(deserialize_with = "float_type")]
+    pub dtype: Dtype,
     pub sha256: Option<String>,
     #[serde(default)]
     pub strip_prefix: String,
+}
+
+impl Source {
+    /// A narrow float is the F32 that it equals.
+    pub fn admits(&self, element: Element) -> bool {
+        element.is(self.dtype) || (self.dtype == Dtype::F32 && element.widening().is_some())
+    }
 }
 
 #[derive(Deserialize)]
@@ -76,9 +87,6 @@ impl Recipe {
         if self.recipe != 1 {
             return Err(format!("\"recipe\" must be 1, not {}", self.recipe));
         }
-        if self.source.dtype != "F32" {
-            return Err(format!("\"dtype\" must be \"F32\", not {:?}", self.source.dtype));
-        }
         let is_plain = |byte: u8| (0x20..=0x7E).contains(&byte) && !b"\"\\".contains(&byte);
         let mut strings = self.user.iter().flat_map(|(key, value)| [key, value]);
         if let Some(text) = strings.find(|text| !text.bytes().all(is_plain)) {
@@ -103,6 +111,14 @@ impl Recipe {
 fn width<'de, D: Deserializer<'de>>(from: D) -> Result<Width, D::Error> {
     Width::from_bits(i64::deserialize(from)?)
         .ok_or_else(|| D::Error::custom("\"logical_width\" must be 8, 16, 32 or 64"))
+}
+
+fn float_type<'de, D: Deserializer<'de>>(from: D) -> Result<Dtype, D::Error> {
+    let name = String::deserialize(from)?;
+    let dtype = Dtype::deserialize(StrDeserializer::<D::Error>::new(&name)).ok();
+    dtype.filter(|&dtype| Element::Plain(dtype).widening().is_some()).ok_or_else(|| {
+        D::Error::custom(format!("\"dtype\" must be \"F32\" or a narrower float, not {name:?}"))
+    })
 }
 
 fn table_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::Error> {

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use mnc_formats::Rewindable;
+use mnc_formats::{Identity, Rewindable};
 use walkdir::{DirEntry, WalkDir};
 
 use super::progress::Progress;
@@ -86,10 +85,10 @@ impl Sources {
     ) -> Result<Sources, String> {
         let cannot_read = |path: &Path, error| format!("cannot read {}: {error}", path.display());
         let is_folder = fs::metadata(root).map_err(|error| cannot_read(root, error))?.is_dir();
-        let target = target.and_then(identity);
+        let target = target.and_then(Identity::of);
         let is_searched = |entry: &DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            let is_target = || target.is_some() && target == identity(entry.path());
+            let is_target = || target.is_some() && target == Identity::of(entry.path());
             entry.depth() == 0 || !entry.file_type().is_dir() || !(is_hidden || is_target())
         };
         let (mut files, mut skipped, mut has_archive) = (Vec::new(), Vec::new(), false);
@@ -145,9 +144,13 @@ impl Sources {
         };
         let targets: Vec<_> = self.files.iter().map(place).collect();
         check_not_sources(&targets, self.files.iter().map(|source| source.path.as_path()))?;
+        if let Some(folder) = &self.folder {
+            check_not_originals(&targets, folder)?;
+        }
         let mut taken = BTreeMap::new();
         for (source, target) in self.files.iter().zip(&targets) {
-            if let Some(other) = taken.insert(target, &source.path) {
+            if let Some(other) = Identity::of(target).and_then(|it| taken.insert(it, &source.path))
+            {
                 let [other, path, target] = [other, &source.path, target].map(|it| it.display());
                 return Err(format!("{other} and {path} would both be written to {target}"));
             }
@@ -160,19 +163,32 @@ pub fn check_not_sources<'a>(
     targets: &[impl AsRef<Path>],
     sources: impl Iterator<Item = &'a Path>,
 ) -> Result<(), String> {
-    let sources: BTreeSet<_> = sources.filter_map(identity).collect();
-    let is_source = |target: &&Path| identity(target).is_some_and(|it| sources.contains(&it));
-    targets.iter().map(AsRef::as_ref).find(is_source).map_or(Ok(()), |target| {
-        Err(about_file(target, "the result would replace a source; name another target"))
-    })
+    let sources: BTreeSet<_> = sources.filter_map(Identity::of).collect();
+    let is_source = |target: &&Path| Identity::of(target).is_some_and(|it| sources.contains(&it));
+    targets
+        .iter()
+        .map(AsRef::as_ref)
+        .find(is_source)
+        .map_or(Ok(()), |target| Err(replaces_source(target)))
 }
 
-pub fn make_folder_for(target: &Path) -> Result<(), String> {
-    let folder = target.parent().unwrap_or(target);
-    fs::create_dir_all(folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))
+/// The search leaves out the target's folder and files of other kinds. They are still the user's
+/// originals, unless an action wrote them.
+fn check_not_originals(targets: &[PathBuf], folder: &Path) -> Result<(), String> {
+    let folder =
+        fs::canonicalize(folder).map_err(|error| about_file(folder, &error.to_string()))?;
+    let is_result = |mut file: File| match Format::of(&mut file) {
+        Ok(Some(Format::Safetensors)) => Header::read(&mut file).is_ok_and(|it| it.is_result),
+        format => format == Ok(Some(Format::Dqt)),
+    };
+    let is_original = |target: &&PathBuf| {
+        target.is_file()
+            && fs::canonicalize(target).is_ok_and(|target| target.starts_with(&folder))
+            && !File::open(target).is_ok_and(is_result)
+    };
+    targets.iter().find(is_original).map_or(Ok(()), |target| Err(replaces_source(target)))
 }
 
-/// What two paths share if they lead to the same file.
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
+fn replaces_source(target: &Path) -> String {
+    about_file(target, "the result would replace a source; name another target")
 }

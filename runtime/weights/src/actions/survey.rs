@@ -17,6 +17,15 @@ pub struct Extent {
 }
 
 impl Extent {
+    pub fn of(tensor: &Stored, file: &mut dyn Rewindable) -> Result<Extent, String> {
+        let mut extent = Extent::default();
+        tensor.for_each_real(file, |_, real| {
+            extent.add(real);
+            Ok::<_, String>(())
+        })?;
+        Ok(extent)
+    }
+
     #[inline]
     pub fn add(&mut self, value: Decimal) {
         self.greatest = self.greatest.max_magnitude(value);
@@ -25,18 +34,16 @@ impl Extent {
 
     /// `places` as a scale, if every number is then an int64.
     pub fn scale(&self, places: u32) -> Option<u16> {
-        u16::try_from(places).ok().filter(|&scale| scaled(Some(self.greatest), scale).is_ok())
+        u16::try_from(places).ok().filter(|&scale| scaled(self.greatest, scale).is_ok())
     }
 }
 
 /// Fails only if the file has changed since its survey.
 #[inline]
-pub fn scaled(real: Option<Decimal>, scale: u16) -> Result<i64, String> {
-    let exact = real.and_then(|real| {
-        let (magnitude, error) = real.magnitude_at(scale.into());
-        let magnitude = i64::try_from(magnitude).ok().filter(|_| error.digits == 0)?;
-        Some(if real.is_negative { -magnitude } else { magnitude })
-    });
+pub fn scaled(real: Decimal, scale: u16) -> Result<i64, String> {
+    let (magnitude, error) = real.magnitude_at(scale.into());
+    let exact = i64::try_from(magnitude).ok().filter(|_| error.digits == 0);
+    let exact = exact.map(|magnitude| if real.is_negative { -magnitude } else { magnitude });
     exact.ok_or_else(|| "the file changed while it was being read".to_owned())
 }
 
@@ -54,23 +61,20 @@ pub fn copy(tensor: &Stored, file: &mut dyn Rewindable, out: &mut dyn Write) -> 
     tensor.for_each_chunk(file, &mut |bytes| Ok(out.write_all(bytes)?))
 }
 
-/// Passes each block of each row, with 0 for a value that is not finite, and counts those.
+/// Passes each block of each row, after the index of its first value.
 pub fn for_each_block<E: From<String>>(
     tensor: &Stored,
     file: &mut dyn Rewindable,
-    mut each: impl FnMut(&[Decimal]) -> Result<(), E>,
-) -> Result<u64, E> {
-    let (mut block, mut non_finite) = (Vec::with_capacity(BLOCK), 0);
-    let mut row_end = tensor.depth();
+    mut each: impl FnMut(usize, &[Decimal]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut block, mut row_end) = (Vec::with_capacity(BLOCK), tensor.depth());
     tensor.for_each_real(file, |index, real| {
-        non_finite += u64::from(real.is_none());
-        block.push(real.unwrap_or(Decimal::ZERO));
+        block.push(real);
         if index + 1 == row_end {
             row_end += tensor.depth();
         } else if block.len() < BLOCK {
             return Ok(());
         }
-        each(&block).inspect(|()| block.clear())
-    })?;
-    Ok(non_finite)
+        each(index + 1 - block.len(), &block).inspect(|()| block.clear())
+    })
 }

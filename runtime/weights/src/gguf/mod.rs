@@ -1,6 +1,6 @@
 //! The tensor list of a gguf file, versions 2 and 3. Other metadata is skipped.
 
-mod blocks;
+pub mod blocks;
 
 use std::io::{BufReader, Read, Seek};
 
@@ -143,16 +143,12 @@ impl Header<'_> {
 }
 
 fn element(kind: u32) -> Result<Element, String> {
+    if let Some((_, blocks)) = blocks::TYPES.iter().find(|(number, _)| *number == kind) {
+        return Ok(Element::Blocks(blocks));
+    }
     Ok(match kind {
         0 => Element::Plain(Dtype::F32),
         1 => Element::Plain(Dtype::F16),
-        2 => Element::Blocks(&blocks::Q4_0),
-        3 => Element::Blocks(&blocks::Q4_1),
-        6 => Element::Blocks(&blocks::Q5_0),
-        7 => Element::Blocks(&blocks::Q5_1),
-        8 => Element::Blocks(&blocks::Q8_0),
-        12 => Element::Blocks(&blocks::Q4_K),
-        14 => Element::Blocks(&blocks::Q6_K),
         24 => Element::Plain(Dtype::I8),
         25 => Element::Plain(Dtype::I16),
         26 => Element::Plain(Dtype::I32),
@@ -170,22 +166,15 @@ fn element(kind: u32) -> Result<Element, String> {
     })
 }
 
-const OTHER_TYPES: [(u32, &str); 17] = [
+const OTHER_TYPES: [(u32, &str); 10] = [
     (9, "Q8_1"),
-    (10, "Q2_K"),
-    (11, "Q3_K"),
-    (13, "Q5_K"),
-    (15, "Q8_K"),
     (16, "IQ2_XXS"),
     (17, "IQ2_XS"),
     (18, "IQ3_XXS"),
     (19, "IQ1_S"),
-    (20, "IQ4_NL"),
     (21, "IQ3_S"),
     (22, "IQ2_S"),
-    (23, "IQ4_XS"),
     (29, "IQ1_M"),
-    (34, "TQ1_0"),
-    (35, "TQ2_0"),
-    (39, "MXFP4"),
+    (40, "NVFP4"),
+    (41, "Q1_0"),
 ];

@@ -51,6 +51,8 @@ pub struct Header {
     pub tensors: Vec<Stored>,
     /// Without mnc's own keys.
     pub metadata: BTreeMap<String, String>,
+    /// Whether an action wrote the file.
+    pub is_result: bool,
 }
 
 impl Header {
@@ -76,6 +78,7 @@ impl Header {
         })?;
 
         let mut metadata = BTreeMap::from_iter(parsed.metadata().clone().unwrap_or_default());
+        let is_result = metadata.contains_key(VERSION_KEY);
         if let Some(version) = metadata.remove(VERSION_KEY).filter(|found| found != VERSION) {
             return Err(format!("it has {VERSION_KEY} {version:?}, which needs a newer mnc"));
         }
@@ -87,7 +90,7 @@ impl Header {
             let checked = tensor.and_then(|tensor| tensor.check_within(length).map(|()| tensor));
             checked.map_err(|reason| about_tensor(&name, &reason))
         });
-        Ok(Header { tensors: tensors.collect::<Result<_, _>>()?, metadata })
+        Ok(Header { tensors: tensors.collect::<Result<_, _>>()?, metadata, is_result })
     }
 
     pub fn find(&self, name: &str) -> Result<&Stored, String> {

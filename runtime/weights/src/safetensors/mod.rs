@@ -130,7 +130,7 @@ fn unpack(
             _ => (index / depth, index % depth),
         };
         let exponent = exponents[row * depth.div_ceil(BLOCK) + along / BLOCK];
-        reals.push(Some(Decimal::scaled(mantissa as i64, exponent.into())))
+        reals.push(Decimal::scaled(mantissa as i64, exponent.into()))
     })?;
     Ok(reals.finish())
 }

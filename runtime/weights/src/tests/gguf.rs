@@ -2,6 +2,7 @@ use std::io::Cursor;
 
 use super::{Folder, assert_refused, flips, golden};
 use crate::actions::{Container, ingest};
+use crate::gguf::blocks::TYPES;
 use crate::inspect;
 
 fn list(bytes: &[u8]) -> Result<Option<String>, String> {
@@ -13,7 +14,7 @@ fn list(bytes: &[u8]) -> Result<Option<String>, String> {
 fn every_block_type_expands_as_the_gguf_package_does() {
     let (blocks, expanded) = (golden("blocks.gguf"), golden("expanded.gguf"));
     let listing = list(&blocks).unwrap().unwrap();
-    for kind in ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q6_K"] {
+    for kind in TYPES.iter().map(|(_, blocks)| blocks.name) {
         assert!(listing.contains(&format!("] {kind},")), "{listing}");
     }
     let folder = Folder::with(&[("in/a.gguf", &blocks), ("in/b.gguf", &expanded)]);
@@ -26,8 +27,23 @@ fn another_type_is_refused_by_name() {
     let mut bytes = golden("blocks.gguf");
     let name = bytes.windows(4).position(|window| window == b"Q4_K").unwrap();
     // The rank and two lengths stand between a tensor's name and its type.
-    bytes[name + 4 + 4 + 16] = 13;
-    assert_refused(list(&bytes), "'Q4_K': the gguf type Q5_K is not supported; convert the file");
+    bytes[name + 4 + 4 + 16] = 16;
+    assert_refused(
+        list(&bytes),
+        "'Q4_K': the gguf type IQ2_XXS is not supported; convert the file",
+    );
+}
+
+#[test]
+fn a_scale_that_is_not_finite_is_refused() {
+    let mut bytes = golden("blocks.gguf");
+    let tensors = crate::gguf::tensors(&mut Cursor::new(&bytes)).unwrap();
+    let tensor = tensors.iter().find(|tensor| tensor.name == "Q5_K").unwrap();
+    let second_block = tensor.offset as usize + tensor.element.unit_bytes();
+    bytes[second_block..][..2].copy_from_slice(&half::f16::INFINITY.to_le_bytes());
+    let folder = Folder::with(&[("in", &bytes)]);
+    let ingested = ingest(&folder.path("in"), &folder.path("out"), 0, Container::Dqt);
+    assert_refused(ingested, "'Q5_K': element 256 is NaN or infinite");
 }
 
 #[test]

@@ -1,3 +1,6 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
 use super::npy::array;
 use super::{Entry, Folder, assert_noted, assert_refused, bytes_of, floats, golden, shard};
 use crate::actions::{Container, ingest};
@@ -76,8 +79,7 @@ fn a_refusal_comes_before_anything_is_written() {
         (of(&[("w", "U64", &[1], vec![255; 8])]), "leaves int64"),
         (of(&[floats("a b", &[], &[1.0]), floats("a/b", &[], &[1.0])]), "both be named 'a_b'"),
         (of(&[floats("", &[], &[1.0])]), "1 to 256"),
-        (array("'<f4'", true, "(1, 1)", &[0; 4]), "Fortran"),
-        (array("'>f4'", false, "(1,)", &[0; 4]), "big-endian"),
+        (array("'>f2'", false, "(1,)", &[0x7C, 0]), "'b': element 0 is NaN or infinite"),
         (golden("version1.packed.safetensors"), "already packed"),
     ] {
         let folder = Folder::with(&[("m/a", &model()), ("m/b", &bytes)]);
@@ -99,4 +101,52 @@ fn no_result_replaces_a_source_or_another_result() {
     assert_refused(run(&folder, "e", "out", Container::Dqt), "holds no safetensors");
     assert_refused(run(&folder, "absent", "out", Container::Dqt), "cannot read");
     assert_eq!(folder.bytes("m/a.bin"), model());
+}
+
+#[test]
+fn no_result_replaces_a_source_through_a_link() {
+    let folder = Folder::with(&[("m/a", &model()), ("m/b", &model()), ("out/b.dqt", b"earlier")]);
+    fs::hard_link(folder.path("m/a"), folder.path("hard")).unwrap();
+    symlink("m/a", folder.path("soft")).unwrap();
+    for target in ["hard", "soft"] {
+        assert_refused(run(&folder, "m/a", target, Container::Dqt), "replace a source");
+    }
+    symlink("b.dqt", folder.path("out/a.dqt")).unwrap();
+    assert_refused(run(&folder, "m", "out", Container::Dqt), "would both be written to");
+    assert_eq!(folder.bytes("m/a"), model());
+}
+
+#[test]
+fn a_path_through_a_missing_folder_does_not_reach_a_source() {
+    let folder = Folder::with(&[("m/a.safetensors", &model())]);
+    for (source, target) in [("m/a.safetensors", "new/../m/a.safetensors"), ("m", "new/../m")] {
+        assert_refused(run(&folder, source, target, Container::Safetensors), "does not exist");
+        assert_eq!(folder.bytes("m/a.safetensors"), model());
+        assert!(!folder.path("new").exists());
+    }
+}
+
+#[test]
+fn an_original_that_the_search_leaves_out_is_not_replaced() {
+    let folder = Folder::with(&[
+        ("m/a.safetensors", &model()),
+        ("m/v2/a.safetensors", &model()),
+        ("m/a.dqt", b"another program's"),
+    ]);
+    assert_refused(run(&folder, "m", "m/v2", Container::Safetensors), "replace a source");
+    assert_refused(run(&folder, "m", "m", Container::Dqt), "replace a source");
+    assert_eq!(folder.bytes("m/v2/a.safetensors"), model());
+}
+
+#[test]
+fn one_file_that_cannot_be_written_leaves_the_others_as_they_were() {
+    let folder = Folder::with(&[
+        ("m/a", &model()),
+        ("m/b", &model()),
+        ("out/a.dqt", b"earlier"),
+        ("out/b.dqt/in the way", b""),
+    ]);
+    assert_refused(run(&folder, "m", "out", Container::Dqt), "cannot write");
+    assert_eq!(folder.bytes("out/a.dqt"), b"earlier");
+    assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 2);
 }

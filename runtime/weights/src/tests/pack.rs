@@ -71,7 +71,7 @@ fn lossy_model() -> Folder {
     let raw = shard(&[
         floats("small", &[1, 2], &[1.2, 0.1]),
         floats("medium", &[1, 3], &[3.16, 0.25, 0.04]),
-        floats("long", &[1, 2], &[1.234567, f32::NAN]),
+        floats("long", &[1, 2], &[1.234567, 0.0]),
         floats("spread", &[2], &[1e-30, 5.0]),
     ]);
     Folder::with(&[("raw", &raw)])
@@ -82,17 +82,50 @@ fn losses_are_counted_and_auto_avoids_them() {
     let folder = lossy_model();
     let notes = run(&folder, options(Some(8), false)).unwrap();
     assert_eq!(folder.values("packed", "medium", 2), [320, 20, 0]);
-    assert_noted(&notes, "1 non-finite, 1 collapsed, 0 clamped, greatest error 0.05");
+    assert_noted(&notes, "losses: 1 collapsed, greatest error 0.05");
     assert_noted(&notes, "in 2 tensor(s); a wider width keeps exactly: 1 at 16 bits, 2 at 32 bits");
     assert_noted(&notes, "kept 1 exempt tensor(s) as floats");
     assert_eq!(folder.values("packed", "spread", 1), [0, 50]);
     let notes = run(&folder, options(None, false)).unwrap();
     assert_noted(&notes, "packed 1 at 8 bits, 1 at 16 bits, 1 at 32 bits;");
     assert_eq!(folder.values("packed", "long", 6), [1_234_567, 0]);
+}
 
-    let folder = Folder::with(&[("raw", &shard(&[floats("w", &[1, 1], &[-3e38])]))]);
-    let notes = run(&folder, options(Some(8), false)).unwrap();
-    assert_noted(&notes, "1 clamped, greatest error 3e38 - 1.27e20");
+#[test]
+fn a_value_that_cannot_be_packed_is_refused_by_its_place_in_the_source() {
+    for (bad, words) in [
+        (f32::NAN, "'w': element 9 is NaN or infinite"),
+        (f32::NEG_INFINITY, "'w': element 9 is NaN or infinite"),
+        (-3e38, "'w': element 9 is -3e38, and "),
+    ] {
+        let mut values = [1.0; 12];
+        values[9] = bad;
+        let folder = Folder::with(&[("raw", &shard(&[floats("w", &[2, 2, 3], &values)]))]);
+        for (bits, transpose) in [(Some(8), false), (Some(16), true), (None, true)] {
+            assert_refused(run(&folder, options(bits, transpose)), words);
+            assert!(!folder.path("packed").exists());
+        }
+        match profile(&folder.path("raw")) {
+            Ok(lines) if bad.is_finite() => assert_noted(&lines, "recommends no width"),
+            refusal => assert_refused(refusal, words),
+        }
+    }
+    let folder = Folder::with(&[("raw", &shard(&[floats("b", &[2], &[0.0, f32::NAN])]))]);
+    assert_refused(run(&folder, options(Some(8), false)), "'b': element 1 is NaN or infinite");
+}
+
+#[test]
+fn a_refusal_in_the_last_file_leaves_no_result_and_no_new_folder() {
+    let [good, bad] = [1.0, f32::NAN].map(|value| shard(&[floats("w", &[1, 1], &[value])]));
+    let folder = Folder::with(&[
+        ("raw/a", &good),
+        ("raw/deep/er/b", &good),
+        ("raw/z", &bad),
+        ("packed/a.safetensors", b"earlier"),
+    ]);
+    assert_refused(run(&folder, options(Some(8), false)), "z: tensor 'w': element 0 is NaN");
+    assert_eq!(folder.bytes("packed/a.safetensors"), b"earlier");
+    assert_eq!(std::fs::read_dir(folder.path("packed")).unwrap().count(), 1);
 }
 
 #[test]
@@ -100,10 +133,10 @@ fn a_profile_tries_every_width() {
     let folder = lossy_model();
     let lines = profile(&folder.path("raw")).unwrap();
     assert_noted(&lines, "medium : [1x3] F32, 0.04 to 3.16, 2 decimal place(s)");
-    assert_noted(&lines, "9 float(s), 1 non-finite, 0 to 5, 30 decimal place(s)");
-    assert_noted(&lines, "bits=8: 7 B, 1 collapsed, 0 clamped, greatest error 0.05");
-    assert_noted(&lines, "bits=16: 14 B, 0 collapsed, 0 clamped, greatest error 0.000033");
-    assert_noted(&lines, "bits=32: 28 B, 0 collapsed, 0 clamped, greatest error 0 (lossless)");
+    assert_noted(&lines, "9 float(s), 0 to 5, 30 decimal place(s)");
+    assert_noted(&lines, "bits=8: 7 B, 1 collapsed, greatest error 0.05");
+    assert_noted(&lines, "bits=16: 14 B, 0 collapsed, greatest error 0.000033");
+    assert_noted(&lines, "bits=32: 28 B, 0 collapsed, greatest error 0 (lossless)");
     assert_noted(&lines, "recommends bits=32");
 }
 

@@ -15,7 +15,7 @@ fn folder() -> Folder {
     let source = shard(&[
         floats("enc.w", &[2, 2], &[0.125, 1.005, -0.625, 2.5]),
         floats("enc.nan", &[1], &[f32::NAN]),
-        ("half", "F16", &[1], vec![0; 2]),
+        ("double", "F64", &[1], vec![0; 8]),
         floats("twice", &[], &[0.0]),
         floats("enc.twice", &[], &[0.0]),
     ]);
@@ -60,6 +60,26 @@ fn binary_values_round_away_from_zero_and_tables_are_copied() {
 }
 
 #[test]
+fn a_narrow_float_is_the_f32_that_it_equals() {
+    for (dtype, bytes) in [
+        ("F16", bytes_of(&[0x3C80_u16, 0xC280])),
+        ("BF16", bytes_of(&[0x3F90_u16, 0xC050])),
+        ("F8_E4M3", vec![0x39, 0xC5]),
+    ] {
+        let folder = Folder::with(&[("q/w", &shard(&[("w", dtype, &[2], bytes)]))]);
+        for stated in [dtype, "F32"] {
+            let recipe = json!({
+                "recipe": 1, "logical_width": 16, "bound": 999,
+                "source": {"safetensors": "w", "dtype": stated},
+                "tensors": {"w": {"scale": 2, "shape": [2]}},
+            });
+            run(&folder, &recipe.to_string()).unwrap();
+            assert_eq!(folder.values("w.dqt", "w", 2), [113, -325], "{dtype}");
+        }
+    }
+}
+
+#[test]
 fn every_fault_has_its_code_and_leaves_the_earlier_file() {
     let one = |name: &str, shape: Value| json!({name: {"scale": 0, "shape": shape}});
     let folder = folder();
@@ -74,7 +94,7 @@ fn every_fault_has_its_code_and_leaves_the_earlier_file() {
         ("/tensors/table/sha256", json!("00"), "E032", "table.bin: its SHA-256 is"),
         ("/tensors/table/from", json!("table.bin"), "E032", "i32:PATH"),
         ("/tensors", one("nan", json!([1])), "E032", "element 0 is NaN"),
-        ("/tensors", one("half", json!([1])), "E032", "its type is F16"),
+        ("/tensors", one("double", json!([1])), "E032", "its type is F64"),
         ("/tensors", one("twice", json!([])), "E032", "two tensors"),
         ("/tensors", one("v", json!([])), "E032", "no tensor is named 'v'"),
         ("/tensors", one("a/b", json!([])), "E032", "1 to 256"),
@@ -82,7 +102,8 @@ fn every_fault_has_its_code_and_leaves_the_earlier_file() {
         ("/logical_width", json!(12), "E032", "8, 16, 32 or 64"),
         ("/recipe", json!(2), "E032", "must be 1"),
         ("/user/model", json!("a\"b"), "E032", "printable ASCII"),
-        ("/source/dtype", json!("F16"), "E032", "\"dtype\" must be"),
+        ("/source/dtype", json!("F16"), "E032", "its type is F32, and the recipe says F16"),
+        ("/source/dtype", json!("I32"), "E032", "\"dtype\" must be"),
         ("/source/sha256", json!("00"), "E032", "w.safetensors: its SHA-256 is"),
         ("/source/safetensors", json!("absent"), "E032", "absent: cannot read"),
     ] {
