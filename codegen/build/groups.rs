@@ -23,7 +23,8 @@ pub fn name_by_reach(object: &[u8], entries: &[&str]) -> object::build::Result<V
     let mut reached_by: HashMap<_, Vec<usize>> = HashMap::new();
     for (number, entry) in entries.iter().enumerate() {
         let symbols = file.symbols.iter().filter(|symbol| *symbol.name == *entry.as_bytes());
-        let mut pending = Vec::from_iter(symbols.filter_map(|symbol| Some(symbol.section?.index())));
+        let mut pending =
+            Vec::from_iter(symbols.filter_map(|symbol| Some(symbol.section?.index())));
         while let Some(section) = pending.pop() {
             let entries = reached_by.entry(section).or_default();
             // What the first reaches is always kept, whatever else reaches it.
@@ -39,7 +40,8 @@ pub fn name_by_reach(object: &[u8], entries: &[&str]) -> object::build::Result<V
         let kind = kinds.into_iter().find(|kind| section.name.starts_with(kind.as_bytes()));
         if let Some((kind, entries)) = kind.zip(reached_by.get(&section.id().index())) {
             let (key, next) = ((entries, section.sh_flags, section.sh_entsize), groups.len());
-            section.name = format!("{kind}.{}", groups.entry(key).or_insert(next)).into_bytes().into();
+            section.name =
+                format!("{kind}.{}", groups.entry(key).or_insert(next)).into_bytes().into();
         }
     }
     let mut bytes = Vec::new();
