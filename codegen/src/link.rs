@@ -24,11 +24,8 @@ pub fn executable(object: &[u8]) -> Result<Vec<u8>, Failure> {
 
 pub fn library(object: &[u8], exports: &[String]) -> Result<Vec<u8>, Failure> {
     let script = format!("{{ global: {}; local: *; }};", exports.join("; "));
-    let scratch = Scratch::with(&[
-        ("flows.o", object),
-        ("runtime.o", CORE),
-        ("exports", script.as_bytes()),
-    ])?;
+    let scratch =
+        Scratch::with(&[("flows.o", object), ("runtime.o", CORE), ("exports", script.as_bytes())])?;
     scratch.run(shared().args(["runtime.o", "-Wl,--version-script=exports"]))?;
     scratch.output()
 }
@@ -44,11 +41,8 @@ pub fn library_from_object(object: &[u8]) -> Result<Vec<u8>, Failure> {
 /// from different releases, link together with no further library.
 pub fn object(object: &[u8], exports: &[String]) -> Result<Vec<u8>, Failure> {
     let list = exports.join("\n");
-    let scratch = Scratch::with(&[
-        ("flows.o", object),
-        ("runtime.o", CORE),
-        ("exports", list.as_bytes()),
-    ])?;
+    let scratch =
+        Scratch::with(&[("flows.o", object), ("runtime.o", CORE), ("exports", list.as_bytes())])?;
     let roots = exports.iter().map(|name| format!("-Wl,--undefined={name}"));
     let merge = ["-r", "-nostdlib", "-Wl,--gc-sections", "flows.o", "runtime.o", "-o", "output"];
     scratch.run(c_compiler().args(merge).args(roots))?;

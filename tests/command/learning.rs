@@ -291,8 +291,12 @@ fn a_fit_on_a_worker_equals_the_local_one_in_either_encoding() {
     let flowers = Split::of("iris").with_labels(|species| (species == 2.0).into());
     let signed = flowers.clone().with_labels(|label| 2.0 * label - 1.0);
     let regimes = Split::whole("regimes", "symbols", "states");
+    // At this quantres, linear descent diverges on all the rows.
+    let third = |table: &Table| Vec::from_iter(table.iter().step_by(3).cloned());
+    let few =
+        Split { train: third(&flowers.train), labels: third(&flowers.labels), ..flowers.clone() };
     let fits = [
-        (&flowers, "linear_regression fit(X, y)", "features: 4, lr: 1, iters: 61"),
+        (&few, "linear_regression fit(X, y)", "features: 4, lr: 1, iters: 61"),
         (&flowers, "logistic_regression fit(X, y)", "features: 4, l2: 20"),
         (&signed, "svm fit(X, y)", "features: 4, iters: 90"),
         (&flowers, "xgboost fit(X, y)", "features: 4, rounds: 3"),

@@ -5,7 +5,8 @@ use std::os::unix::fs::symlink;
 
 use crate::folder::{Folder, repository};
 
-const COPY: &str = "in::x = csv(\"x.csv\");\ncalc::lambda_flow f(x) { x 1 add y = x 2 add z = } return y, z;\n";
+const COPY: &str =
+    "in::x = csv(\"x.csv\");\ncalc::lambda_flow f(x) { x 1 add y = x 2 add z = } return y, z;\n";
 
 fn with_outputs(outputs: &str) -> Folder {
     let folder = Folder::with_program(0, &format!("{COPY}{outputs}"));
@@ -48,10 +49,9 @@ fn no_output_replaces_the_source_or_the_executable() {
 #[test]
 fn a_program_cannot_name_its_own_source() {
     let weights = repository("examples/weights/tiny.safetensors");
-    for line in [
-        "out::y = csv(\"./p.mnd\");".to_owned(),
-        format!("tensor::pack({weights:?}, \"p.mnd\");"),
-    ] {
+    for line in
+        ["out::y = csv(\"./p.mnd\");".to_owned(), format!("tensor::pack({weights:?}, \"p.mnd\");")]
+    {
         let folder = with_outputs(&line);
         let source = folder.read("p.mnd");
         for run in folder.run_everywhere("", "") {

@@ -53,8 +53,8 @@ fn two_keys_that_some_matrix_meets_are_met() {
             flags.iter().filter(|flag| text.contains(&format!("\"is_{flag}\":true"))),
         );
         for (position, first) in held.iter().enumerate() {
-            possible
-                .extend(held[position..].iter().map(|second| format!("order=4 {first} {second}")));
+            let pairs = held[position + 1..].iter().map(|second| format!("{first} {second}"));
+            possible.extend(pairs.chain([first.to_string()]).map(|keys| format!("order=4 {keys}")));
         }
     }
     assert!(possible.len() > 100, "{}", possible.len());
@@ -161,7 +161,7 @@ fn a_request_that_cannot_be_had_says_why() {
         ("eigenvalues=3,3 diagonalizable tridiagonal", "with one eigenvalue is diagonal"),
         ("eigenvalues=1,2 symmetric tridiagonal", "differ by a multiple of 2"),
         // Ones beside these move them by less than binary64 shows.
-        ("eigenvalues=1000000000,2000000001 symmetric tridiagonal", "is only about"),
+        ("eigenvalues=1000000000,2000000007 symmetric tridiagonal", "is only about"),
         ("order=3 bandwidth_lower=3", "less than the matrix's size"),
         ("eigenvalues=1,2 diagonal_value=7", "cannot meet diagonal_value: 7"),
         ("order=2 zero diagonal_value=7", "cannot meet diagonal_value: 7"),
