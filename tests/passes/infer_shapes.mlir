@@ -14,8 +14,7 @@ maned.flow @f attributes {quantres = 0} {
   %1 = maned.add %any, %0 : (!t, !t) -> !t
   // CHECK-NEXT: maned.argmax {{.*}} -> tensor<?x1xi32>
   %2 = maned.argmax %1 {axis = 1} : (!t) -> !t
-  // With no rows, this would be a sum of the whole tensor.
-  // CHECK-NEXT: maned.tensor_sum {{.*}} -> tensor<*xi32>
+  // CHECK-NEXT: maned.tensor_sum {{.*}} -> tensor<?x1xi32>
   %3 = maned.tensor_sum %1 {axis = 1} : (!t) -> !t
   // CHECK-NEXT: maned.relu {{.*}} -> tensor<*xi32>
   %4 = maned.relu %any : (!t) -> !t
