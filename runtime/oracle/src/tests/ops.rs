@@ -7,6 +7,10 @@ fn with(kind: OpKind, parameters: &[(mnc_ops::Key, i64)]) -> Op {
     parameters.iter().fold(kind.into(), |op: Op, &(key, value)| op.with(key, value))
 }
 
+fn refused(op: impl Into<Op>, operands: &[&Tensor]) -> Result<Tensor, Failure> {
+    attempt(op, operands, 3, Overflow::Wrap)
+}
+
 fn construct(op: impl Into<Op>, arguments: &[i32]) -> Tensor {
     let scalars: Vec<_> = arguments.iter().copied().map(Tensor::scalar).collect();
     run(op, &Vec::from_iter(&scalars))
@@ -68,7 +72,6 @@ fn table_functions_interpolate_and_level_off() {
 
 #[test]
 fn a_refusal_names_the_first_element_outside_the_domain() {
-    let refused = |kind, operands: &[&Tensor]| attempt(kind, operands, 3, Overflow::Wrap);
     assert_refused(refused(Sqrt, &[&vector(&[4, -2, -3])]), "element 1 of 'a' is -2");
     assert_refused(refused(Exp, &[&vector(&[7616, 7617])]), "element 1 of 'a' is 7617");
     let (none, one) = (tensor(&[0, 2], &[]), Tensor::scalar(1));
