@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use crate::folder::{Folder, repository};
 
 const COPY: &str =
-    "in::x = csv(\"x.csv\");\ncalc::lambda_flow f(x) { x 1 add y = x 2 add z = } return y, z;\n";
+    "in::x = csv(\"x.csv\");\ncalc::lambda_flow f(x) { x 1 add y =; x 2 add z = } return y, z;\n";
 
 fn with_outputs(outputs: &str) -> Folder {
     let folder = Folder::with_program(0, &format!("{COPY}{outputs}"));

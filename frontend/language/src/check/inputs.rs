@@ -7,6 +7,7 @@ use super::Checker;
 use super::flow::Resolver;
 use super::forms::READERS;
 use super::objects::last_field;
+use super::objects::latest;
 use crate::declared::{DeclaredInput, Initial};
 use crate::diagnostic::Problem;
 use crate::syntax::{
@@ -84,7 +85,7 @@ impl<'a> Checker<'a> {
             TermKind::Object(fields) => Some(fields.as_slice()),
             _ => None,
         });
-        let object = object.map(|fields| self.stored_spectrum(fields));
+        let object = object.map(|fields| self.stored_spectrum(&latest(fields)));
         let object = object.as_deref();
         let mut requirements = Vec::new();
         for field @ Field { key, value } in object.unwrap_or_default() {

@@ -1,5 +1,6 @@
 //! Object parameters. What an op takes comes from its row in the op table.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use mnc_ops::{Family, Holds, Key, Op, OpKind};
@@ -175,7 +176,14 @@ fn constant_clip(given: &[Given]) -> Result<Option<Op>, Problem> {
     Ok((!INT32.contains(&nearest)).then_some(constant))
 }
 
-/// The field with this key. A repeated key has drawn an error.
+/// An object's fields, without those that a later one of the same key replaces.
+pub fn latest(fields: &[Field]) -> Vec<Field> {
+    let last: HashMap<_, _> =
+        fields.iter().map(|field| (&field.key.text, field.key.span)).collect();
+    fields.iter().filter(|field| last[&field.key.text] == field.key.span).cloned().collect()
+}
+
+/// The field with this key. A repeated key has been reported.
 pub fn last_field<'f>(fields: &'f [Field], key: &str) -> Option<&'f Field> {
     fields.iter().rfind(|field| field.key.text == key)
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Checker;
 use super::flow::Resolver;
 use super::model::expands;
+use super::objects::latest;
+use super::{Checker, repeated};
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
 use crate::syntax::{Field, Span, Term, TermKind, Word};
@@ -115,7 +116,10 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                     }
                 }
                 TermKind::Object(fields) => {
-                    self.resolver.checker.repeated_keys(fields);
+                    for key in repeated(fields.iter().map(|field| &field.key)) {
+                        self.resolver
+                            .report(key.span, Problem::ReplacedKey { key: key.text.clone() });
+                    }
                     if let Some((_, waiting)) = self.object.replace((fields, span)) {
                         self.resolver.report(waiting, Problem::ReplacedObject);
                     }
@@ -200,7 +204,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
         if let Some((fields, _)) = self.object
             && operation.name() == "ml_fit"
-            && let Some(op) = self.resolver.checker.bare_fit(fields, span)
+            && let Some(op) = self.resolver.checker.bare_fit(&latest(fields), span)
         {
             self.object = None;
             let mut operands = self.pop(operation.arity(), name, span);
@@ -210,7 +214,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             return self.emit(Instruction::Apply { result, operation, operands, site });
         }
         if let Some((fields, _)) = self.object.take() {
-            match self.resolver.checker.configure(operation, fields) {
+            match self.resolver.checker.configure(operation, &latest(fields)) {
                 Ok(configured) => operation = configured,
                 Err(problem) if self.resolver.in_flow() && !self.targets.is_empty() => {
                     self.resolver.report(span, problem);

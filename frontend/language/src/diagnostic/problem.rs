@@ -13,7 +13,7 @@ pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
     E101, E102, E103, E104, E105, ELIMIT, EPARSE,
-    W001, W002, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, WPARSE,
+    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, WPARSE,
 }
 
 impl fmt::Display for Code {
@@ -364,6 +364,7 @@ problems! {
         Rebinding { name: String } [W002]
             "'{name}' is assigned again",
             "earlier readers keep the old value";
+        ReplacedKey { key: String } [W003] "the key '{key}' is repeated", "the last value holds";
         UnusedBinding { name: String } [W004] "'{name}' is neither read nor returned";
         Redeclaration { name: String } [W006]
             "the input '{name}' is declared again",

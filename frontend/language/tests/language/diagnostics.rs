@@ -106,7 +106,6 @@ draws! {
         flow("a {lo: 1} {hi: 2} clip y ="),
     ];
     e104_given_twice "E104": [
-        flow("a {axis: 0, axis: 1} tensor_sum y ="),
         beside_flow("device::w { host = \"local\"; port = 1; port = 2; }"),
         beside_flow("mnd::decimal_places=3;"),
         format!("@unroll(2) @unroll(3)\n{}", flow("a relu f y =")),
@@ -205,6 +204,7 @@ draws! {
         flow("a y =\ny relu y ="),
         flow("repeat(3):\n    a y =\n    a relu y =\nend"),
     ];
+    w003_repeated_key "W003": [flow("a {axis: 0, axis: 1} tensor_sum y =")];
     w004_unused_binding "W004": [flow("a z =\na y =")];
     w006_redeclared_input "W006": [beside_flow("in::a = 1;\nin::a = 2;")];
     w007_device_on_helper "W007": [

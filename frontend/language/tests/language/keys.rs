@@ -51,7 +51,7 @@ fn a_mistake_in_an_object_counts_where_no_return_needs_it() {
         (beside_flow("return(y tensor_sum {axis: 0})"), "E103"),
         (beside_flow("in::b = 2 2 {seed: 1} random;"), "E101"),
         (beside_flow("in::b = {order: 2} {symmetric: true} synth;"), "E103"),
-        (beside_flow("in::b = {order: 2, order: 3} synth;"), "E104"),
+        (beside_flow("in::b = {order: 2, order: 3} synth;"), "W003"),
         (beside_flow("tensor::pack('a', 'b', bits=8, bits=16);"), "E104"),
         (flow("a {axis: 1} 0 > y ="), "E103"),
         (flow("a {axis: 1} 0 gt tensor_sum y ="), "E101"),

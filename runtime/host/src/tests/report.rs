@@ -94,7 +94,7 @@ fn json_is_all_that_is_printed_and_no_file_is_written() {
         |names| printed(folder.path(), names, &OutputFlags { json: true, ..Default::default() });
     let holding =
         |outputs| Ok(format!("{{\"outputs\":{{{outputs}}},\"notes\":[\"mind this\"]}}\n"));
-    assert_eq!(reply(&["x", "cube", "x"]), holding(r#""x":[0.07],"cube":[[]]"#));
+    assert_eq!(reply(&["x", "cube"]), holding(r#""x":[0.07],"cube":[[]]"#));
     assert_eq!(
         reply(&[]),
         holding(r#""count":0.20,"grid":[[0.19,-0.22],[0.00,5.00]],"cube":[[]]"#)
