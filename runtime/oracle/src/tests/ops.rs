@@ -16,10 +16,6 @@ fn construct(op: impl Into<Op>, arguments: &[i32]) -> Tensor {
     run(op, &Vec::from_iter(&scalars))
 }
 
-fn refused(op: impl Into<Op>, operands: &[&Tensor]) -> Result<Tensor, Failure> {
-    attempt(op, operands, 0, Overflow::Wrap)
-}
-
 #[test]
 fn binary_ops_at_the_edges() {
     let (a, b) = (vector(&[MIN, MAX, -7, 5, 0]), vector(&[-1, MAX, 2, 0, 0]));
