@@ -35,7 +35,7 @@ fn build_archive(package: &str, target_folder: &Path) -> PathBuf {
 /// Makes one object of what the entry points reach, with nothing else for the linker to read.
 fn extract(archive: &Path, first_entry: &str, unwanted: &[&str], object: &Path) {
     let symbols = run(Command::new("readelf").args(["--syms", "--wide"]).arg(archive));
-    let is_entry = |name: &&str| ["mnc_rt_", "mnc_part_"].iter().any(|it| name.starts_with(it));
+    let is_entry = |name: &&str| ["mnc_rt_", "mnc_feature_"].iter().any(|it| name.starts_with(it));
     let mut entries = Vec::from_iter(symbols.split_whitespace().filter(is_entry));
     entries.insert(0, first_entry);
     let each = |flag: &str| Vec::from_iter(entries.iter().map(|entry| format!("{flag}={entry}")));
@@ -55,9 +55,9 @@ fn extract(archive: &Path, first_entry: &str, unwanted: &[&str], object: &Path) 
 }
 
 fn main() {
-    let crates =
-        ["runtime", "frontend/graph", "frontend/ops", "bark-target/client", "bark-target/wire"];
-    for source in crates.into_iter().chain(["Cargo.toml", "Cargo.lock"]) {
+    let shared = ["frontend/descriptors", "frontend/graph", "frontend/ops"];
+    let crates = ["runtime", "bark-target/client", "bark-target/wire"];
+    for source in shared.into_iter().chain(crates).chain(["Cargo.toml", "Cargo.lock"]) {
         println!("cargo:rerun-if-changed=../{source}");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
@@ -71,6 +71,6 @@ fn main() {
     let unwinding = ["-R.eh_frame", "-R.gcc_except_table*"];
     let archive = build_archive("mnc-native", &target_folder);
     extract(&archive, "main", &unwinding, &out.join("runtime.o"));
-    let archive = build_archive("mnc-runtime", &target_folder);
+    let archive = build_archive("mnc-services", &target_folder);
     extract(&archive, "mnc_rt_context_new", &[], &out.join("core.o"));
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use mnc_core::abi::Service;
 use mnc_graph::Failure;
-use mnc_host::Part;
+use mnc_host::Feature;
 use mnc_lowering::{Architecture, Machine};
-use mnc_runtime::abi::Service;
 use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol};
 
 /// LLVM may turn any loop into one of these.
@@ -53,14 +53,14 @@ pub fn freestanding(
     exporting(bytes, exports)
 }
 
-/// Generated code calls the runtime's services and nothing else, and names its parts and holds
+/// Generated code calls the runtime's services and nothing else, and names its features and holds
 /// its plan whole.
-pub fn generated(bytes: &[u8], embedded: &[u8], parts: &[Part]) -> Result<(), Failure> {
+pub fn generated(bytes: &[u8], embedded: &[u8], features: &[Feature]) -> Result<(), Failure> {
     let file = parse(bytes)?;
     let is_allowed = |name: &str| {
         MEMORY_FUNCTIONS.contains(&name)
             || Service::ALL.iter().any(|service| service.symbol() == name)
-            || parts.iter().any(|part| part.installer() == name)
+            || features.iter().any(|feature| feature.installer() == name)
     };
     if let Some(name) = imports(&file).find(|name| !is_allowed(name)) {
         return Err(Failure::Internal(format!(

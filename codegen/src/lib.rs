@@ -66,12 +66,12 @@ impl Build<'_> {
         let exports = self.exports();
         let llvm_context = inkwell::context::Context::create();
         let unit = llvm::Unit::translate(&llvm_context, context, module, self.options)?;
-        let (mut embedded, mut parts) = (Vec::new(), Vec::new());
+        let (mut embedded, mut features) = (Vec::new(), Vec::new());
         if let Artifact::Executable(plan) = artifact {
             embedded =
                 postcard::to_stdvec(plan).map_err(|error| Failure::Internal(error.to_string()))?;
-            parts.extend(plan.parts());
-            unit.add_program_table(&embedded, &exports, &parts)?;
+            features.extend(plan.features());
+            unit.add_program_table(&embedded, &exports, &features)?;
         }
         if let Artifact::Library = artifact {
             unit.add_note(interface::SECTION, &interface::note(self.flows, &self.options.prefix));
@@ -79,7 +79,7 @@ impl Build<'_> {
         unit.optimise()?;
         let object = || {
             unit.object()
-                .and_then(|object| audit::generated(&object, &embedded, &parts).map(|()| object))
+                .and_then(|object| audit::generated(&object, &embedded, &features).map(|()| object))
         };
         match artifact {
             Artifact::LlvmIr => Ok(unit.text()),
@@ -100,7 +100,7 @@ impl Build<'_> {
     /// What each flow's freestanding function takes and gives.
     pub fn signatures(&self) -> Result<Vec<Signature>, Failure> {
         let context = mnc_dialect::new_context();
-        Signature::all(&context, &mut self.lower(&context, Stage::Fused)?, self.options)
+        Signature::all(&context, &self.lower(&context, Stage::Fused)?, self.options)
     }
 
     /// The C header of a library or an object.

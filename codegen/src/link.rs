@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 /// The services that generated code calls, which are all that a library needs.
 static CORE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/core.o"));
-/// The same services, with an executable's `main` and every optional part.
+/// The same services, with an executable's `main` and every optional feature.
 static RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.o"));
 
 /// Every linked file is small, and needs no shared library beyond the C library.

@@ -12,7 +12,7 @@ use inkwell::values::{BasicValue, BasicValueEnum, PointerValue};
 use inkwell::{AddressSpace, OptimizationLevel};
 use mnc_dialect::capture_errors;
 use mnc_graph::Failure;
-use mnc_host::Part;
+use mnc_host::Feature;
 use mnc_lowering::{Architecture, Machine, Options};
 use mnc_native::PROGRAM_SYMBOL;
 
@@ -120,12 +120,12 @@ impl<'l> Unit<'l> {
         global.set_alignment(4);
     }
 
-    /// Defines the table from which an executable's `main` finds its plan, functions and parts.
+    /// Defines the table from which an executable's `main` finds its plan, functions and features.
     pub fn add_program_table(
         &self,
         embedded: &[u8],
         exports: &[String],
-        parts: &[Part],
+        features: &[Feature],
     ) -> Result<(), Failure> {
         let address = |name: &String| {
             let function =
@@ -147,14 +147,14 @@ impl<'l> Unit<'l> {
         ];
         fields.extend(of_context.iter().map(BasicValue::as_basic_value_enum));
         fields.push(self.constant("flows", flows, Linkage::Private).into());
-        let installer = |part: &Part| {
+        let installer = |feature: &Feature| {
             let signature = self.context.void_type().fn_type(&[], false);
-            let function = self.module.add_function(&part.installer(), signature, None);
+            let function = self.module.add_function(&feature.installer(), signature, None);
             function.as_global_value().as_pointer_value()
         };
-        let installers = pointer.const_array(&Vec::from_iter(parts.iter().map(installer)));
+        let installers = pointer.const_array(&Vec::from_iter(features.iter().map(installer)));
         fields.push(self.constant("installers", installers, Linkage::Private).into());
-        fields.push(self.context.i64_type().const_int(parts.len() as u64, false).into());
+        fields.push(self.context.i64_type().const_int(features.len() as u64, false).into());
         self.constant(PROGRAM_SYMBOL, self.context.const_struct(&fields, false), Linkage::External);
         Ok(())
     }

@@ -1,10 +1,12 @@
 //! Builds the dialect's operations.
 
 use melior::Context;
-use melior::ir::attribute::{DenseElementsAttribute, DenseI64ArrayAttribute};
+use melior::ir::attribute::{
+    DenseElementsAttribute, DenseI32ArrayAttribute, DenseI64ArrayAttribute, StringAttribute,
+};
 use melior::ir::operation::OperationBuilder;
 use melior::ir::{Attribute, Location, Operation, Value};
-use mnc_ops::Op;
+use mnc_ops::{Holds, Key, Op, Overflow};
 
 use crate::{ffi, types};
 
@@ -20,6 +22,30 @@ pub fn operation<'c>(
 
 pub fn bounds(context: &Context, (low, high): (i32, i32)) -> Attribute<'_> {
     DenseI64ArrayAttribute::new(context, &[low.into(), high.into()]).into()
+}
+
+/// The attribute that says so on a flow, or on a `prim.narrow`.
+pub fn overflow(context: &Context, overflow: Overflow) -> Option<(&'static str, Attribute<'_>)> {
+    match overflow {
+        Overflow::Wrap => None,
+        Overflow::Trap => Some(("trap", Attribute::unit(context))),
+        Overflow::Saturate(low, high) => Some(("saturate", bounds(context, (low, high)))),
+    }
+}
+
+pub fn keys<'c>(context: &'c Context, op: &Op) -> Vec<(&'static str, Attribute<'c>)> {
+    let attribute = |key: Key| {
+        Some(match key.holds() {
+            Holds::Whole | Holds::Value | Holds::Internal => {
+                ffi::integer(context, 64, op.given(key)?)
+            }
+            Holds::List => DenseI32ArrayAttribute::new(context, op.list(key)?).into(),
+            Holds::Word(words) => {
+                StringAttribute::new(context, words[op.given(key)? as usize]).into()
+            }
+        })
+    };
+    op.kind.keys().filter_map(|key| Some((key.name(), attribute(key)?))).collect()
 }
 
 pub fn constant<'c>(
@@ -40,11 +66,7 @@ pub fn apply<'c>(
     operands: &[Value<'c, '_>],
     shape: Option<&[i64]>,
 ) -> Operation<'c> {
-    let parameters: Vec<_> = op
-        .parameters()
-        .map(|(key, value)| (key.name(), ffi::integer(context, 64, value)))
-        .collect();
-    operation(context, op.kind.name(), location, &parameters, |op| {
+    operation(context, op.kind.name(), location, &keys(context, op), |op| {
         op.add_operands(operands).add_results(&[types::tensor(context, shape)])
     })
 }

@@ -2,27 +2,24 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
 use std::ffi::{CString, c_void};
-use std::rc::Rc;
 use std::slice;
 
 use melior::Context;
-use melior::diagnostic::DiagnosticSeverity;
 use melior::dialect::DialectHandle;
 use melior::ir::attribute::{DenseElementsAttribute, IntegerAttribute};
-use melior::ir::operation::{OperationBuilder, OperationResult};
+use melior::ir::operation::{OperationBuilder, OperationLike, OperationResult};
 use melior::ir::r#type::IntegerType;
 use melior::ir::{
     Attribute, AttributeLike, Module, OperationRef, Type, TypeLike, Value, ValueLike,
 };
 use melior::ir::{BlockLike, BlockRef, Identifier, Location, Operation};
-use mlir_sys::{MlirContext, MlirDialectHandle, MlirOperation};
-
-use crate::Elements;
+use mlir_sys::{MlirContext, MlirDialectHandle};
+use mnc_primitives::Elements;
 
 unsafe extern "C" {
     safe fn mlirGetDialectHandle__maned__() -> MlirDialectHandle;
+    safe fn mlirGetDialectHandle__prim__() -> MlirDialectHandle;
     fn mncRegisterLLVMTranslation(context: MlirContext);
 }
 
@@ -33,6 +30,7 @@ pub fn new_context() -> Context {
     unsafe {
         let handles = [
             DialectHandle::from_raw(mlirGetDialectHandle__maned__()),
+            DialectHandle::from_raw(mlirGetDialectHandle__prim__()),
             DialectHandle::from_raw(mlir_sys::mlirGetDialectHandle__vector__()),
             DialectHandle::arith(),
             DialectHandle::scf(),
@@ -46,26 +44,6 @@ pub fn new_context() -> Context {
     context
 }
 
-/// Runs `action`, and if it gives nothing, gives the errors that MLIR reported meanwhile.
-pub fn capture_errors<T>(
-    context: &Context,
-    action: impl FnOnce() -> Option<T>,
-) -> Result<T, String> {
-    let errors = Rc::new(RefCell::new(Vec::new()));
-    let sink = Rc::clone(&errors);
-    let handler = context.attach_diagnostic_handler(move |diagnostic| {
-        if matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
-            let place = crate::origin::read(diagnostic.location()).place;
-            sink.borrow_mut()
-                .push(format!("{}:{}:{}: {diagnostic}", place.file, place.line, place.column));
-        }
-        true
-    });
-    let outcome = action();
-    context.detach_diagnostic_handler(handler);
-    outcome.ok_or_else(|| errors.borrow().join("\n"))
-}
-
 /// Parses and verifies the module in a file.
 pub fn parse_file<'c>(context: &'c Context, path: &str) -> Option<Module<'c>> {
     let path = melior::StringRef::new(path).to_raw();
@@ -75,18 +53,29 @@ pub fn parse_file<'c>(context: &'c Context, path: &str) -> Option<Module<'c>> {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn mncFollowsShapeRule(raw: MlirOperation) -> bool {
-    // SAFETY: the shim passes the operation that it is verifying.
-    let fault = crate::verify::shape_fault(unsafe { OperationRef::from_raw(raw) });
-    if let Some(fault) = &fault {
-        let message = CString::new(fault.as_str()).unwrap_or_default();
-        // SAFETY: as above, and the message is a C string.
-        unsafe {
-            mlir_sys::mlirEmitError(mlir_sys::mlirOperationGetLocation(raw), message.as_ptr())
-        };
-    }
-    fault.is_none()
+/// Reports a fault that a verifier has found, and gives whether there was none.
+pub(crate) fn report(fault: Option<(OperationRef, String)>) -> bool {
+    let Some((operation, fault)) = fault else { return true };
+    let message = CString::new(format!("'{}' op {fault}", name(operation))).unwrap_or_default();
+    // SAFETY: the operation is alive, and the message is a C string.
+    unsafe { mlir_sys::mlirEmitError(operation.location().to_raw(), message.as_ptr()) };
+    false
+}
+
+/// Such as `maned.add`.
+pub(crate) fn name<'c>(operation: OperationRef<'c, '_>) -> &'c str {
+    // SAFETY: the name's bytes live as long as the context.
+    let bytes = unsafe {
+        let name = mlir_sys::mlirIdentifierStr(operation.name().to_raw());
+        slice::from_raw_parts(name.data.cast(), name.length)
+    };
+    str::from_utf8(bytes).unwrap_or_default()
+}
+
+/// Nothing may use its results, or refer to it afterwards.
+pub(crate) fn erase(operation: OperationRef) {
+    // SAFETY: the caller's promise.
+    unsafe { mlir_sys::mlirOperationDestroy(operation.to_raw()) }
 }
 
 pub fn unranked_tensor(element: Type) -> Type {

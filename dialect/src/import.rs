@@ -64,13 +64,7 @@ fn import_flow<'c>(context: &'c Context, flow: &Flow, overflow: Overflow) -> Ope
         ("quantres", ffi::integer(context, 64, flow.scale.places.into())),
     ];
     attributes.extend(flow.is_internal.then(|| ("internal", Attribute::unit(context))));
-    attributes.extend(match flow.overflow(overflow) {
-        Overflow::Wrap => None,
-        Overflow::Trap => Some(("trap", Attribute::unit(context))),
-        Overflow::Saturate => {
-            Some(("saturate", build::bounds(context, flow.scale.saturation_bounds())))
-        }
-    });
+    attributes.extend(build::overflow(context, flow.overflow(overflow)));
     build::operation(context, "flow", place, &attributes, |op| op.add_regions([body]))
 }
 

@@ -1,15 +1,19 @@
-//! The `maned` MLIR dialect: its registration, its import from flow graphs, and a typed view
-//! for the passes. Transforms nothing itself, and knows no target.
+//! The `maned` and `prim` MLIR dialects: their registration, the import and export of flow graphs,
+//! and typed views for the passes. Transforms nothing itself, and knows no target.
 
 mod build;
+mod export;
 pub mod ffi;
 mod import;
 mod origin;
+mod primitives;
 pub mod rule;
 mod types;
 mod verify;
 mod view;
 
-pub use ffi::{capture_errors, new_context};
+pub use export::{Exported, export};
+pub use ffi::new_context;
 pub use import::import;
-pub use view::{Elements, FlowView, Kind, Mode, Node};
+pub use origin::capture_errors;
+pub use view::{FlowView, Kind, Node};

@@ -1,6 +1,10 @@
 //! Carries a value's [`Origin`] in its op's location, where passes keep it and CSE ignores it.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use melior::Context;
+use melior::diagnostic::DiagnosticSeverity;
 use melior::ir::attribute::{ArrayAttribute, BoolAttribute, IntegerAttribute, StringAttribute};
 use melior::ir::{Attribute, Location};
 use mnc_graph::{Origin, Place};
@@ -49,4 +53,24 @@ pub fn read(location: Location) -> Origin {
         origin.operands = items.map(|name| ffi::text(name).into()).collect();
     }
     origin
+}
+
+/// Runs `action`, and if it gives nothing, gives the errors that MLIR reported meanwhile.
+pub fn capture_errors<T>(
+    context: &Context,
+    action: impl FnOnce() -> Option<T>,
+) -> Result<T, String> {
+    let errors = Rc::new(RefCell::new(Vec::new()));
+    let sink = Rc::clone(&errors);
+    let handler = context.attach_diagnostic_handler(move |diagnostic| {
+        if matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
+            let place = read(diagnostic.location()).place;
+            sink.borrow_mut()
+                .push(format!("{}:{}:{}: {diagnostic}", place.file, place.line, place.column));
+        }
+        true
+    });
+    let outcome = action();
+    context.detach_diagnostic_handler(handler);
+    outcome.ok_or_else(|| errors.borrow().join("\n"))
 }

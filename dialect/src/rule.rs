@@ -1,7 +1,8 @@
 //! The language's shape rules, on operands of which even the rank may be unknown.
 
+use mnc_ops::family::{Constructor, Elementwise, Layout, Normalization, Service, Spatial};
 use mnc_ops::shape::{self, ShapeError, UNKNOWN};
-use mnc_ops::{Family, Key, Op, OpKind};
+use mnc_ops::{Family, Key, Op};
 
 /// What is known of the result's shape, or why no run could accept the operands.
 pub fn infer(
@@ -26,20 +27,29 @@ pub fn infer(
 /// A rank to assume for an operand of unknown rank, such that every rank which the op accepts
 /// gives the same result shape.
 fn assumed_rank(op: &Op, position: usize, known: &[Option<&[i64]>]) -> Option<usize> {
-    let other = known.iter().copied().flatten().next();
-    match (op.kind.family(), op.kind) {
-        (_, OpKind::ScalarMul) => other?.iter().any(|length| length.abs() != 1).then_some(0),
-        (Family::Elementwise, _) => (!other?.is_empty()).then_some(0),
-        (Family::Matrix, _) => Some(2),
-        (Family::Reduction, _) => op.given(Key::Axis).is_none().then_some(1),
-        (_, OpKind::Batchnorm) => (position > 0).then_some(1),
-        (_, OpKind::Conv2d) => Some(3 + position),
-        (_, OpKind::Reshape | OpKind::Diag) => Some(1),
-        (_, OpKind::Concat) => Some(other?.len()),
-        (Family::Constructor, _) => Some(0),
-        (_, OpKind::MlPredict | OpKind::PcaPart) => Some(1 + position),
-        (_, OpKind::PackedMatmul) => Some(1),
-        (Family::Service, _) => Some(2),
-        _ => None,
+    let mut others = known.iter().copied().flatten();
+    match op.kind.family() {
+        Family::Elementwise(kind) => {
+            let is_single = |shape: &[i64]| match kind == Elementwise::ScalarMul {
+                true => shape.iter().all(|length| length.abs() == 1),
+                false => shape.is_empty(),
+            };
+            (!others.all(is_single)).then_some(0)
+        }
+        Family::Matrix(_) => Some(2),
+        Family::Reduction(_) => op.given(Key::Axis).is_none().then_some(1),
+        Family::Normalization(kind) => {
+            (kind == Normalization::Batchnorm && position > 0).then_some(1)
+        }
+        Family::Spatial(kind) => (kind == Spatial::Conv2d).then_some(3 + position),
+        Family::Layout(Layout::Reshape) => Some(1),
+        Family::Layout(Layout::Permute) => Some(op.list(Key::Axes)?.len()),
+        Family::Layout(Layout::Concat) => Some(others.next()?.len()),
+        Family::Layout(Layout::Split | Layout::Slice) => None,
+        Family::Constructor(kind) => Some(usize::from(kind == Constructor::Diag)),
+        Family::Service(kind) => {
+            let is_model = matches!(kind, Service::MlPredict | Service::PcaPart) && position == 0;
+            Some(if is_model || kind == Service::PackedMatmul { 1 } else { 2 })
+        }
     }
 }

@@ -1,32 +1,60 @@
-//! The part of each op's verifier that checks its types against the language's shape rule.
+//! The checks that the verifiers leave to Rust.
+
+#![allow(unsafe_code)]
 
 use melior::ir::operation::OperationLike;
-use melior::ir::{OperationRef, ValueLike};
+use melior::ir::{OperationRef, TypeLike, ValueLike};
+use mlir_sys::MlirOperation;
 use mnc_ops::shape::{self, MAX_ELEMENTS, Shown, UNRANKED};
 
-use crate::rule;
 use crate::types::shape_of;
-use crate::view::language_op;
+use crate::view::{body, language_op, operations};
+use crate::{FlowView, ffi, rule};
+
+#[unsafe(no_mangle)]
+extern "C" fn mncFollowsShapeRule(raw: MlirOperation) -> bool {
+    // SAFETY: the shim passes the operation that it is verifying.
+    let operation = unsafe { OperationRef::from_raw(raw) };
+    ffi::report(shape_fault(operation).map(|fault| (operation, fault)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mncHasSoundPrimitives(raw: MlirOperation) -> bool {
+    // SAFETY: as above, and the context outlives the call.
+    let (flow, context) =
+        unsafe { (OperationRef::from_raw(raw), OperationRef::from_raw(raw).context().to_ref()) };
+    let is_decomposed =
+        body(flow).into_iter().flat_map(operations).any(|it| ffi::name(it) == "prim.return");
+    let fault =
+        is_decomposed.then(|| FlowView::of(context, flow).read_primitives().err()).flatten();
+    ffi::report(fault.map(|(operation, fault)| (operation, fault.into())))
+}
 
 /// A result of unknown rank claims nothing, so IR is valid before its shapes are inferred.
-pub fn shape_fault(operation: OperationRef) -> Option<String> {
+fn shape_fault(operation: OperationRef) -> Option<String> {
+    let (op, operands) = (language_op(operation), operation.operands().map(|value| value.r#type()));
+    let operands = Vec::from_iter(operands.filter(|ty| ty.is_tensor()).map(shape_of));
+    if ffi::name(operation) == "prim.shape" && op.is_none_or(|op| op.kind.arity() != operands.len())
+    {
+        return Some("needs the name of an op, and that op's operands".into());
+    }
     let claimed = shape_of(operation.result(0).ok()?.r#type())?;
     if !shape::within_limit(&claimed) {
-        return Some(format!("{} passes the limit of {MAX_ELEMENTS} elements", Shown(&claimed)));
+        return Some(format!(
+            "gives {}, which passes the limit of {MAX_ELEMENTS} elements",
+            Shown(&claimed)
+        ));
     }
-    let op = language_op(operation)?;
-    let operands: Vec<_> = operation.operands().map(|value| shape_of(value.r#type())).collect();
     let operands: Vec<_> = operands.iter().map(Option::as_deref).collect();
-    let name = op.kind.name();
-    match rule::infer(&op, &operands, [None; 2]) {
+    match rule::infer(&op?, &operands, [None; 2]) {
         Ok(Some(shape)) if !shape::admits(&shape, &claimed) => {
-            Some(format!("'maned.{name}' op gives {}, not {}", Shown(&shape), Shown(&claimed)))
+            Some(format!("gives {}, not {}", Shown(&shape), Shown(&claimed)))
         }
         Ok(_) => None,
         Err(error) => {
             let shapes: Vec<_> =
                 operands.iter().map(|shape| Shown(shape.unwrap_or(UNRANKED)).to_string()).collect();
-            Some(format!("'maned.{name}' op cannot take {}: {error}", shapes.join(" and ")))
+            Some(format!("cannot take {}: {error}", shapes.join(" and ")))
         }
     }
 }

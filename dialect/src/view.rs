@@ -1,36 +1,27 @@
 //! A flow's operations as numbered, typed values. Editing the view edits the IR.
 
 use std::collections::HashMap;
+use std::ffi::c_void;
 use std::iter;
 
 use melior::Context;
 use melior::ir::attribute::{
-    ArrayAttribute, DenseElementsAttribute, DenseI64ArrayAttribute, IntegerAttribute,
+    ArrayAttribute, DenseElementsAttribute, DenseI32ArrayAttribute, DenseI64ArrayAttribute,
+    IntegerAttribute,
 };
 use melior::ir::operation::OperationLike;
 use melior::ir::{
-    Block, BlockLike, BlockRef, Module, Operation, OperationRef, Region, RegionLike, Value,
-    ValueLike,
+    BlockLike, BlockRef, Module, Operation, OperationRef, RegionLike, TypeLike, Value, ValueLike,
 };
-use mnc_graph::{Origin, Place, ValueId};
+use mnc_graph::{Origin, Place, Tensor, ValueId};
 use mnc_ops::shape::{self, UNKNOWN};
-use mnc_ops::{Op, OpKind};
+use mnc_ops::{Holds, Key, MAX_LIST, Op, OpKind, Overflow};
+use mnc_primitives::Elements;
 
 use crate::{build, ffi, origin, types};
 
-/// What a flow does with a result element that does not fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mode {
-    Wrap,
-    Trap,
-    Saturate(i32, i32),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Elements<'c> {
-    All(i32),
-    Each(&'c [i32]),
-}
+/// Where `--infer-ranges` leaves its bounds.
+pub(crate) const RANGE: &str = "maned.range";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind<'c> {
@@ -47,8 +38,6 @@ pub struct Node<'c> {
     pub users: Vec<ValueId>,
     /// `None` if not even the rank is known.
     pub shape: Option<Vec<i64>>,
-    /// The last op of the `maned.fused` that this op stands in.
-    pub fused_into: Option<ValueId>,
 }
 
 impl<'c> Node<'c> {
@@ -83,6 +72,15 @@ impl<'c> Node<'c> {
         }
     }
 
+    pub fn tensor(&self) -> Option<Tensor> {
+        Tensor::new(self.shape.clone()?, self.elements()?)
+    }
+
+    /// What `--range` promises of a parameter, or what follows from that for an op.
+    pub fn promised_range(&self) -> Option<(i32, i32)> {
+        bounds(self.operation, "range").or_else(|| bounds(self.operation, RANGE))
+    }
+
     /// The element of a constant that has just one.
     pub fn only_element(&self) -> Option<i32> {
         (self.fixed_count()? == 1).then(|| self.elements())??.first().copied()
@@ -96,7 +94,7 @@ impl<'c> Node<'c> {
         origin
     }
 
-    fn value(&self) -> Value<'c, 'c> {
+    pub(crate) fn value(&self) -> Value<'c, 'c> {
         self.operation.result(0).expect("every node has one result").into()
     }
 }
@@ -108,67 +106,52 @@ pub struct FlowView<'c> {
     pub name: &'c str,
     /// The stored integer that stands for 1.
     pub unit: i64,
-    pub mode: Mode,
+    pub overflow: Overflow,
     pub is_internal: bool,
+    /// If so, its ops stand only for their shapes, and [`primitives`](Self::primitives) has the rest.
+    pub is_decomposed: bool,
     pub nodes: Vec<Node<'c>>,
     pub returns: Vec<(&'c str, ValueId)>,
+    pub(crate) ids: HashMap<*const c_void, ValueId>,
 }
 
 impl<'c> FlowView<'c> {
     pub fn all(context: &'c Context, module: &'c Module<'c>) -> Vec<Self> {
         operations(module.body())
-            .filter(|&operation| mnemonic_is(operation, "flow"))
+            .filter(|&operation| ffi::name(operation) == "maned.flow")
             .map(|operation| FlowView::of(context, operation))
             .collect()
     }
 
-    fn of(context: &'c Context, operation: OperationRef<'c, 'c>) -> Self {
-        let mode = match bounds(operation, "saturate") {
-            Some((low, high)) => Mode::Saturate(low, high),
-            None if operation.has_attribute("trap") => Mode::Trap,
-            None => Mode::Wrap,
-        };
+    pub(crate) fn of(context: &'c Context, operation: OperationRef<'c, 'c>) -> Self {
         let mut view = FlowView {
             context,
             operation,
             name: operation.attribute("sym_name").map_or("", ffi::text),
             unit: 10_i64.pow(integer(operation, "quantres").unwrap_or(0) as u32),
-            mode,
+            overflow: overflow(operation),
             is_internal: operation.has_attribute("internal"),
+            is_decomposed: false,
             nodes: Vec::new(),
             returns: Vec::new(),
+            ids: HashMap::new(),
         };
-        view.read(operation, &mut HashMap::new());
-        view
-    }
-
-    fn read(
-        &mut self,
-        parent: OperationRef<'c, 'c>,
-        ids: &mut HashMap<*const std::ffi::c_void, ValueId>,
-    ) {
-        for operation in body(parent).into_iter().flat_map(operations) {
-            let operands: Vec<_> =
-                operation.operands().map(|value| ids[&ffi::address(value)]).collect();
-            // Asking melior for a result that is not there prints the whole flow into an error.
-            let Some(result) = operation.results().next() else {
-                let labels = operation.attribute("labels").and_then(ArrayAttribute::try_from);
-                if let Ok(labels) = labels {
-                    let label = |position| labels.element(position).map_or("", ffi::text);
-                    self.returns = (0..).map(label).zip(operands).collect();
-                }
-                continue;
-            };
-            if mnemonic_is(operation, "fused") {
-                let first = self.nodes.len();
-                self.read(operation, ids);
-                let last = self.nodes.len() - 1;
-                self.nodes[first..].iter_mut().for_each(|node| node.fused_into = Some(last));
-            } else {
-                self.push(operation, operands);
+        for operation in body(operation).into_iter().flat_map(operations) {
+            let operands =
+                operation.operands().filter_map(|value| view.ids.get(&ffi::address(value)));
+            let operands = Vec::from_iter(operands.copied());
+            if let Some(result) = operation.results().next().filter(|it| it.r#type().is_tensor()) {
+                let id = view.push(operation, operands);
+                view.ids.insert(ffi::address(result.into()), id);
+            } else if let Ok(labels) =
+                operation.attribute("labels").and_then(ArrayAttribute::try_from)
+            {
+                let label = |position| labels.element(position).map_or("", ffi::text);
+                view.returns = (0..).map(label).zip(operands).collect();
+                view.is_decomposed = ffi::name(operation) == "prim.return";
             }
-            ids.insert(ffi::address(result.into()), self.nodes.len() - 1);
         }
+        view
     }
 
     fn push(&mut self, operation: OperationRef<'c, 'c>, operands: Vec<ValueId>) -> ValueId {
@@ -176,21 +159,14 @@ impl<'c> FlowView<'c> {
         let value = operation.attribute("value").and_then(DenseElementsAttribute::try_from);
         let kind = match (language_op(operation), value) {
             (Some(op), _) => Kind::Apply(op),
-            (None, Ok(value)) if mnemonic_is(operation, "constant") => {
+            (None, Ok(value)) if ffi::name(operation) == "maned.constant" => {
                 Kind::Constant(ffi::elements(value))
             }
             _ => Kind::Parameter { range: bounds(operation, "range") },
         };
         operands.iter().for_each(|&operand| self.nodes[operand].users.push(id));
         let shape = operation.result(0).ok().and_then(|result| types::shape_of(result.r#type()));
-        self.nodes.push(Node {
-            operation,
-            kind,
-            operands,
-            users: Vec::new(),
-            shape,
-            fused_into: None,
-        });
+        self.nodes.push(Node { operation, kind, operands, users: Vec::new(), shape });
         id
     }
 
@@ -215,8 +191,11 @@ impl<'c> FlowView<'c> {
         self.nodes[id].operands.iter().map(|&operand| self.nodes[operand].fixed_shape()).collect()
     }
 
-    pub fn has_fused_ops(&self) -> bool {
-        self.nodes.iter().any(|node| node.fused_into.is_some())
+    /// Whether it is an op whose shape rule only a run can apply.
+    pub fn is_late(&self, id: ValueId) -> bool {
+        let node = &self.nodes[id];
+        node.op().is_some()
+            && (node.fixed_shape().is_none() || self.fixed_operand_shapes(id).is_none())
     }
 
     pub fn set_shape(&mut self, id: ValueId, shape: Vec<i64>) {
@@ -224,8 +203,8 @@ impl<'c> FlowView<'c> {
         self.nodes[id].shape = Some(shape);
     }
 
-    pub fn set_bounds(&self, id: ValueId, name: &str, bounds: (i32, i32)) {
-        ffi::set_attribute(self.nodes[id].operation, name, build::bounds(self.context, bounds));
+    pub fn set_range(&self, id: ValueId, bounds: (i32, i32)) {
+        ffi::set_attribute(self.nodes[id].operation, RANGE, build::bounds(self.context, bounds));
     }
 
     /// Makes the users of one value use another. The old op stays until dead code is removed.
@@ -261,28 +240,6 @@ impl<'c> FlowView<'c> {
         self.push(operation, operands)
     }
 
-    /// Wraps each group in a `maned.fused`. A group lists its ops in order, and all but the
-    /// last are used only within it.
-    pub fn fuse(self, groups: &[Vec<ValueId>]) {
-        for group in groups {
-            let Some(&last) = group.last() else { continue };
-            let (result, location) =
-                (self.nodes[last].value(), self.nodes[last].operation.location());
-            let region = Region::new();
-            let block = region.append_block(Block::new(&[]));
-            let fused = build::operation(self.context, "fused", location, &[], |op| {
-                op.add_results(&[result.r#type()]).add_regions([region])
-            });
-            let fused = self.insert(last, fused);
-            ffi::replace_all_uses(result, fused.result(0).expect("it was built with one").into());
-            let end = build::operation(self.context, "yield", location, &[], |op| {
-                op.add_operands(&[result])
-            });
-            let end = block.append_operation(end);
-            group.iter().for_each(|&member| ffi::move_before(self.nodes[member].operation, end));
-        }
-    }
-
     fn insert(&self, anchor: ValueId, operation: Operation<'c>) -> OperationRef<'c, 'c> {
         let anchor = self.nodes[anchor].operation;
         anchor.block().expect("a node is in its flow").insert_operation_before(anchor, operation)
@@ -291,34 +248,58 @@ impl<'c> FlowView<'c> {
 
 /// The op of the language that an operation stands for.
 pub(crate) fn language_op(operation: OperationRef) -> Option<Op> {
-    let name = operation.name();
-    let mnemonic = name.as_string_ref().as_str().ok()?.strip_prefix("maned.")?;
+    let mnemonic = match ffi::name(operation) {
+        "prim.shape" => operation.attribute("op").map_or("", ffi::text),
+        name => name.strip_prefix("maned.")?,
+    };
     let kind = *OpKind::ALL.iter().find(|kind| kind.name() == mnemonic)?;
-    let given = kind.keys().iter().filter_map(|&key| Some((key, integer(operation, key.name())?)));
-    Some(given.fold(kind.into(), |op: Op, (key, value)| op.with(key, value)))
+    let with = |op: Op, key: Key| {
+        let Ok(attribute) = operation.attribute(key.name()) else { return Some(op) };
+        Some(match key.holds() {
+            Holds::Whole | Holds::Value | Holds::Internal => {
+                op.with(key, integer(operation, key.name())?)
+            }
+            Holds::List => {
+                let list = DenseI32ArrayAttribute::try_from(attribute)
+                    .ok()
+                    .filter(|it| it.len() <= MAX_LIST)?;
+                op.with_list(
+                    key,
+                    &Vec::from_iter((0..list.len()).filter_map(|at| list.element(at).ok())),
+                )
+            }
+            Holds::Word(words) => {
+                op.with(key, words.iter().position(|&word| word == ffi::text(attribute))? as i64)
+            }
+        })
+    };
+    kind.keys().try_fold(kind.into(), with)
 }
 
-fn mnemonic_is(operation: OperationRef, mnemonic: &str) -> bool {
-    operation
-        .name()
-        .as_string_ref()
-        .as_str()
-        .is_ok_and(|name| name.strip_prefix("maned.") == Some(mnemonic))
+pub(crate) fn overflow(operation: OperationRef) -> Overflow {
+    match bounds(operation, "saturate") {
+        Some((low, high)) => Overflow::Saturate(low, high),
+        None if operation.has_attribute("trap") => Overflow::Trap,
+        None => Overflow::Wrap,
+    }
 }
 
-fn integer(operation: OperationRef, name: &str) -> Option<i64> {
+pub(crate) fn integer(operation: OperationRef, name: &str) -> Option<i64> {
     Some(IntegerAttribute::try_from(operation.attribute(name).ok()?).ok()?.value())
 }
 
-fn bounds(operation: OperationRef, name: &str) -> Option<(i32, i32)> {
+pub(crate) fn bounds<T: TryFrom<i64>>(operation: OperationRef, name: &str) -> Option<(T, T)> {
     let array = DenseI64ArrayAttribute::try_from(operation.attribute(name).ok()?).ok()?;
-    Some((array.element(0).ok()? as i32, array.element(1).ok()? as i32))
+    let end = |position| T::try_from(array.element(position).ok()?).ok();
+    end(0).zip(end(1))
 }
 
-fn body<'c>(operation: OperationRef<'c, 'c>) -> Option<BlockRef<'c, 'c>> {
+pub(crate) fn body<'c>(operation: OperationRef<'c, 'c>) -> Option<BlockRef<'c, 'c>> {
     operation.first_region()?.first_block()
 }
 
-fn operations<'c>(block: BlockRef<'c, 'c>) -> impl Iterator<Item = OperationRef<'c, 'c>> {
+pub(crate) fn operations<'c>(
+    block: BlockRef<'c, 'c>,
+) -> impl Iterator<Item = OperationRef<'c, 'c>> {
     iter::successors(block.first_operation(), |operation| operation.next_in_block())
 }

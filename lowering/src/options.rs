@@ -1,15 +1,22 @@
 //! What a build asks of the passes.
 
+use mnc_core::abi::Level;
+use mnc_dialect::FlowView;
+use mnc_primitives::Program;
 use mnc_product::Isa;
-use mnc_runtime::abi::Level;
+
+use crate::{Budget, Decomposition, Folding, Trust};
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Without it, each op of the source becomes one scalar loop nest.
+    /// Without it, each op of the source becomes its own scalar loops.
     pub optimise: bool,
     pub reuse_buffers: bool,
     /// Refuses a flow that may wrap, and makes code check the ranges that the proof rests on.
     pub deny_wrap: bool,
+    /// Lets widths rest on `--range`, for a target that checks it by itself.
+    pub trusts_ranges: bool,
+    pub folding: Folding,
     pub budget: Budget,
     pub target: Target,
     /// Starts the name of every exported function.
@@ -22,6 +29,8 @@ impl Default for Options {
             optimise: true,
             reuse_buffers: true,
             deny_wrap: false,
+            trusts_ranges: false,
+            folding: Folding::Sparing,
             budget: Budget::NATIVE,
             target: Target::any_cpu(),
             prefix: "mnc".into(),
@@ -29,17 +38,16 @@ impl Default for Options {
     }
 }
 
-/// The most that a target takes in one flow.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    pub values: usize,
-    pub parameters: usize,
-    pub returns: usize,
-}
-
-impl Budget {
-    /// The description of a flow holds 32-bit offsets, which this keeps far from their end.
-    pub const NATIVE: Budget = Budget { values: 1 << 16, parameters: 1 << 16, returns: 1 << 16 };
+impl Options {
+    /// Those in the flow or, if it has yet to be decomposed, those that it gives.
+    pub(crate) fn primitives<'c>(&self, flow: &FlowView<'c>) -> Program<'c> {
+        let trust = match (self.trusts_ranges, self.deny_wrap) {
+            (true, _) => Trust::Promises,
+            (false, true) => Trust::Checks,
+            (false, false) => Trust::Nothing,
+        };
+        flow.primitives().unwrap_or_else(|| Decomposition::of(flow, trust).program)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,20 +3,27 @@
 use melior::Context;
 use melior::ir::Module;
 use melior::ir::operation::OperationLike;
-use mnc_dialect::capture_errors;
+use mnc_dialect::{FlowView, capture_errors};
 use mnc_graph::Failure;
+use mnc_passes::fuse::Fuser;
+use mnc_passes::{
+    check_budget, deny_wrap, fold, infer_ranges, infer_shapes, reassociate, upstream,
+};
+use mnc_primitives::Program;
 
 use crate::Options;
-use crate::passes::*;
+use crate::native::{choose_widths, claim, lower_to_int32};
 
 /// How far a module has been lowered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// The ops of the source, with their shapes.
     Checked,
-    /// After the passes that every target shares.
+    /// After the passes that every target shares. Workers take this.
     Neutral,
-    /// Still the `maned` dialect, but rewritten and fused for native code.
+    /// Each op as its primitives. Circuits take this.
+    Decomposed,
+    /// The primitives as native code runs them.
     Fused,
     /// MLIR's LLVM dialect.
     Llvm,
@@ -28,107 +35,74 @@ pub struct Pass {
     /// The first stage that has been through this pass.
     stage: Stage,
     is_wanted: fn(&Options) -> bool,
-    action: for<'c> fn(&'c Context, &mut Module<'c>, &Options) -> Result<(), Failure>,
+    action: Action,
 }
 
-impl Pass {
-    /// Verifies the result, so a pass can rely on its input.
-    pub fn run<'c>(
-        &self,
-        context: &'c Context,
-        module: &mut Module<'c>,
-        options: &Options,
-    ) -> Result<(), Failure> {
-        (self.action)(context, module, options)?;
-        capture_errors(context, || module.as_operation().verify().then_some(())).map_err(|errors| {
-            Failure::Internal(format!("--{} left broken IR:\n{errors}", self.name))
-        })
-    }
+#[derive(Clone, Copy)]
+enum Action {
+    /// Works on each flow that has yet to be decomposed.
+    Ops(fn(&mut FlowView, &Options) -> Result<(), Failure>),
+    /// Works on each flow's primitives, and so decomposes it.
+    Primitives(fn(&FlowView, &mut Program, &Options, &mut Fuser)),
+    Module(for<'c> fn(&'c Context, &mut Module<'c>, &Options) -> Result<(), Failure>),
 }
 
 const ALWAYS: fn(&Options) -> bool = |_| true;
 const OPTIMISED: fn(&Options) -> bool = |options| options.optimise;
 
-/// In the order of a build.
-pub static PASSES: &[Pass] = &[
-    Pass {
-        name: "infer-shapes",
-        summary: "Give each result what is known of its shape, and refuse what no run could accept",
-        stage: Stage::Checked,
-        is_wanted: ALWAYS,
-        action: infer_shapes::run,
-    },
-    Pass {
-        name: "deny-wrap",
-        summary: "Refuse the first op that is not proved free of wrapping",
-        stage: Stage::Checked,
-        is_wanted: |options| options.deny_wrap,
-        action: deny_wrap::run,
-    },
-    Pass {
-        name: "fold",
-        summary: "Compute ops on constants, and bypass ops that change nothing",
-        stage: Stage::Neutral,
-        is_wanted: OPTIMISED,
-        action: fold::run,
-    },
-    Pass {
-        name: "cse",
-        summary: "Merge equal ops",
-        stage: Stage::Neutral,
-        is_wanted: OPTIMISED,
-        action: upstream::cse,
-    },
-    Pass {
-        name: "dce",
-        summary: "Remove ops that no return needs",
-        stage: Stage::Neutral,
-        is_wanted: OPTIMISED,
-        action: upstream::dce,
-    },
-    Pass {
-        name: "reassociate",
-        summary: "Reorder chains of matrix products, and raise repeated factors by squaring",
-        stage: Stage::Neutral,
-        is_wanted: OPTIMISED,
-        action: reassociate::run,
-    },
-    Pass {
-        name: "infer-ranges",
-        summary: "Mark each op with the bounds that are proved for its elements",
-        stage: Stage::Neutral,
-        is_wanted: OPTIMISED,
-        action: infer_ranges::run,
-    },
-    Pass {
-        name: "check-budget",
-        summary: "Refuse a flow with more values, parameters or returns than the target takes",
-        stage: Stage::Neutral,
-        is_wanted: ALWAYS,
-        action: check_budget::run,
-    },
-    Pass {
-        name: "fuse",
-        summary: "Group elementwise ops with each other, and with products and reductions",
-        stage: Stage::Fused,
-        is_wanted: OPTIMISED,
-        action: fuse::run,
-    },
-    Pass {
-        name: "lower-to-int32",
-        summary: "Replace each flow by a C function and the int32 loops that it launches",
-        stage: Stage::Llvm,
-        is_wanted: ALWAYS,
-        action: lower_to_int32::run,
-    },
-    Pass {
-        name: "lower-to-llvm",
-        summary: "Convert loops, vectors and arithmetic to the LLVM dialect",
-        stage: Stage::Llvm,
-        is_wanted: ALWAYS,
-        action: upstream::lower_to_llvm,
-    },
-];
+macro_rules! passes {
+    ($($name:literal $stage:ident if $is_wanted:expr, $summary:literal, $action:expr;)*) => {
+        /// In the order of a build.
+        pub static PASSES: &[Pass] = &[$(
+            Pass { name: $name, summary: $summary, stage: Stage::$stage, is_wanted: $is_wanted, action: $action }
+        ),*];
+    };
+}
+
+passes! {
+    "infer-shapes" Checked if ALWAYS,
+        "Give each result what is known of its shape, and refuse what no run could accept",
+        Action::Ops(|flow, _| infer_shapes::run(flow));
+    "deny-wrap" Checked if |options| options.deny_wrap,
+        "Refuse the first op that is not proved free of wrapping",
+        Action::Ops(|flow, _| deny_wrap::run(flow));
+    "fold" Neutral if OPTIMISED,
+        "Compute ops on constants, and bypass ops that change nothing",
+        Action::Ops(|flow, options| fold::run(flow, options.folding));
+    "cse" Neutral if OPTIMISED,
+        "Merge equal ops",
+        Action::Module(|context, module, _| upstream::cse(context, module));
+    "dce" Neutral if OPTIMISED,
+        "Remove ops that no return needs",
+        Action::Module(|context, module, _| upstream::dce(context, module));
+    "reassociate" Neutral if OPTIMISED,
+        "Reorder chains of matrix products, and raise repeated factors by squaring",
+        Action::Module(|context, module, _| reassociate::run(context, module));
+    "infer-ranges" Neutral if OPTIMISED,
+        "Mark each op with the bounds that are proved for its elements",
+        Action::Ops(|flow, _| infer_ranges::run(flow));
+    "check-budget" Neutral if ALWAYS,
+        "Refuse a flow with more values, parameters or returns than the target takes",
+        Action::Ops(|flow, options| check_budget::run(flow, options.budget));
+    "decompose" Decomposed if ALWAYS,
+        "Replace each op by its primitives",
+        Action::Primitives(|_, _, _, _| ());
+    "claim" Fused if OPTIMISED,
+        "Hand the primitives of an op to a tuned kernel that computes it whole",
+        Action::Primitives(|flow, program, options, _| claim::run(flow, program, &options.target));
+    "fuse" Fused if OPTIMISED,
+        "Compute a nest's elements inside the one nest that reads them",
+        Action::Primitives(|_, program, _, fuser| fuser.run(program));
+    "choose-widths" Fused if |options| options.optimise && options.target.is_freestanding(),
+        "Store constants no wider than their elements need",
+        Action::Primitives(|_, program, _, _| choose_widths::run(program));
+    "lower-to-int32" Llvm if ALWAYS,
+        "Replace each flow by a C function and the integer loops that it launches",
+        Action::Module(lower_to_int32::run);
+    "lower-to-llvm" Llvm if ALWAYS,
+        "Convert loops, vectors and arithmetic to the LLVM dialect",
+        Action::Module(|context, module, _| upstream::lower_to_llvm(context, module));
+}
 
 /// Runs the passes that take a freshly imported module to `stage`.
 pub fn lower<'c>(
@@ -137,6 +111,46 @@ pub fn lower<'c>(
     options: &Options,
     stage: Stage,
 ) -> Result<(), Failure> {
-    let mut passes = PASSES.iter().filter(|pass| pass.stage <= stage && (pass.is_wanted)(options));
-    passes.try_for_each(|pass| pass.run(context, module, options))
+    let passes = PASSES.iter().filter(|pass| pass.stage <= stage && (pass.is_wanted)(options));
+    run(context, module, options, &Vec::from_iter(passes))
+}
+
+/// Verifies each result, so a pass can rely on its input. Neighbouring passes over primitives
+/// share one reading and writing of the IR.
+pub fn run<'c>(
+    context: &'c Context,
+    module: &mut Module<'c>,
+    options: &Options,
+    passes: &[&Pass],
+) -> Result<(), Failure> {
+    let on_primitives =
+        |pass: &Pass| if let Action::Primitives(it) = pass.action { Some(it) } else { None };
+    for group in passes.chunk_by(|one, next| on_primitives(one).and(on_primitives(next)).is_some())
+    {
+        match group[0].action {
+            Action::Module(action) => action(context, module, options)?,
+            Action::Ops(action) => {
+                let flows =
+                    FlowView::all(context, module).into_iter().filter(|it| !it.is_decomposed);
+                flows.into_iter().try_for_each(|mut flow| action(&mut flow, options))?;
+            }
+            Action::Primitives(_) => {
+                let mut fuser = Fuser::default();
+                for mut flow in FlowView::all(context, module) {
+                    // Folding may have settled more shapes, and hand-written IR has yet to show any.
+                    if !flow.is_decomposed {
+                        infer_shapes::run(&mut flow)?;
+                    }
+                    let mut program = options.primitives(&flow);
+                    let actions = group.iter().filter_map(|pass| on_primitives(pass));
+                    actions.for_each(|action| action(&flow, &mut program, options, &mut fuser));
+                    flow.replace_with(&program);
+                }
+            }
+        }
+        let name = group[group.len() - 1].name;
+        capture_errors(context, || module.as_operation().verify().then_some(()))
+            .map_err(|errors| Failure::Internal(format!("--{name} left broken IR:\n{errors}")))?;
+    }
+    Ok(())
 }

@@ -20,7 +20,7 @@ fn undefined_symbols(folder: &Folder, file: &str) -> BTreeSet<String> {
 #[test]
 fn generated_code_calls_only_the_runtimes_services() {
     let folder = Folder::with_program(0, MANY_OPS);
-    let services = mnc_runtime::abi::Service::ALL.map(|service| service.symbol());
+    let services = mnc_core::abi::Service::ALL.map(|service| service.symbol());
     for flags in ["", "-O0", "--trap-overflow", "--quant-mode sat"] {
         folder.run(&format!("mnc build p.mnd --emit asm -o p.s {flags}")).succeeds();
         folder.run("cc -c p.s -o bare.o").succeeds();
@@ -59,7 +59,9 @@ fn an_executable_is_small_and_stands_alone() {
     let needed: Vec<_> = dynamic.lines().filter(|line| line.contains("(NEEDED)")).collect();
     assert!(
         !needed.is_empty()
-            && needed.iter().all(|line| line.contains("[libc.so") || line.contains("[ld-linux")),
+            && needed.iter().all(|line| ["[libc.so", "[libm.so", "[ld-linux"]
+                .iter()
+                .any(|it| line.contains(it))),
         "{dynamic}"
     );
     fs::remove_file(folder.path("p.mnd")).unwrap();

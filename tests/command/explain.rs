@@ -27,12 +27,12 @@ fn each_binding_has_its_facts_and_its_kernel() {
       x        4     [64x200]  0..127             7     no     input        parameter
       w        4     [48x200]  -127..127          8     no     input        parameter
       b        4     [1x48]    -999..999          11    no     input        parameter
-      product  5     [64x48]   -3225800..3225800  23    no     not stored   fused into 'big'
-      biases   6     [64x48]   -999..999          11    no     not stored   fused into 'big'
-      hidden   7     [64x48]   0..403             9     no     not stored   fused into 'big'
+      product  5     [64x48]   -3225800..3225800  23    no     arena+0      product: 16-bit dot products, 6x16 tiles
+      biases   6     [64x48]   -999..999          11    no     not stored   fused into 'best'
+      hidden   7     [64x48]   0..403             9     no     not stored   fused into 'best'
       same     8     [64x48]   0..403             9     no     not stored   optimised away
-      big      9     [64x48]   int32              32    may    arena+0      product: 16-bit dot products, 6x16 tiles; one pass of 6 elementwise
-      best     10    [64x1]    0..47              6     no     arena+12288  one pass of argmax
+      big      9     [64x48]   int32              32    may    not stored   fused into 'best'
+      best     10    [64x1]    0..47              6     no     arena+12288  one pass of 6 elementwise and argmax
     slots: 0 buffers, for values whose size only a run can tell
     peak memory: 137664 bytes (arena 12544, packing 125120)
     ");

@@ -47,7 +47,7 @@ fn a_frozen_input_is_built_in_and_cannot_be_supplied() {
     folder.run("mnc build p.mnd -o open").succeeds();
     folder.write("w.csv", "0\n0\n");
     assert_eq!(folder.run("./frozen --in x=2x2:1,2,-3,-4").succeeds(), LAYER_PRINTS);
-    assert!(folder.run("./open --in x=2x2:1,2,-3,-4").succeeds().ends_with("[0, 0]\n"));
+    assert!(folder.run("./open --in x=2x2:1,2,-3,-4").succeeds().contains("= [0, 0]\n"));
     folder.run(&format!("./frozen {LAYER_INPUTS}")).fails(2, "frozen");
     assert_eq!(
         folder.run(&format!("mnc run p.mnd --freeze w {LAYER_INPUTS}")).succeeds(),

@@ -7,7 +7,7 @@ use crate::folder::Folder;
 const CAPPED: &str = "prlimit --as=2000000000";
 
 /// Two values of `n` by `n` are alive at once.
-const SQUARE: &str = "calc::lambda_flow f(n) { n n random transpose tensor_sum y = } return y;";
+const SQUARE: &str = "calc::lambda_flow f(n) { n n random softmax tensor_sum y = } return y;";
 const RUNNERS: [&str; 3] = ["./p", "mnc run p.mnd", "mnc run p.mnd --target interp"];
 
 fn assert_refused_everywhere(folder: &Folder, saying: &str) {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use mnc_ops::{Key, OpKind};
+use mnc_ops::{Holds, Key, OpKind};
 
 use crate::folder::{Finished, Folder, check_all, files_in};
 
@@ -29,17 +29,19 @@ fn every_run_line_succeeds() {
     });
 }
 
-/// The op table and the ODS file state the ops separately, so this holds them together.
 #[test]
 fn every_op_of_the_language_round_trips_with_its_parameters() {
+    let field = |key: Key| match key.holds() {
+        Holds::List => format!("{} = array<i32: 0>", key.name()),
+        Holds::Word(words) => format!("{} = {:?}", key.name(), words[1]),
+        _ => format!("{} = 1 : i64", key.name()),
+    };
     let line = |kind: &OpKind| {
         let [operands, types] =
             ["%0", "tensor<*xi32>"].map(|text| vec![text; kind.arity()].join(", "));
-        let mut keys: Vec<_> = kind.keys().iter().copied().map(Key::name).collect();
-        keys.sort();
-        let fields: Vec<_> = keys.iter().map(|key| format!("{key} = 1 : i64")).collect();
+        let keys = Vec::from_iter(kind.keys().map(field));
         let fields =
-            if keys.is_empty() { String::new() } else { format!(" <{{{}}}>", fields.join(", ")) };
+            if keys.is_empty() { String::new() } else { format!(" <{{{}}}>", keys.join(", ")) };
         format!("\"maned.{}\"({operands}){fields} : ({types}) -> tensor<*xi32>\n", kind.name())
     };
     let folder = Folder::new();
@@ -50,10 +52,7 @@ fn every_op_of_the_language_round_trips_with_its_parameters() {
             .succeeds();
     for (kind, line) in OpKind::ALL.iter().zip(printed.lines().skip(3)) {
         assert!(line.contains(&format!("= maned.{} %0", kind.name())), "{line}");
-        assert!(
-            kind.keys().iter().all(|key| line.contains(&format!("{} = 1", key.name()))),
-            "{line}"
-        );
+        assert!(kind.keys().all(|key| line.contains(&field(key))), "{line}");
     }
 }
 

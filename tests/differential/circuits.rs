@@ -37,6 +37,7 @@ impl Hardware {
         let kept = flow.parameters.iter().skip(1).next_back().filter(|_| self.keeps);
         let kept = Vec::from_iter(kept.map(|parameter| parameter.name.clone()));
         let settings = Settings { style: Some(style), depth, lanes, kept };
+        let overflow = crate::forms::for_program(overflow, &program);
         let reference = mnc_oracle::Options { overflow, reuse_buffers: true };
         let interpret = |run: &[&Tensor]| mnc_oracle::evaluate(flow, run, reference);
 
@@ -91,7 +92,7 @@ fn check_programs(style: Style, lengths: &'static [i64]) {
             optimise: rng.u8(..4) > 0,
             overflow: pick(
                 rng,
-                &[Overflow::Wrap, Overflow::Wrap, Overflow::Trap, Overflow::Saturate],
+                &[Overflow::Wrap, Overflow::Wrap, Overflow::Trap, crate::forms::SATURATE],
             ),
             hints: pick(rng, &[Hints::Shapes, Hints::Ranges, Hints::Ranges, Hints::Frozen]),
         };

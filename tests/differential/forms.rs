@@ -3,14 +3,21 @@
 use mnc::Loaded;
 use mnc::verify::Verifier;
 use mnc_codegen::{Artifact, Build};
+use mnc_core::abi::Level;
 use mnc_graph::{Failure, Overflow, Program, Tensor};
 use mnc_host::Inputs;
 use mnc_language::Script;
 use mnc_lowering::Options;
-use mnc_runtime::abi::Level;
 
 use crate::hints::Hints;
 use crate::programs::{Finding, Outcome, Subject};
+
+/// Stands for the saturation of whichever program is at hand.
+pub const SATURATE: Overflow = Overflow::Saturate(0, 0);
+
+pub fn for_program(overflow: Overflow, program: &Program) -> Overflow {
+    if overflow == SATURATE { program.plan.scale.saturation() } else { overflow }
+}
 
 pub fn source(places: u32, parameters: &str, body: &str, returns: &str) -> String {
     format!(
@@ -54,7 +61,7 @@ impl Code {
     pub fn overflow(self) -> Overflow {
         match self {
             Code::Trap => Overflow::Trap,
-            Code::Saturate => Overflow::Saturate,
+            Code::Saturate => SATURATE,
             _ => Overflow::Wrap,
         }
     }
@@ -92,7 +99,8 @@ impl Subject for Native {
 
     /// Each set runs on one, two and three threads.
     fn compare(&self, source: &str, sets: &[Vec<Tensor>]) -> Result<Vec<Outcome>, Finding> {
-        let (mut program, overflow) = (compile(source), self.code.overflow());
+        let mut program = compile(source);
+        let overflow = for_program(self.code.overflow(), &program);
         self.hints.apply(&mut program, &sets[0]);
         let build = Build { flows: &program.flows, overflow, options: &self.code.options() };
         let loaded = build.compile(Artifact::Library).and_then(|library| Loaded::new(&library));

@@ -148,7 +148,7 @@ fn generated_programs_on_every_kind_of_machine() {
         (Overflow::Wrap, true),
         (Overflow::Wrap, false),
         (Overflow::Trap, true),
-        (Overflow::Saturate, true),
+        (Overflow::Saturate(-900, 1000), true),
     ];
     let mut rng = Rng::with_seed(setting("MNC_TEST_SEED", 0));
     let count = setting("MNC_TEST_PROGRAMS", 128) as usize / (machines.len() * modes.len());

@@ -3,10 +3,9 @@
 use mnc_codegen::Build;
 use mnc_dialect::FlowView;
 use mnc_graph::{NodeKind, Overflow, Tensor};
-use mnc_lowering::ranges::{Ranges, Trust};
-use mnc_lowering::{Options, Stage};
+use mnc_lowering::{Decomposition, Options, Stage, Trust};
 
-use crate::forms::compile;
+use crate::forms::{SATURATE, compile, for_program};
 use crate::hints::{Hints, unfrozen};
 use crate::programs::{Palette, generate, seeds, setting};
 use crate::values::pick;
@@ -17,7 +16,7 @@ fn generated_values_lie_in_their_proved_ranges() {
     for (seed, mut rng) in seeds().take(count) {
         eprint!("\rseed {seed} ");
         let sample = generate(&mut rng, Palette::ANY, None);
-        let overflow = pick(&mut rng, &[Overflow::Wrap, Overflow::Wrap, Overflow::Saturate]);
+        let overflow = pick(&mut rng, &[Overflow::Wrap, Overflow::Wrap, SATURATE]);
         let hints = pick(
             &mut rng,
             &[Hints::Ranges, Hints::Ranges, Hints::Frozen, Hints::Ranks, Hints::None],
@@ -36,6 +35,7 @@ pub fn assert_ranges_hold(
 ) -> usize {
     let mut program = compile(source);
     hints.apply(&mut program, inputs);
+    let overflow = for_program(overflow, &program);
     let flow = &program.flows[0];
     let arguments = unfrozen(&program, inputs);
     let trace = |overflow| {
@@ -54,10 +54,11 @@ pub fn assert_ranges_hold(
         .lower(&context, Stage::Checked)
         .unwrap();
     let view = &FlowView::all(&context, &module)[0];
-    let ranges = Ranges::of(view, Trust::Promises);
+    let ranges = Decomposition::of(view, Trust::Promises);
     for (id, value) in values.iter().enumerate() {
-        let (range, name) = (ranges[id], &flow.nodes[id].origin.binding);
-        let stray = value.data().iter().find(|element| !(range.low..=range.high).contains(element));
+        let (range, name) = (ranges.range(id), &flow.nodes[id].origin.binding);
+        let (low, high): (i32, i32) = range.ends().unwrap();
+        let stray = value.data().iter().find(|element| !(low..=high).contains(element));
         assert_eq!(stray, None, "value {id} of {name} is proved to be in {range}\n{source}");
         let shape = view.nodes[id].shape.as_deref();
         assert!(
@@ -68,5 +69,7 @@ pub fn assert_ranges_hold(
     if overflow == Overflow::Wrap && !(0..values.len()).any(|id| ranges.may_overflow(id)) {
         assert!(trace(Overflow::Trap).is_ok(), "it is proved free of wrapping\n{source}");
     }
-    (0..values.len()).filter(|&id| view.nodes[id].op().is_some() && ranges[id].bits() < 32).count()
+    (0..values.len())
+        .filter(|&id| view.nodes[id].op().is_some() && ranges.range(id).bits() < 32)
+        .count()
 }

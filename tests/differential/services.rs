@@ -1,9 +1,9 @@
 //! The ops that the runtime computes whole, on data that reach their ties, edges and wide paths.
 
 use fastrand::Rng;
+use mnc_descriptors::model::{Algorithm, MAGIC, VERSION};
+use mnc_descriptors::packed::Width;
 use mnc_graph::Tensor;
-use mnc_ml::{Algorithm, MAGIC, VERSION};
-use mnc_packed::Width;
 
 use crate::forms::{Code, agree, source};
 use crate::hints::Hints;

@@ -22,7 +22,7 @@ fn example(kind: OpKind) -> Flow {
     use OpKind::*;
     let operands = match (kind.family(), kind) {
         (_, Diag) => "v".into(),
-        (Family::Constructor, _) => "2 ".repeat(kind.arity()),
+        (Family::Constructor(_), _) => "2 ".repeat(kind.arity()),
         (_, Batchnorm) => "m v v v v".into(),
         (_, ScalarMul) => "m 2".into(),
         (_, Conv2d) => "m k".into(),
@@ -34,6 +34,7 @@ fn example(kind: OpKind) -> Flow {
     let object = match kind {
         Maxpool2d | Avgpool2d => "{kernel_size: 2}".into(),
         Reshape => "{dim0: 9}".into(),
+        Permute => "{axes: [1, 0]}".into(),
         Split => "{sections: 3}".into(),
         _ if kind.fitted_algorithm().is_some() => format!("{{algorithm: {}}}", kind.name()),
         _ => String::new(),

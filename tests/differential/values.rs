@@ -1,8 +1,8 @@
 //! Seeded tensors that favour the values at which arithmetic goes wrong.
 
 use fastrand::Rng;
+use mnc_descriptors::packed::{Layout, Width};
 use mnc_graph::Tensor;
-use mnc_packed::{Layout, Width};
 
 const EDGES: [i32; 18] = [
     i32::MIN,

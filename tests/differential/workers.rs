@@ -103,7 +103,7 @@ impl Subject for Worker {
 
 /// What the client does itself, since it only moves elements and ABI v1 has no opcode for it.
 pub fn is_done_between_jobs(kind: OpKind) -> bool {
-    kind.family() == Family::Layout && Abi::Wide.has(kind) && !Abi::V1.has(kind)
+    matches!(kind.family(), Family::Layout(_)) && Abi::Wide.has(kind) && !Abi::V1.has(kind)
 }
 
 fn check_programs(abi: Abi, has: fn(OpKind) -> bool) {

@@ -1,12 +1,15 @@
 // RUN: mnc-opt --infer-shapes --fuse %s | FileCheck %s
 !t = tensor<*xi32>
 
+// A product stays a nest of its own, for the tuned kernels.
 // CHECK-LABEL: @epilogue
-// CHECK: maned.fused
-// CHECK-NEXT: maned.matmul
-// CHECK-NEXT: maned.add
-// CHECK-NEXT: maned.relu
-// CHECK-NEXT: maned.yield
+// CHECK: prim.nest {{.*}} inner 1
+// CHECK: prim.nest {{.*}} inner 0
+// CHECK-NOT: prim.store
+// CHECK: prim.add
+// CHECK-NEXT: prim.narrow
+// CHECK-NOT: prim.store
+// CHECK: prim.max
 maned.flow @epilogue attributes {quantres = 0} {
   %x = maned.parameter "x" : !t
   %0 = maned.matmul %x, %x : (!t, !t) -> !t
@@ -16,11 +19,13 @@ maned.flow @epilogue attributes {quantres = 0} {
 }
 
 // CHECK-LABEL: @diamond_and_reduction
-// CHECK: maned.fused -> tensor<1xi32>
-// CHECK-NEXT: maned.abs
-// CHECK-NEXT: maned.relu
-// CHECK-NEXT: maned.mul
-// CHECK-NEXT: maned.tensor_sum
+// CHECK: prim.nest
+// CHECK-NEXT: prim.load
+// CHECK-NEXT: prim.abs
+// CHECK-NOT: prim.{{store|load|abs}}
+// CHECK: prim.mul
+// CHECK-NEXT: prim.narrow
+// CHECK-NEXT: prim.reduce
 maned.flow @diamond_and_reduction attributes {quantres = 0} {
   %x = maned.parameter "x" : !t
   %0 = maned.abs %x : (!t) -> !t
@@ -30,12 +35,13 @@ maned.flow @diamond_and_reduction attributes {quantres = 0} {
   maned.return ["y"] %3 : !t
 }
 
-// The first root's operand has to be checked, and the second's is proved not to be negative.
+// The sum is stored, since it has to be checked.
 // CHECK-LABEL: @domains
-// CHECK: maned.add
-// CHECK-NEXT: maned.fused
-// CHECK-NEXT: maned.isqrt
-// CHECK-NEXT: maned.isqrt
+// CHECK: prim.add
+// CHECK: prim.check
+// CHECK: prim.root
+// CHECK-NEXT: prim.narrow
+// CHECK-NEXT: prim.root
 maned.flow @domains attributes {quantres = 0} {
   %x = maned.parameter "x" : !t
   %0 = maned.add %x, %x : (!t, !t) -> !t
@@ -45,9 +51,9 @@ maned.flow @domains attributes {quantres = 0} {
 }
 
 // CHECK-LABEL: @along_an_axis
-// CHECK: maned.fused
-// CHECK-NEXT: maned.mul
-// CHECK-NEXT: maned.tensor_sum
+// CHECK: prim.mul
+// CHECK-NEXT: prim.narrow
+// CHECK-NEXT: prim.reduce
 maned.flow @along_an_axis attributes {quantres = 0} {
   %x = maned.parameter "x" : !t
   %0 = maned.mul %x, %x : (!t, !t) -> !t
@@ -56,7 +62,7 @@ maned.flow @along_an_axis attributes {quantres = 0} {
 }
 
 // CHECK-LABEL: @returned
-// CHECK-NOT: maned.fused
+// CHECK-COUNT-2: prim.nest
 maned.flow @returned attributes {quantres = 0} {
   %x = maned.parameter "x" : !t
   %0 = maned.abs %x : (!t) -> !t

@@ -33,7 +33,7 @@ maned.flow @f attributes {quantres = 0} {
 }
 
 //--- clip.part
-// CHECK: lo is at most hi
+// CHECK: lo is 2, but must be at most hi
 maned.flow @f attributes {quantres = 0} {
   %a = maned.parameter "a" : tensor<2xi32>
   %0 = maned.clip %a {lo = 2, hi = 1} : (tensor<2xi32>) -> tensor<2xi32>
@@ -76,12 +76,10 @@ maned.flow @f attributes {quantres = 0} {
   maned.return [] %a : tensor<2xi32>
 }
 
-//--- yield.part
-// CHECK: yields the last one
+//--- word.part
+// CHECK: one of half_away, half_even
 maned.flow @f attributes {quantres = 0} {
   %a = maned.parameter "a" : tensor<2xi32>
-  %0 = maned.fused -> tensor<2xi32> {
-    maned.yield %a : tensor<2xi32>
-  }
+  %0 = maned.muldiv %a, %a, %a {round = "up"} : (tensor<2xi32>, tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
   maned.return []
 }

@@ -59,7 +59,7 @@ pub fn main() -> Result<(), Failure> {
         let start = ["mnc"].into_iter().chain((!is_subcommand).then_some(tool));
         words.splice(..1, start.map(OsString::from));
     }
-    mnc_parts::install_all();
+    mnc_native::features::install_all();
     match Cli::parse_from(words).command {
         Command::Build(arguments) => build::run(&arguments),
         Command::Run(arguments) => run::run(arguments, tool.is_none()),

@@ -33,11 +33,11 @@ enum QuantMode {
 }
 
 impl ProgramFlags {
-    pub fn overflow(&self) -> Result<Overflow, Failure> {
+    pub fn overflow(&self, scale: Scale) -> Result<Overflow, Failure> {
         match (self.trap_overflow, self.quant_mode) {
             (false, QuantMode::Wrap) => Ok(Overflow::Wrap),
             (true, QuantMode::Wrap) => Ok(Overflow::Trap),
-            (false, QuantMode::Sat) => Ok(Overflow::Saturate),
+            (false, QuantMode::Sat) => Ok(scale.saturation()),
             (true, QuantMode::Sat) => Err(Failure::Usage(
                 "--trap-overflow has nothing to trap under --quant-mode sat; give one of them"
                     .into(),
@@ -47,13 +47,11 @@ impl ProgramFlags {
 }
 
 /// The note that a run prints if its results are not those of the language.
-pub fn overflow_note(overflow: Overflow, scale: Scale) -> Option<String> {
-    let (low, high) = scale.saturation_bounds();
-    (overflow == Overflow::Saturate).then(|| {
-        format!(
-            "--quant-mode sat: each op's result is clamped to [{low}, {high}] instead of wrapping"
-        )
-    })
+pub fn overflow_note(overflow: Overflow) -> Option<String> {
+    let Overflow::Saturate(low, high) = overflow else { return None };
+    Some(format!(
+        "--quant-mode sat: each op's result is clamped to [{low}, {high}] instead of wrapping"
+    ))
 }
 
 /// How native code is made. None of these changes a result.

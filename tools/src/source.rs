@@ -36,7 +36,7 @@ pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Fa
     }
     let mut program = script.compile(flags.flow.as_deref())?;
     program.plan.sources = vec![flags.file.display().to_string()];
-    program.plan.overflow = flags.overflow()?;
+    program.plan.overflow = flags.overflow(program.plan.scale)?;
     flags.hints.promise(&mut program)?;
     Ok(program)
 }

@@ -122,7 +122,7 @@ impl<'a> Assembler<'a> {
         if !Abi::V1.has(op.kind) {
             return refuse(lacks("such op"));
         }
-        if op.kind.family() == Family::Reduction {
+        if matches!(op.kind.family(), Family::Reduction(_)) {
             return match (op.given(Key::Axis), source.shape(operands[0])) {
                 (None, _) | (Some(0), Some([_])) => Ok((op.kind.into(), self.all(operands)?)),
                 (Some(axis @ 0..2), Some(shape @ [_, _]))
@@ -136,7 +136,7 @@ impl<'a> Assembler<'a> {
         if let Some(misfit) = Abi::V1.misfit(&op) {
             return refuse(format!("in ABI v1, {misfit}"));
         }
-        let (Family::Elementwise, &[left, right]) = (op.kind.family(), operands) else {
+        let (Family::Elementwise(_), &[left, right]) = (op.kind.family(), operands) else {
             return Ok((op, self.all(operands)?));
         };
         let needs_spreading = |scalar, tensor| {

@@ -83,7 +83,7 @@ impl<'a> Chain<'a> {
 
     /// Without an opcode, an op that only moves elements is done between two jobs.
     fn stays_here(&self, op: &Op) -> bool {
-        !self.style.abi.has(op.kind) && op.kind.family() == Family::Layout
+        !self.style.abi.has(op.kind) && matches!(op.kind.family(), Family::Layout(_))
     }
 
     /// Refuses, before the first job, every op that no job to this worker could hold.

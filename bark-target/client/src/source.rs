@@ -43,7 +43,7 @@ impl<'a> Source<'a> {
         let mut first_of_shape = HashMap::new();
         for (id, node) in flow.nodes.iter().enumerate() {
             let keeps_shape = |op: &Op| {
-                matches!(op.kind.family(), Family::Elementwise | Family::Normalization)
+                matches!(op.kind.family(), Family::Elementwise(_) | Family::Normalization(_))
                     && op.kind != OpKind::ScalarMul
             };
             let alike = match (source.fixed_shape(id), &node.kind) {

@@ -3,10 +3,8 @@
 use mnc_graph::{Scale, Tensor};
 
 use crate::reader::{Reader, opening};
-use crate::{Code, Dtype, Fault, Module, tensor};
+use crate::{Code, Dtype, Fault, MAX_TENSORS, Module, tensor};
 
-/// The most tensors in a job, and in a reply.
-pub const MAX_TENSORS: usize = 16;
 pub(crate) const JOB_MAGIC: &str = "MNPK";
 pub(crate) const REPLY_MAGIC: &str = "MNRS";
 

@@ -3,6 +3,7 @@
 
 mod envelope;
 mod fault;
+mod instruction;
 mod listing;
 mod module;
 pub mod protocol;
@@ -13,8 +14,9 @@ mod tests;
 mod v1;
 mod wide;
 
-pub use envelope::{Job, MAX_TENSORS, Quantization, Reply};
+pub use envelope::{Job, Quantization, Reply};
 pub use fault::{Code, Fault};
+pub use instruction::{Abi, Action, Instruction, Register};
 pub use listing::{is_listable, listing};
-pub use module::{Abi, Action, Instruction, Module, Register};
-pub use tensor::{Dtype, entry_bytes, travels};
+pub use module::Module;
+pub use tensor::{Dtype, MAX_TENSORS, entry_bytes, travels};

@@ -1,37 +1,14 @@
 //! A module of binary IR, and the frame that both encodings share.
 
-use std::sync::Arc;
-
-use mnc_graph::Tensor;
-use mnc_ops::{Op, OpKind};
+use mnc_ops::Op;
 
 use crate::reader::{Reader, opening};
-use crate::{Code, Fault, MAX_TENSORS, v1, wide};
+use crate::{Abi, Action, Fault, Instruction, MAX_TENSORS, Register, v1, wide};
 
 /// Far more than a full register file needs, barriers included.
 const MAX_INSTRUCTIONS: usize = 1 << 16;
 /// In the order of [`Abi`].
 pub(crate) const MAGICS: [&str; 2] = ["MNIR", "MNCW"];
-
-pub(crate) mod opcode {
-    pub const NOP: u8 = 0x00;
-    pub const PARAM: u8 = 0x01;
-    pub const CONST: u8 = 0x02;
-    pub const INPUT: u8 = 0x03;
-    pub const TENSOR: u8 = 0x04;
-    pub const SYNC: u8 = 0xf0;
-    pub const RETURN: u8 = 0xfe;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Abi {
-    /// The published layout, which every worker reads.
-    V1,
-    /// mnc's own, which is not Maned's v2.
-    Wide,
-}
-
-pub type Register = u16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Module {
@@ -40,90 +17,15 @@ pub struct Module {
     pub outputs: Vec<Register>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Instruction {
-    pub action: Action,
-    pub target: Register,
-    pub level: u16,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
-    Nop,
-    /// Takes the job's next tensor. Only the wide encoding can say that it stands for a scalar.
-    Parameter {
-        is_scalar: bool,
-    },
-    /// An undeclared name, which also takes the next tensor.
-    Input,
-    /// In v1, always the scalar 0.
-    Constant(Arc<Tensor>),
-    Apply {
-        op: Op,
-        sources: Vec<Register>,
-    },
-    Sync,
-    Return,
-}
-
 impl Abi {
-    pub fn name(self) -> &'static str {
-        if self == Abi::V1 { "ABI v1" } else { "the wide encoding" }
-    }
-
-    pub fn registers(self) -> usize {
-        if self == Abi::V1 { 256 } else { 4096 }
-    }
-
-    pub fn highest_level(self) -> u16 {
-        if self == Abi::V1 { u8::MAX.into() } else { u16::MAX }
-    }
-
-    pub fn has(self, kind: OpKind) -> bool {
-        use OpKind::*;
-        kind.opcode().is_some()
-            && (self == Abi::Wide || !matches!(kind, Reshape | Split | Batchnorm))
-    }
-
     /// Why the parameters of an op that it [`has`](Self::has) cannot be written.
     pub fn misfit(self, op: &Op) -> Option<String> {
         if self == Abi::V1 { v1::immediate(op).err() } else { None }
     }
 
-    pub(crate) fn op_with(self, code: u8) -> Result<OpKind, Fault> {
-        let is_it = |kind: &OpKind| kind.opcode() == Some(code) && self.has(*kind);
-        OpKind::ALL.iter().copied().find(is_it).ok_or_else(|| {
-            Code::UnsupportedOp.because(format_args!("{} has no opcode {code:#04x}", self.name()))
-        })
-    }
-
     /// An upper bound on the bytes of one action, with the barrier that may precede it.
     pub fn action_bytes(self, action: &Action) -> usize {
         if self == Abi::V1 { 2 * v1::INSTRUCTION_BYTES } else { wide::most_bytes(action) }
-    }
-}
-
-impl Action {
-    pub(crate) fn opcode(&self) -> u8 {
-        match self {
-            Action::Nop => opcode::NOP,
-            Action::Parameter { .. } => opcode::PARAM,
-            Action::Input => opcode::INPUT,
-            Action::Constant(tensor) if tensor.shape().is_empty() => opcode::CONST,
-            Action::Constant(_) => opcode::TENSOR,
-            Action::Apply { op, .. } => op.kind.opcode().expect("only a worker's op is encoded"),
-            Action::Sync => opcode::SYNC,
-            Action::Return => opcode::RETURN,
-        }
-    }
-
-    pub fn sources(&self) -> &[Register] {
-        if let Action::Apply { sources, .. } = self { sources } else { &[] }
-    }
-
-    /// Whether it writes its target.
-    pub fn gives_a_value(&self) -> bool {
-        !matches!(self, Action::Nop | Action::Sync | Action::Return)
     }
 }
 

@@ -6,6 +6,9 @@ use mnc_ops::shape;
 use crate::reader::Reader;
 use crate::{Code, Fault};
 
+/// The most tensors in a job, and in a reply.
+pub const MAX_TENSORS: usize = 16;
+
 const MAX_RANK: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -19,8 +19,8 @@ fn module_of(abi: Abi, op: Op) -> Module {
 fn the_wide_encoding_keeps_every_op_with_any_parameters() {
     for &kind in OpKind::ALL.iter().filter(|&&kind| Abi::Wide.has(kind)) {
         for mask in 0..1 << kind.keys().len() {
-            let keys = kind.keys().iter().zip(0..).filter(|(_, bit)| mask >> bit & 1 == 1);
-            let op = keys.fold(Op::from(kind), |op, (&key, bit)| op.with(key, -70_000 + bit));
+            let keys = kind.keys().zip(0..).filter(|(_, bit)| mask >> bit & 1 == 1);
+            let op = keys.fold(Op::from(kind), |op, (key, bit)| op.with(key, -70_000 + bit));
             let module = module_of(Abi::Wide, op);
             assert_eq!(Module::decode(&module.encode()), Ok(module));
         }

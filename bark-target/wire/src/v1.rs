@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::{Immediate, Key, Op};
 
-use crate::module::opcode;
+use crate::instruction::opcode;
 use crate::reader::Reader;
 use crate::{Abi, Action, Fault, Instruction};
 
@@ -19,15 +19,15 @@ pub fn immediate(op: &Op) -> Result<[u8; 3], String> {
         value => Err(format!("{} is {value}, and its field holds {lowest}..{highest}", key.name())),
     };
     let is_bare = op.parameters().next().is_none();
-    let immediate = match op.kind {
-        OpKind::Maxpool2d | OpKind::Avgpool2d => {
-            field(Key::KernelSize, 1, 255)? | field(Key::Stride, 1, 255)? << 8
-        }
-        _ if is_bare => 0,
-        OpKind::Conv2d => field(Key::Stride, 1, 255)? | field(Key::Padding, 0, 255)? << 8,
-        OpKind::Softmax | OpKind::Layernorm if op.get(Key::Axis) == -1 => 0,
-        OpKind::Softmax | OpKind::Concat => field(Key::Axis, 0, HIGHEST_AXIS)? + 1,
-        _ => return Err("it has no field for an axis".into()),
+    let is_default = |key| op.given(key).is_none() || op.given(key) == op.default_of(key);
+    let immediate = match op.kind.immediate() {
+        Immediate::Pool => field(Key::KernelSize, 1, 255)? | field(Key::Stride, 1, 255)? << 8,
+        Immediate::Convolution | Immediate::Axis if is_bare => 0,
+        Immediate::Convolution => field(Key::Stride, 1, 255)? | field(Key::Padding, 0, 255)? << 8,
+        Immediate::Axis if is_default(Key::Axis) && op.get(Key::Axis) < 0 => 0,
+        Immediate::Axis => field(Key::Axis, 0, HIGHEST_AXIS)? + 1,
+        Immediate::None if op.kind.keys().all(is_default) => 0,
+        Immediate::None => return Err("it has no field for an axis".into()),
     };
     let [low, middle, high, _] = immediate.to_le_bytes();
     Ok([low, middle, high])
@@ -37,18 +37,18 @@ pub fn immediate(op: &Op) -> Result<[u8; 3], String> {
 fn with_immediate(op: Op, immediate: [u8; 3]) -> Option<Op> {
     let unless_zero =
         |op: Op, key, value: u8| if value == 0 { op } else { op.with(key, value.into()) };
-    Some(match (op.kind, immediate) {
+    Some(match (op.kind.immediate(), immediate) {
         (_, [0, 0, 0]) => op,
-        (OpKind::Softmax | OpKind::Concat, [low, middle, high]) => {
+        (Immediate::Axis, [low, middle, high]) => {
             op.with(Key::Axis, i64::from_le_bytes([low, middle, high, 0, 0, 0, 0, 0]) - 1)
         }
-        (OpKind::Conv2d, [stride, padding, 0]) => {
+        (Immediate::Convolution, [stride, padding, 0]) => {
             unless_zero(op, Key::Stride, stride).with(Key::Padding, padding.into())
         }
-        (OpKind::Maxpool2d | OpKind::Avgpool2d, [size @ (1..), stride, 0]) => {
+        (Immediate::Pool, [size @ (1..), stride, 0]) => {
             unless_zero(op.with(Key::KernelSize, size.into()), Key::Stride, stride)
         }
-        _ => return None,
+        (Immediate::None | Immediate::Convolution | Immediate::Pool, _) => return None,
     })
 }
 

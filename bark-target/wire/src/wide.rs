@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mnc_graph::Tensor;
 use mnc_ops::Op;
 
-use crate::module::opcode;
+use crate::instruction::opcode;
 use crate::reader::Reader;
 use crate::{Abi, Action, Dtype, Fault, Instruction, entry_bytes, tensor};
 
@@ -27,8 +27,8 @@ fn mask(action: &Action) -> u8 {
     match action {
         Action::Parameter { is_scalar } => (*is_scalar).into(),
         Action::Apply { op, .. } => {
-            let keys = op.kind.keys().iter().enumerate();
-            keys.map(|(bit, &key)| u8::from(op.given(key).is_some()) << bit).sum()
+            let keys = op.kind.keys().enumerate();
+            keys.map(|(bit, key)| u8::from(op.given(key).is_some()) << bit).sum()
         }
         _ => 0,
     }
@@ -43,7 +43,13 @@ pub fn write(Instruction { action, target, level }: &Instruction, out: &mut Vec<
         }
         Action::Constant(value) => tensor::write(0, value, Dtype::Int8, out),
         Action::Apply { op, .. } => {
-            out.extend(op.parameters().flat_map(|(_, value)| (value as i32).to_le_bytes()));
+            out.extend(
+                op.kind
+                    .keys()
+                    .filter_map(|key| op.list(key))
+                    .flatten()
+                    .flat_map(|value| value.to_le_bytes()),
+            );
         }
         _ => {}
     }
@@ -62,7 +68,7 @@ pub fn read(reader: &mut Reader) -> Result<Instruction, Fault> {
             let kind = Abi::Wide.op_with(code)?;
             let sources = (0..kind.arity()).map(|_| reader.u16()).collect::<Result<_, _>>()?;
             let mut op = Op::from(kind);
-            for (_, &key) in (0..).zip(kind.keys()).filter(|(bit, _)| given >> bit & 1 == 1) {
+            for (_, key) in (0..).zip(kind.keys()).filter(|(bit, _)| given >> bit & 1 == 1) {
                 op = op.with(key, reader.i32()?.into());
             }
             Action::Apply { op, sources }

@@ -4,14 +4,31 @@ use std::sync::Arc;
 
 use mnc_bark_wire::{Action, Code, Dtype, Fault, Job};
 use mnc_graph::Tensor;
+use mnc_ops::family::Spatial;
 use mnc_ops::shape::{self, Shown};
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::{Family, Key, Op, OpKind};
 
-use crate::Limits;
 use crate::kernel::{MAX_PLACES, reads_scale};
 
 /// Work is counted in the multiply-adds of a product. Passing over an element takes about this many.
 const WORK_OF_AN_ELEMENT: u64 = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The bytes of a job.
+    pub payload: usize,
+    /// The bytes that a job holds at once.
+    pub memory: u64,
+    /// In multiply-adds of a matrix product, or what takes as long.
+    pub work: u64,
+}
+
+impl Limits {
+    pub const NETWORK: Limits = Limits { payload: 32 << 20, memory: 1 << 30, work: 1 << 40 };
+    /// For a user's own jobs on their own machine: only what a frame can carry.
+    pub const LOCAL: Limits =
+        Limits { payload: u32::MAX as usize, memory: u64::MAX, work: u64::MAX };
+}
 
 /// A job whose registers have become values, each written once.
 pub struct Checked {
@@ -124,17 +141,23 @@ impl Checked {
     /// What one element of the result takes, beyond being written.
     fn work_of_element(&self, op: &Op, operands: &[usize]) -> u64 {
         let shape = |position: usize| &self.values[operands[position]].shape;
-        match op.kind {
-            OpKind::Matmul => shape(0)[1] as u64,
+        match op.kind.family() {
+            Family::Matrix(_) if op.kind == OpKind::Matmul => shape(0)[1] as u64,
             // Gathering a window serves every filter.
-            OpKind::Conv2d => {
+            Family::Spatial(Spatial::Conv2d) => {
                 let (filters, window) = (shape(1)[0] as u64, shape::count(&shape(1)[1..]) as u64);
                 window + window * WORK_OF_AN_ELEMENT / filters
             }
-            OpKind::Maxpool2d | OpKind::Avgpool2d => {
+            Family::Spatial(Spatial::Maxpool2d | Spatial::Avgpool2d) => {
                 (op.get(Key::KernelSize) as u64).pow(2) * WORK_OF_AN_ELEMENT
             }
-            _ => 0,
+            Family::Elementwise(_)
+            | Family::Matrix(_)
+            | Family::Reduction(_)
+            | Family::Normalization(_)
+            | Family::Layout(_)
+            | Family::Constructor(_)
+            | Family::Service(_) => 0,
         }
     }
 }

@@ -3,9 +3,10 @@
 //! An op's parameters never reach the compiler. The machine brings the operands into a view in
 //! which one fixed kernel serves any axis, stride or window.
 
-use mnc_graph::{Failure, Flow, Node, NodeKind, Origin, Parameter, Return, Scale, Tensor};
+use mnc_graph::{Failure, Flow, Tensor};
 use mnc_host::Executor;
-use mnc_ops::{Family, Key, Op, OpKind};
+use mnc_ops::family::Spatial;
+use mnc_ops::{Family, Immediate, Key, Op, OpKind, Places};
 
 /// The largest `quantres` of the language.
 pub const MAX_PLACES: u8 = 9;
@@ -25,7 +26,7 @@ pub trait Kernels: Send + Sync {
 }
 
 pub fn reads_scale(kind: OpKind) -> bool {
-    matches!(kind, OpKind::Sigmoid | OpKind::Tanh) || kind.family() == Family::Normalization
+    kind.places() == Places::Decoded || matches!(kind.family(), Family::Normalization(_))
 }
 
 impl Kernel {
@@ -40,13 +41,20 @@ impl Kernel {
     /// Every kernel that an op of this kind may be run on.
     pub(crate) fn for_op(kind: OpKind, places: u8) -> Vec<Kernel> {
         let (plain, along_axis) = (Kernel::plain(kind, places), Kernel::along_axis(kind, places));
-        match (kind.family(), kind) {
-            (Family::Layout, _) => Vec::new(),
-            (Family::Reduction, _) | (_, OpKind::Softmax) => vec![plain, along_axis],
-            (_, OpKind::Conv2d) => vec![plain, Kernel::plain(OpKind::Matmul, 0)],
-            (_, OpKind::Maxpool2d) => vec![Kernel::along_axis(OpKind::Max, 0)],
-            (_, OpKind::Avgpool2d) => vec![Kernel::along_axis(OpKind::Mean, 0)],
-            _ => vec![plain],
+        match kind.family() {
+            Family::Layout(_) => Vec::new(),
+            Family::Reduction(_) => vec![plain, along_axis],
+            Family::Normalization(_) if kind.immediate() == Immediate::Axis => {
+                vec![plain, along_axis]
+            }
+            Family::Spatial(Spatial::Conv2d) => vec![plain, Kernel::plain(OpKind::Matmul, 0)],
+            Family::Spatial(Spatial::Maxpool2d) => vec![Kernel::along_axis(OpKind::Max, 0)],
+            Family::Spatial(Spatial::Avgpool2d) => vec![Kernel::along_axis(OpKind::Mean, 0)],
+            Family::Elementwise(_)
+            | Family::Matrix(_)
+            | Family::Normalization(_)
+            | Family::Constructor(_)
+            | Family::Service(_) => vec![plain],
         }
     }
 
@@ -54,26 +62,8 @@ impl Kernel {
     pub fn flow(self) -> Flow {
         let Kernel { kind, has_axis, places } = self;
         let op = if has_axis { Op::from(kind).with(Key::Axis, 1) } else { kind.into() };
-        let names: Vec<_> = (0..kind.arity()).map(|position| format!("src{position}")).collect();
-        let origin = Origin { binding: "dst".into(), operands: names.clone(), ..Origin::default() };
-        let apply = NodeKind::Apply { op, operands: (0..names.len()).collect() };
-        let kinds = (0..names.len()).map(NodeKind::Parameter).chain([apply]);
-        Flow {
-            name: format!("{}_{}_{places}", kind.name(), u8::from(has_axis)),
-            is_internal: false,
-            own_overflow: None,
-            scale: Scale {
-                places: places.into(),
-                lowest: i32::MIN.into(),
-                highest: i32::MAX.into(),
-            },
-            place: Default::default(),
-            nodes: kinds.map(|kind| Node { kind, origin: origin.clone() }).collect(),
-            returns: vec![Return { name: "dst".into(), value: names.len() }],
-            parameters: (names.into_iter())
-                .map(|name| Parameter { name, promise: Default::default() })
-                .collect(),
-        }
+        let name = format!("{}_{}_{places}", kind.name(), u8::from(has_axis));
+        Flow { name, ..Flow::of_one_op(op, places.into()) }
     }
 }
 

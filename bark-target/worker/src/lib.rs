@@ -13,8 +13,9 @@ mod sessions;
 mod socket;
 mod windows;
 
+pub use checked::Limits;
 pub use http::HttpServer;
 pub use kernel::{Kernel, Kernels};
-pub use machine::{Limits, Machine};
+pub use machine::Machine;
 pub use sessions::Sessions;
 pub use socket::SocketServer;

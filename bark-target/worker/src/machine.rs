@@ -6,28 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use mnc_bark_wire::protocol::{self, Status};
 use mnc_bark_wire::{Abi, Code, Fault, Job, Reply};
 use mnc_graph::{Failure, Tensor};
+use mnc_ops::family::Layout;
 use mnc_ops::{Family, Key, Op, OpKind, shape};
 
-use crate::checked::{Checked, Source};
+use crate::checked::{Checked, Limits, Source};
 use crate::kernel::{Kernel, Kernels, Loaded, reads_scale};
 use crate::windows;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// The bytes of a job.
-    pub payload: usize,
-    /// The bytes that a job holds at once.
-    pub memory: u64,
-    /// In multiply-adds of a matrix product, or what takes as long.
-    pub work: u64,
-}
-
-impl Limits {
-    pub const NETWORK: Limits = Limits { payload: 32 << 20, memory: 1 << 30, work: 1 << 40 };
-    /// For a user's own jobs on their own machine: only what a frame can carry.
-    pub const LOCAL: Limits =
-        Limits { payload: u32::MAX as usize, memory: u64::MAX, work: u64::MAX };
-}
 
 pub struct Machine {
     pub alias: String,
@@ -121,15 +105,21 @@ fn apply(
     kernels: &Loaded,
 ) -> Result<Tensor, Failure> {
     let (first, shape) = (operands[0], operands[0].shape());
-    let axis = match (op.kind.family(), op.kind) {
-        (Family::Spatial, _) => return windows::apply(op, operands, result, kernels),
-        (_, OpKind::Concat) => return concatenate(op.get(Key::Axis) as usize, operands, result),
-        (Family::Layout, _) => return first.rearranged(op, result),
-        (Family::Reduction, _) => shape::reduced_axis(op),
-        (_, OpKind::Softmax) => {
-            Some(shape::softmax_axis(op, shape)).filter(|axis| axis + 1 < shape.len())
+    let axis = match op.kind.family() {
+        Family::Spatial(_) => return windows::apply(op, operands, result, kernels),
+        Family::Layout(Layout::Concat) => {
+            return concatenate(op.get(Key::Axis) as usize, operands, result);
         }
-        _ => None,
+        Family::Layout(Layout::Reshape | Layout::Split) => return first.rearranged(op, result),
+        Family::Reduction(_) => shape::reduced_axis(op),
+        Family::Normalization(_) => {
+            Some(shape::normalized_axis(op, shape)).filter(|axis| axis + 1 < shape.len())
+        }
+        Family::Layout(Layout::Permute | Layout::Slice)
+        | Family::Elementwise(_)
+        | Family::Matrix(_)
+        | Family::Constructor(_)
+        | Family::Service(_) => None,
     };
     let Some(axis) = axis else { return kernels.run(Kernel::plain(op.kind, places), operands) };
     let view = [shape::count(&shape[..axis]), shape[axis], shape::count(&shape[axis + 1..])];

@@ -68,13 +68,6 @@ impl Program {
     }
 }
 
-impl Flow {
-    /// A flow of these values alone, none of which may depend on a parameter.
-    pub fn closed_part(&self, values: &[ValueId], returns: &[Return]) -> Flow {
-        piece(self, values, returns, &HashMap::new()).0
-    }
-}
-
 /// A flow of these ops, whose parameters are the values that they read from elsewhere.
 fn piece(
     whole: &Flow,

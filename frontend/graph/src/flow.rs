@@ -82,6 +82,25 @@ mod op_bytes {
 }
 
 impl Flow {
+    /// A flow that only applies an op, to operands of any shape.
+    pub fn of_one_op(op: Op, places: u32) -> Flow {
+        let names = Vec::from_iter((0..op.kind.arity()).map(|position| format!("src{position}")));
+        let origin = Origin { binding: "dst".into(), operands: names.clone(), ..Origin::default() };
+        let apply = NodeKind::Apply { op, operands: (0..names.len()).collect() };
+        let kinds = (0..names.len()).map(NodeKind::Parameter).chain([apply]);
+        let parameter = |name| Parameter { name, promise: Promise::default() };
+        Flow {
+            name: op.kind.name().into(),
+            is_internal: false,
+            own_overflow: None,
+            scale: Scale { places, lowest: i32::MIN.into(), highest: i32::MAX.into() },
+            place: Place::default(),
+            nodes: kinds.map(|kind| Node { kind, origin: origin.clone() }).collect(),
+            returns: vec![Return { name: "dst".into(), value: names.len() }],
+            parameters: names.into_iter().map(parameter).collect(),
+        }
+    }
+
     /// What becomes of its results in a run of this mode.
     pub fn overflow(&self, of_run: Overflow) -> Overflow {
         self.own_overflow.unwrap_or(if self.is_internal { Overflow::Wrap } else { of_run })

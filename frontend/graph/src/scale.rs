@@ -1,5 +1,6 @@
 //! The program's fixed-point scale, and what becomes of a result that does not fit.
 
+use mnc_ops::Overflow;
 use serde::{Deserialize, Serialize};
 
 /// The three `mnd::` directives.
@@ -19,21 +20,9 @@ impl Scale {
         10_i64.pow(self.places)
     }
 
-    /// The bounds of [`Overflow::Saturate`]: the declared range within int32, lowest first.
-    pub fn saturation_bounds(self) -> (i32, i32) {
+    /// Clamps to the declared range within int32.
+    pub fn saturation(self) -> Overflow {
         let narrow = |bound: i64| bound.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
-        (narrow(self.lowest), narrow(self.highest.max(self.lowest)))
+        Overflow::Saturate(narrow(self.lowest), narrow(self.highest.max(self.lowest)))
     }
-}
-
-/// What is done with the exact value of each result element of each op.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Overflow {
-    /// Wrap to int32, as the language does.
-    #[default]
-    Wrap,
-    /// Refuse the run at the first one outside int32.
-    Trap,
-    /// Clamp to the declared range.
-    Saturate,
 }

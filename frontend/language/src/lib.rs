@@ -9,7 +9,6 @@
 mod check;
 mod compile;
 mod cycle;
-mod declared;
 mod diagnostic;
 mod expand;
 mod limits;

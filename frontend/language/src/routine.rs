@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use mnc_graph::{Device, Scale, Tensor};
+use mnc_graph::{Action, Device, Format, Frame, Scale, Source, Tensor};
 use mnc_learn::Fit;
 
-use crate::declared::{Data, DeclaredInput};
 use crate::syntax::{Span, Word};
 use crate::vocabulary::Operation;
 
@@ -160,4 +159,41 @@ impl Module {
     pub fn scheduled(&self) -> Vec<&Routine> {
         self.routines.iter().filter(|routine| !routine.is_helper).collect()
     }
+}
+
+/// An `in::` line.
+pub struct DeclaredInput {
+    pub name: Word,
+    pub value: Initial,
+}
+
+pub enum Initial {
+    /// The host finds the value, with no flow.
+    Loaded(Format, Option<Source>),
+    Constructor(Box<Routine>),
+}
+
+impl From<Source> for Initial {
+    fn from(source: Source) -> Self {
+        Initial::Loaded(Format::CSV, Some(source))
+    }
+}
+
+/// What the `out::`, `frame::`, `profile::` and `tensor::` lines declare.
+/// Every list is in source order.
+#[derive(Default)]
+pub struct Data {
+    pub actions: Vec<Action>,
+    pub frames: Vec<Frame>,
+    pub outputs: Vec<DeclaredOutput>,
+    /// Each name once.
+    pub profiles: Vec<String>,
+}
+
+pub struct DeclaredOutput {
+    pub name: String,
+    /// A position in [`Data::frames`], if it writes a frame.
+    pub frame: Option<usize>,
+    pub format: Format,
+    pub path: String,
 }

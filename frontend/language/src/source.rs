@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use mnc_graph::Place;
 
-use crate::syntax::Span;
+/// A range of bytes in the source.
+pub type Span = chumsky::span::SimpleSpan<u32>;
 
 /// A longer line is cut to a window of about this many bytes.
 const WINDOW: usize = 120;

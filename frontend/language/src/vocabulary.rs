@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use mnc_ops::{Family, Holds, Op, OpKind};
+use mnc_ops::{Family, Holds, Key, Op, OpKind};
 
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
 
@@ -29,12 +29,9 @@ const KEYWORDS: &[&str] = &[
     "number", "tensor", "text", "string", "dictionary",
 ];
 
-/// These name comparisons only where nothing else has the name.
-const COMPARISON_WORDS: [&str; 6] = ["gt", "lt", "eq", "ge", "le", "ne"];
-
 pub fn is_reserved(name: &str) -> bool {
     static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        let terms = term_names().filter(|name| !COMPARISON_WORDS.contains(name));
+        let terms = term_names().filter(|name| OpKind::named(name).is_none_or(OpKind::is_reserved));
         terms.chain([KEYWORDS, COMBINATORS, &DIRECTIVE_KEYS].concat()).collect()
     });
     RESERVED.contains(name)
@@ -169,15 +166,16 @@ impl Operation {
     pub fn keys(&self) -> Option<Vec<&'static str>> {
         match self {
             Operation::Executable(op) => {
-                let written = op.kind.keys().iter().filter(|key| key.holds() != Holds::Internal);
-                Some(written.map(|key| key.name()).collect())
+                let written = op.kind.keys().filter(|key| key.holds() != Holds::Internal);
+                Some(written.map(Key::name).collect())
             }
             Operation::Listed(op) => op.keys.map(<[_]>::to_vec),
         }
     }
 
     pub fn is_constructor(&self) -> bool {
-        self.kind().map_or(self.name() == "synth", |kind| kind.family() == Family::Constructor)
+        self.kind()
+            .map_or(self.name() == "synth", |kind| matches!(kind.family(), Family::Constructor(_)))
     }
 
     pub fn runs_on_workers(&self) -> bool {

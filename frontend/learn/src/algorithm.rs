@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use mnc_ml::Algorithm;
+use mnc_descriptors::model::Algorithm;
 use mnc_ops::shape::{MAX_PCA_FEATURES, MAX_TREES};
 use mnc_ops::{Op, OpKind};
 
@@ -56,7 +56,7 @@ impl Fitting for Algorithm {
 
     fn op(self, settings: &Settings) -> Option<Op> {
         let kind = OpKind::fit(self as i64)?;
-        Some(kind.keys().iter().fold(kind.into(), |op, &key| op.with(key, settings.0[key.name()])))
+        Some(kind.keys().fold(kind.into(), |op, key| op.with(key, settings.0[key.name()])))
     }
 
     fn inputs(self) -> &'static [&'static str] {

@@ -5,11 +5,10 @@
 
 use mnc_ops::OpKind;
 
-use crate::builder::{ANY, Builder, Port};
+use crate::builder::{ANY, Builder, Port, Value};
 use crate::chain::Parts;
 use crate::outcome::{Finding, Header, Outcome, shown};
 use crate::supervised::{examples, mean_square, spans_too_much, stray_labels, worse_than};
-use crate::value::Value;
 use crate::{Algorithm, Settings};
 
 /// Two squares of at most this add up within int32.

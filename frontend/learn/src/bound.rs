@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul};
 
-use crate::value::Value;
+use crate::builder::Value;
 
 /// A number of shape `[1]` that is not negative. `i32::MAX` stands for that or more, and sums and
 /// products keep it so.

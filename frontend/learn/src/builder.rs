@@ -8,8 +8,6 @@ use mnc_graph::{Flow, Node, NodeKind, Origin, Parameter, Promise, Return, Tensor
 use mnc_ops::shape::UNKNOWN;
 use mnc_ops::{Op, OpKind};
 
-use crate::value::Value;
-
 /// A length that depends on the data.
 pub const ANY: i32 = UNKNOWN as i32;
 
@@ -19,6 +17,12 @@ pub struct Port {
     pub wire: Wire,
     pub name: &'static str,
     pub shape: [i32; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'b> {
+    pub builder: &'b Builder,
+    pub id: ValueId,
 }
 
 pub struct Builder {
@@ -148,15 +152,6 @@ impl Builder {
         Value { builder: self, id }
     }
 
-    pub fn name(&self, id: ValueId) -> String {
-        self.draft.borrow().flow.nodes[id].origin.binding.clone()
-    }
-
-    pub fn rename(&self, id: ValueId, name: &str) {
-        let origin = &mut self.draft.borrow_mut().flow.nodes[id].origin;
-        (origin.binding, origin.is_bound) = (name.to_owned(), true);
-    }
-
     /// Drops what no return needs, and gives the flow with its arguments.
     pub fn finish(self) -> (Flow, Vec<Wire>) {
         let Draft { mut flow, arguments, .. } = self.draft.into_inner();
@@ -184,5 +179,18 @@ impl Builder {
         }
         flow.returns.iter_mut().for_each(|given| given.value = renumbered[given.value]);
         (flow, arguments)
+    }
+}
+
+impl Value<'_> {
+    /// Gives it the name that a refusal shows.
+    pub fn named(self, name: &str) -> Self {
+        let origin = &mut self.builder.draft.borrow_mut().flow.nodes[self.id].origin;
+        (origin.binding, origin.is_bound) = (name.to_owned(), true);
+        self
+    }
+
+    pub fn name(self) -> String {
+        self.builder.draft.borrow().flow.nodes[self.id].origin.binding.clone()
     }
 }

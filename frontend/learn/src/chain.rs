@@ -2,32 +2,24 @@
 
 use mnc_graph::{Alert, Flow, Judgement, Overflow, Plan, Promise, Step, Verdict, Wire};
 
-use crate::builder::{Builder, Port};
+use crate::Settings;
+use crate::builder::{Builder, Port, Value};
 use crate::outcome::{Finding, Outcome};
-use crate::value::Value;
-use crate::{Algorithm, Settings, boosting, descent, markov};
-
-/// A checked definition of an algorithm that [expands](crate::Fitting::expands).
-pub struct Fit {
-    pub algorithm: Algorithm,
-    /// They differ only in a key that sweeps.
-    pub configurations: Vec<Settings>,
-}
 
 /// Adds the parts of one definition to a program.
 pub(crate) struct Parts<'p> {
-    plan: &'p mut Plan,
-    flows: &'p mut Vec<Flow>,
+    pub plan: &'p mut Plan,
+    pub flows: &'p mut Vec<Flow>,
     /// It gives the name, the place and the names of the parameters and returns.
-    definition: Flow,
-    arguments: Vec<Wire>,
-    devices: &'p [usize],
-    configurations: usize,
+    pub definition: Flow,
+    pub arguments: Vec<Wire>,
+    pub devices: &'p [usize],
+    pub configurations: usize,
     /// What the definition returns, so far.
-    results: Vec<Wire>,
-    verdicts: Vec<Verdict>,
-    admits: &'p mut dyn FnMut(&Flow) -> bool,
-    has_room: bool,
+    pub results: Vec<Wire>,
+    pub verdicts: Vec<Verdict>,
+    pub admits: &'p mut dyn FnMut(&Flow) -> bool,
+    pub has_room: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,54 +34,6 @@ pub(crate) struct Chain<'c, 'p> {
     parts: &'c mut Parts<'p>,
     configuration: usize,
     round_flows: usize,
-}
-
-impl Fit {
-    /// Appends the fit's parts to the plan. `flows[step]` has the definition's parameters and
-    /// returns and no body, and becomes the flow that gathers the results. The configurations take
-    /// turns among the `devices`. Once `admits` refuses a part, it gives up and leaves the plan
-    /// unfinished.
-    pub fn expand(
-        &self,
-        plan: &mut Plan,
-        flows: &mut Vec<Flow>,
-        step: usize,
-        devices: &[usize],
-        admits: &mut dyn FnMut(&Flow) -> bool,
-    ) -> Option<()> {
-        let (definition, arguments) = (flows[step].clone(), plan.steps[step].arguments.clone());
-        let (configurations, results) = (self.configurations.len(), Vec::new());
-        let mut parts = Parts {
-            plan,
-            flows,
-            definition,
-            arguments,
-            devices,
-            configurations,
-            results,
-            verdicts: Vec::new(),
-            admits,
-            has_room: true,
-        };
-        match self.algorithm {
-            Algorithm::Xgboost => boosting::expand(&mut parts, &self.configurations),
-            Algorithm::Hmm => markov::expand(&mut parts, &self.configurations),
-            algorithm => descent::expand(&mut parts, algorithm, &self.configurations),
-        }
-
-        let Parts { definition, results, verdicts, has_room: true, .. } = parts else {
-            return None;
-        };
-        let whole = Builder::new(&definition, "", step);
-        for (given, wire) in definition.returns.iter().zip(results) {
-            let name = format!("{}#{}", definition.name, given.name);
-            whole.give_back(&given.name, whole.parameter(&name, wire, Promise::default()));
-        }
-        (flows[step], plan.steps[step].arguments) = whole.finish();
-        flows[step].is_internal = true;
-        plan.steps[step].judgement = Some(judgement(&definition, verdicts));
-        Some(())
-    }
 }
 
 impl<'p> Parts<'p> {
@@ -263,7 +207,7 @@ fn alerts(subject: &str, kind: &str, findings: Vec<Finding>) -> Vec<Alert> {
     findings.into_iter().enumerate().map(alert).collect()
 }
 
-fn judgement(definition: &Flow, verdicts: Vec<Verdict>) -> Judgement {
+pub fn judgement(definition: &Flow, verdicts: Vec<Verdict>) -> Judgement {
     Judgement { verdicts, excerpt: definition.place.excerpt.to_string() }
 }
 

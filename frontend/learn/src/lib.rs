@@ -16,13 +16,14 @@ mod bound;
 mod builder;
 mod chain;
 mod descent;
+mod fit;
 mod markov;
+mod operators;
 mod outcome;
 mod range;
 mod supervised;
-mod value;
 
 pub use algorithm::{Fitting, Rule, Settings};
-pub use chain::Fit;
-pub use mnc_ml::Algorithm;
+pub use fit::Fit;
+pub use mnc_descriptors::model::Algorithm;
 pub use range::Excess;

@@ -3,11 +3,10 @@
 //! A belief is a matrix with a row for each state and a column for each sequence. Probabilities
 //! have one place more than the program's numbers.
 
-use crate::builder::{ANY, Builder, Port};
+use crate::builder::{ANY, Builder, Port, Value};
 use crate::chain::Parts;
 use crate::outcome::{Finding, Header, Outcome};
 use crate::supervised::row_check;
-use crate::value::Value;
 use crate::{Algorithm, Settings};
 
 /// The largest count that is multiplied by a probability.

@@ -1,9 +1,8 @@
 //! What a finished fit gives: its model, its loss, and what may have gone wrong.
 
-use mnc_ml::{Algorithm, MAGIC, VERSION};
+use mnc_descriptors::model::{Algorithm, MAGIC, VERSION};
 
-use crate::builder::Builder;
-use crate::value::Value;
+use crate::builder::{Builder, Value};
 
 /// A flag that holds if any element is not 0, and words that follow the fit's name.
 pub type Finding<'b> = (Value<'b>, String);

@@ -2,9 +2,8 @@
 
 use mnc_ops::OpKind;
 
-use crate::builder::ANY;
+use crate::builder::{ANY, Value};
 use crate::outcome::Finding;
-use crate::value::Value;
 
 /// A column of zeros, one for each row. It refuses rows of another width than the `key` states.
 pub fn row_check<'b>(rows: Value<'b>, key: &str, width: i32) -> Value<'b> {

@@ -4,12 +4,18 @@
 
 #![no_std]
 
+mod key;
+mod kind;
 mod op;
+mod overflow;
 mod refusal;
+mod row;
 pub mod shape;
 mod table;
-pub mod view;
 
-pub use op::{Holds, Key, MAX_OPERANDS, Op};
+pub use key::{Holds, Key, Rounding};
+pub use op::{MAX_LIST, MAX_OPERANDS, Op};
+pub use overflow::Overflow;
 pub use refusal::{Cause, OVERFLOW_TRAP, Refusal, Site};
-pub use table::{Family, OpKind};
+pub use row::{Immediate, Places};
+pub use table::{Family, OpKind, family};

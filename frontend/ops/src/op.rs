@@ -1,154 +1,136 @@
 //! An op together with the object parameters that it was given.
 
+use core::fmt;
+use core::ops::Range;
+
 use bytemuck::{CheckedBitPattern, NoUninit};
 
-use crate::OpKind;
+use crate::row::Fallback;
+use crate::{Holds, Key, OpKind, Rounding};
 
 /// The largest arity, which is that of `batchnorm`.
 pub const MAX_OPERANDS: usize = 5;
-const MAX_KEYS: usize = 6;
-
-/// A key of an object parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Key {
-    Axis,
-    Index,
-    Sections,
-    Lo,
-    Hi,
-    Stride,
-    Padding,
-    KernelSize,
-    Rows,
-    Cols,
-    Dim0,
-    Dim1,
-    Dim2,
-    Dim3,
-    /// The FNV-1a hash of a `random` site. The frontend sets it; a program cannot.
-    Stream,
-    Bits,
-    K,
-    Iters,
-    /// 0 or 1.
-    Standardize,
-    MaxDepth,
-    MinSamples,
-    Trees,
-    Seed,
-    Components,
-}
-
-/// What a program may write as a key's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holds {
-    /// An axis, an index, a length or a count: an integer within int32.
-    Whole,
-    /// A number like an element: a stored integer, or a decimal for that real number.
-    Value,
-    /// Nothing, since only the frontend sets it.
-    Internal,
-}
-
-impl Key {
-    pub fn holds(self) -> Holds {
-        match self {
-            Key::Lo | Key::Hi => Holds::Value,
-            Key::Stream => Holds::Internal,
-            _ => Holds::Whole,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Key::Axis => "axis",
-            Key::Index => "index",
-            Key::Sections => "sections",
-            Key::Lo => "lo",
-            Key::Hi => "hi",
-            Key::Stride => "stride",
-            Key::Padding => "padding",
-            Key::KernelSize => "kernel_size",
-            Key::Rows => "rows",
-            Key::Cols => "cols",
-            Key::Dim0 => "dim0",
-            Key::Dim1 => "dim1",
-            Key::Dim2 => "dim2",
-            Key::Dim3 => "dim3",
-            Key::Stream => "stream",
-            Key::Bits => "bits",
-            Key::K => "k",
-            Key::Iters => "iters",
-            Key::Standardize => "standardize",
-            Key::MaxDepth => "max_depth",
-            Key::MinSamples => "min_samples",
-            Key::Trees => "trees",
-            Key::Seed => "seed",
-            Key::Components => "components",
-        }
-    }
-}
+/// The most numbers in a key's list.
+pub const MAX_LIST: usize = 12;
+const MAX_KEYS: usize = 8;
+/// Enough for the fullest object of any row, as a test checks.
+const WORDS: usize = 13;
 
 /// Plain bytes, so that an object file can hold one for the runtime's shape bookkeeping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit, CheckedBitPattern)]
 #[repr(C)]
 pub struct Op {
     pub kind: OpKind,
-    /// One bit for each of `kind.keys()` that was given.
-    given: u32,
-    values: [i64; MAX_KEYS],
+    /// For each of the row's keys, 0 if it was not given, or else 1 more than its words.
+    spans: [u8; MAX_KEYS],
+    /// The values, in the row's order of keys.
+    words: [i32; WORDS],
 }
 
 impl From<OpKind> for Op {
     fn from(kind: OpKind) -> Self {
-        Op { kind, given: 0, values: [0; MAX_KEYS] }
+        Op { kind, spans: [0; MAX_KEYS], words: [0; WORDS] }
     }
 }
 
 impl Op {
-    /// Sets a parameter, if the op has the key.
-    /// Every value but those of `Key::Stream` and `Key::Seed` lies within int32.
+    /// Sets a number, or the position of a word, if the op has the key. Only an
+    /// [internal](Holds::Internal) value may lie outside int32.
     #[must_use]
-    pub fn with(mut self, key: Key, value: i64) -> Self {
-        if let Some(position) = self.position(key) {
-            self.given |= 1 << position;
-            self.values[position] = value;
-        }
+    pub fn with(self, key: Key, value: i64) -> Self {
+        let halves = [value as i32, (value >> 32) as i32];
+        self.with_list(key, &halves[..1 + usize::from(key.holds() == Holds::Internal)])
+    }
+
+    /// Sets a list of at most [`MAX_LIST`] numbers, if the op has the key.
+    #[must_use]
+    pub fn with_list(mut self, key: Key, values: &[i32]) -> Self {
+        let Some((position, old)) = self.place(key) else { return self };
+        let (before, end) = (self.words, old.start + values.len());
+        self.words[old.start..end].copy_from_slice(values);
+        let mut later = before[old.end..].iter();
+        self.words[end..].fill_with(|| later.next().copied().unwrap_or(0));
+        self.spans[position] = values.len() as u8 + 1;
         self
     }
 
-    /// The parameter as it was written.
-    pub fn given(&self, key: Key) -> Option<i64> {
-        let position = self.position(key)?;
-        (self.given >> position & 1 == 1).then_some(self.values[position])
+    /// The list as it was written. A number is a list of one.
+    pub fn list(&self, key: Key) -> Option<&[i32]> {
+        let (position, words) = self.place(key)?;
+        self.words.get(words).filter(|_| self.spans[position] > 0)
     }
 
-    /// The parameter, or its default. One that has no default reads as 0.
+    /// The number as it was written.
+    pub fn given(&self, key: Key) -> Option<i64> {
+        match *self.list(key)? {
+            [low, high] if key.holds() == Holds::Internal => {
+                Some(i64::from(high) << 32 | i64::from(low as u32))
+            }
+            [value] => Some(value.into()),
+            _ => None,
+        }
+    }
+
+    /// What the op does without the key, if a value says that.
+    pub fn default_of(&self, key: Key) -> Option<i64> {
+        match self.kind.fallback(key) {
+            Fallback::Unstated => None,
+            Fallback::Is(value) => Some(value.into()),
+            Fallback::Like(other) => self.given(other),
+        }
+    }
+
+    /// The number, or its default. One that has no default reads as 0.
     pub fn get(&self, key: Key) -> i64 {
-        self.given(key).unwrap_or_else(|| match (key, self.kind) {
-            (Key::Axis, OpKind::Concat | OpKind::Split | OpKind::Slice) => 0,
-            (Key::Axis, _) => -1,
-            (Key::Lo, _) => i32::MIN.into(),
-            (Key::Hi, _) => i32::MAX.into(),
-            (Key::Stride, OpKind::Conv2d) | (Key::Rows | Key::Cols, _) => 1,
-            (Key::Stride, _) => self.get(Key::KernelSize),
-            (Key::Bits, _) | (Key::MaxDepth, OpKind::DecisionTree) => 8,
-            (Key::MaxDepth, _) => 10,
-            (Key::K, _) => 3,
-            (Key::Iters, _) => 20,
-            (Key::MinSamples | Key::Components, _) => 2,
-            (Key::Trees, _) => 50,
-            (Key::Seed, _) => 42,
-            _ => 0,
+        self.given(key).or_else(|| self.default_of(key)).unwrap_or(0)
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        Rounding::ALL[self.get(Key::Round) as usize]
+    }
+
+    /// The keys that were written, in the row's order, each with its value as a program writes it.
+    pub fn parameters(&self) -> impl Iterator<Item = (Key, impl fmt::Display)> {
+        self.kind.keys().filter_map(move |key| {
+            let list = self.list(key)?;
+            let shown = fmt::from_fn(move |f| match key.holds() {
+                Holds::Whole | Holds::Value | Holds::Internal => write!(f, "{}", self.get(key)),
+                Holds::List => write!(f, "{list:?}"),
+                Holds::Word(words) => f.write_str(words[list[0] as usize]),
+            });
+            Some((key, shown))
         })
     }
 
-    /// The parameters that were written, in the op's order of keys.
-    pub fn parameters(&self) -> impl Iterator<Item = (Key, i64)> {
-        self.kind.keys().iter().filter_map(|&key| Some((key, self.given(key)?)))
+    /// The key's position in the row, and the words that it has now.
+    fn place(&self, key: Key) -> Option<(usize, Range<usize>)> {
+        let position = self.kind.keys().position(|taken| taken == key)?;
+        let length = |span: &u8| usize::from(span.saturating_sub(1));
+        let start = self.spans[..position].iter().map(length).sum();
+        Some((position, start..start + length(&self.spans[position])))
     }
+}
 
-    fn position(&self, key: Key) -> Option<usize> {
-        self.kind.keys().iter().position(|&taken| taken == key)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_op_holds_its_fullest_object_in_any_order() {
+        for &kind in OpKind::ALL {
+            let number = |key: Key| if key.holds() == Holds::Internal { -7 << 40 } else { 1 };
+            let set = |op: Op, key: Key| match key.holds() {
+                Holds::List => op.with_list(key, &[]).with_list(key, &[key as i32; MAX_LIST]),
+                _ => op.with(key, 0).with(key, number(key)),
+            };
+            let op = kind.keys().fold(kind.into(), set);
+            assert_eq!(op, kind.keys().rev().fold(kind.into(), set));
+            for key in kind.keys() {
+                match key.holds() {
+                    Holds::List => assert_eq!(op.list(key), Some(&[key as i32; MAX_LIST][..])),
+                    _ => assert_eq!(op.given(key), Some(number(key))),
+                }
+            }
+        }
     }
 }

@@ -62,20 +62,17 @@ impl fmt::Display for Refusal<'_> {
                 write!(f, ": {error}")?;
             }
             Cause::Domain { element, value } => {
-                let (name, fault) = match self.kind {
-                    OpKind::Exp => (operands[0], "stands for more than 7.616, where exp ends"),
-                    OpKind::Batchnorm => (operands[2], "is a negative variance"),
-                    _ => (operands[0], "is negative"),
-                };
+                let (position, fault) = self.kind.domain().unwrap_or((0, "it does not take"));
+                let name = operands[position];
                 write!(f, ": element {element} of '{name}' is {value}, which {fault}")?;
             }
             Cause::Operand { position, fault } => write!(f, ": '{}' {fault}", operands[position])?,
             Cause::Packing(fault) => write!(f, ": {fault}")?,
-            Cause::Overflow { element, exact } => {
+            Cause::Overflow { element, exact } if self.kind.wraps() => {
                 write!(f, ": {OVERFLOW_TRAP}: element {element} is {exact}, outside int32")?;
             }
             Cause::Memory { elements } => write!(f, ": out of memory for {elements} elements")?,
-            Cause::TooLarge { element, exact } => write!(
+            Cause::Overflow { element, exact } | Cause::TooLarge { element, exact } => write!(
                 f,
                 ": element {element} is {exact}, outside int32; lower quantres, or scale the data down"
             )?,

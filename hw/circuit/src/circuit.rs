@@ -1,48 +1,20 @@
 //! Chooses a style, and generates the circuit in it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use mnc_graph::{Failure, ValueId};
-use mnc_netlist::{Bounds, Names, Netlist, Verilog, identifier, module_name};
-use mnc_ops::OpKind;
+use mnc_graph::Failure;
+use mnc_netlist::{Bounds, Netlist, Verilog, module_name};
 
-use crate::lower::lower;
-use crate::nest::{Nests, Stage};
+use crate::design::{ArrayUse, Design, Settings, Style, Timing, element_bits};
 use crate::port::{self, Port};
-use crate::{Finish, Graph, Kind, folded, parallel, unsupported};
+use crate::stage::{Stage, Stages};
+use crate::{Graph, folded, parallel, staging};
 
 /// In lookup tables: a parallel circuit up to the first is chosen, and one past the second refused.
 const MODEST_AREA: u64 = 20_000;
 const LARGEST_AREA: u64 = 4_000_000;
 /// The widest vector that Verilog obliges a tool to take.
 const WIDEST_PORT: u64 = 1 << 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    Parallel,
-    Folded,
-}
-
-impl Style {
-    pub fn name(self) -> &'static str {
-        match self {
-            Style::Parallel => "parallel",
-            Style::Folded => "folded",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// `None` picks by size.
-    pub style: Option<Style>,
-    /// The levels of logic between two registers.
-    pub depth: u32,
-    /// The most multipliers in the folded style's array.
-    pub lanes: usize,
-    /// The labels of the inputs that a folded circuit keeps from run to run.
-    pub kept: Vec<String>,
-}
 
 pub struct Circuit {
     /// The top module's name.
@@ -67,44 +39,11 @@ pub struct Circuit {
     pub verilog: Verilog,
 }
 
-/// The work of the folded style's array in one run.
-#[derive(Clone, Copy, Debug)]
-pub struct ArrayUse {
-    pub lanes: usize,
-    pub multiplications: u64,
-    /// From the last input beat to the first read of a result, whatever is being computed.
-    pub computing_cycles: u64,
-}
-
-impl ArrayUse {
-    pub fn busy_share(&self) -> f64 {
-        self.multiplications as f64 / (self.lanes as f64 * self.computing_cycles as f64)
-    }
-}
-
-pub(crate) struct Timing {
-    pub latency: u64,
-    pub interval: u64,
-    pub reload: u64,
-    pub array: Option<ArrayUse>,
-}
-
-/// What both styles build from.
-pub(crate) struct Design<'a> {
-    pub graph: &'a Graph,
-    pub settings: &'a Settings,
-    pub nests: Nests,
-    pub inputs: Vec<Port>,
-    pub outputs: Vec<Port>,
-    codes: HashMap<ValueId, usize>,
-    errors: BTreeMap<usize, String>,
-}
-
 impl Circuit {
     pub fn generate(graph: &Graph, settings: &Settings) -> Result<Circuit, Failure> {
-        let nests = lower(graph)?;
-        let (style, reason) = choose_style(graph, &nests, settings)?;
-        let design = Design::new(graph, settings, nests, style);
+        let staged = staging::stages(graph)?;
+        let (style, reason) = choose_style(graph, &staged, settings)?;
+        let design = Design::new(graph, settings, staged, style);
         let net = Netlist::default();
         let Timing { latency, interval, reload, array } = match style {
             Style::Parallel => parallel::build(&net, &design),
@@ -117,10 +56,8 @@ impl Circuit {
             style.name()
         );
         let named = graph.values.iter().filter(|value| value.origin.is_bound);
-        let values = named.map(|value| {
-            let bounds = Bounds::new(value.range.0, value.range.1);
-            (value.origin.binding.clone(), value.origin.place.line, bounds)
-        });
+        let values =
+            named.map(|it| (it.origin.binding.clone(), it.origin.place.line, it.bounds.clone()));
         Ok(Circuit {
             verilog: net.verilog(&name, &preface),
             code_bits: design.code_bits(),
@@ -141,14 +78,14 @@ impl Circuit {
 
 fn choose_style(
     graph: &Graph,
-    nests: &Nests,
+    staged: &Stages,
     settings: &Settings,
 ) -> Result<(Style, Option<String>), Failure> {
-    let area_of = |stage: &Stage| nests.probe(&stage.work).area.saturating_mul(stage.steps());
-    let ports = nests.inputs.iter().chain(&nests.outputs).map(|&port| &nests.tensors[port]);
+    let area_of = |stage: &Stage| staged.probe(&stage.work).area.saturating_mul(stage.steps());
+    let ports = staged.inputs.iter().chain(&staged.outputs).map(|&port| &staged.tensors[port]);
     let widths = ports.map(|port| port.length as u64 * u64::from(element_bits(&port.bounds)));
     let widest = widths.clone().max().unwrap_or(0);
-    let area = nests.stages.iter().map(area_of).chain(widths).fold(0, u64::saturating_add);
+    let area = staged.stages.iter().map(area_of).chain(widths).fold(0, u64::saturating_add);
     let excess = match settings.style {
         None => {
             let style = if area <= MODEST_AREA { Style::Parallel } else { Style::Folded };
@@ -167,102 +104,4 @@ fn choose_style(
         "a parallel circuit for '{}' needs {excess}; use --hw-style folded\n{}",
         graph.name, graph.place.excerpt
     )))
-}
-
-fn element_bits(bounds: &Bounds) -> u32 {
-    bounds.bits().next_power_of_two().max(8)
-}
-
-impl<'a> Design<'a> {
-    fn new(graph: &'a Graph, settings: &'a Settings, nests: Nests, style: Style) -> Self {
-        let port = |names: &mut Names, label: &str, value: ValueId, tensor: usize| {
-            let (value, length) = (&graph.values[value], nests.tensors[tensor].length);
-            let bounds = Bounds::new(value.range.0, value.range.1);
-            Port {
-                label: label.into(),
-                name: names.claim(label),
-                shape: value.shape.clone(),
-                length,
-                bits: element_bits(&bounds),
-                bounds,
-                per_beat: if style == Style::Parallel { length } else { 1 },
-                is_kept: false,
-                code: 0,
-            }
-        };
-        let (mut errors, mut codes) = (BTreeMap::new(), HashMap::new());
-        let mut names = Names::default();
-        let inputs = nests.inputs.iter().enumerate().map(|(position, &tensor)| {
-            let label = &graph.values[position].origin.binding;
-            let (code, is_kept) = (errors.len() + 1, settings.kept.contains(label));
-            let port = Port { code, is_kept, ..port(&mut names, label, position, tensor) };
-            errors.insert(code, format!("tlast did not mark element {} of '{label}'", port.length));
-            if port.bounds != port.capacity() {
-                let promise = &port.bounds;
-                let breach = format!("the input '{label}' holds an element outside {promise}");
-                errors.insert(code + 1, breach);
-            }
-            port
-        });
-        let inputs = inputs.collect();
-        let mut names = Names::default();
-        let outputs = graph.returns.iter().zip(&nests.outputs);
-        let outputs =
-            outputs.map(|((label, value), &tensor)| port(&mut names, label, *value, tensor));
-        let outputs = outputs.collect();
-        for stage in nests.stages.iter().filter(|stage| stage.may_refuse) {
-            let code = *codes.entry(stage.site).or_insert(errors.len() + 1);
-            errors.insert(code, refusal(graph, stage.site));
-        }
-        Design { graph, settings, nests, inputs, outputs, codes, errors }
-    }
-
-    pub fn code(&self, stage: &Stage) -> Option<usize> {
-        stage.may_refuse.then(|| self.codes[&stage.site])
-    }
-
-    pub fn code_bits(&self) -> u32 {
-        Bounds::new(0, self.errors.len()).bits()
-    }
-
-    /// Says in a comment what a stage is.
-    pub fn heading(&self, stage: &Stage) -> String {
-        let (name, line) = (
-            &self.nests.tensors[stage.result].name,
-            self.graph.values[stage.site].origin.place.line,
-        );
-        let op = op_kind(self.graph, stage.site).map_or("", OpKind::name);
-        format!("Line {line}: {op} gives {}.", identifier(name))
-    }
-
-    /// Blames the largest value.
-    pub fn too_large(&self, reason: &str) -> Failure {
-        let largest = (0..self.graph.values.len())
-            .max_by_key(|&id| mnc_ops::shape::count(&self.graph.values[id].shape))
-            .expect("a flow returns something");
-        unsupported(op_kind(self.graph, largest), &self.graph.values[largest].origin, reason)
-    }
-}
-
-fn op_kind(graph: &Graph, id: ValueId) -> Option<OpKind> {
-    if let Kind::Apply { op, .. } = &graph.values[id].kind { Some(op.kind) } else { None }
-}
-
-/// A circuit tells which op refused, but not at which element.
-fn refusal(graph: &Graph, id: ValueId) -> String {
-    let (kind, origin) = (op_kind(graph, id), &graph.values[id].origin);
-    let site = origin.site();
-    let domain = match kind {
-        Some(OpKind::Sqrt | OpKind::Isqrt) => Some((0, "is negative")),
-        Some(OpKind::Exp) => Some((0, "stands for more than 7.616, where exp ends")),
-        Some(OpKind::Batchnorm) => Some((2, "is a negative variance")),
-        _ => None,
-    };
-    let domain = domain.map(|(at, fault)| format!("an element of '{}' {fault}", site.operands[at]));
-    let can_trap =
-        graph.finish == Finish::Trap && !matches!(kind, Some(OpKind::Sqrt | OpKind::Isqrt));
-    let trap = can_trap.then(|| "overflow trap: an element is outside int32".into());
-    let causes = Vec::from_iter(domain.into_iter().chain(trap)).join(", or ");
-    let op = kind.map_or("", OpKind::name);
-    format!("{op} cannot compute '{}': {causes}\n{}", site.binding, site.excerpt)
 }

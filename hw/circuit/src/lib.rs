@@ -1,18 +1,20 @@
-//! Turns a flow of fixed shapes and proved ranges into a circuit, writes its folder and simulates
+//! Turns the primitives of a flow of fixed shapes into a circuit, writes its folder and simulates
 //! it. Never links MLIR, and takes no arithmetic from the interpreter: the answers that a
 //! testbench expects are handed in.
 
 mod circuit;
+mod delivery;
+mod design;
 mod folded;
-mod folder;
 mod graph;
-mod lower;
-mod nest;
 mod parallel;
 mod port;
 mod scalar;
+mod stage;
+mod staging;
 
-pub use circuit::{ArrayUse, Circuit, Settings, Style};
-pub use folder::{Folder, Runs, Simulator, draw_runs};
-pub use graph::{Finish, Graph, Kind, NO_CIRCUIT, Table, Value, unsupported};
+pub use circuit::Circuit;
+pub use delivery::{Folder, Runs, Simulator, draw_runs};
+pub use design::{ArrayUse, Settings, Style};
+pub use graph::{Graph, Value};
 pub use port::Port;

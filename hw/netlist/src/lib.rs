@@ -3,15 +3,14 @@
 //! touches a file.
 
 mod arithmetic;
-mod bounds;
 mod logic;
 mod netlist;
 mod pipeline;
 mod state;
 mod verilog;
 
-pub use bounds::Bounds;
 pub use logic::balanced;
+pub use mnc_primitives::Bounds;
 pub use netlist::{Netlist, Operand, Signal};
 pub use num_bigint::BigInt;
 pub use state::{Memory, Register};

@@ -7,7 +7,6 @@ use std::rc::Rc;
 use num_bigint::BigInt;
 
 use crate::Bounds;
-use crate::state::Storage;
 
 pub(crate) type Id = usize;
 
@@ -121,6 +120,28 @@ pub(crate) struct Contents {
     pub section: usize,
     pub ports: Vec<Port>,
     pub memories: Vec<Storage>,
+}
+
+pub(crate) struct Storage {
+    pub name: String,
+    pub bounds: Bounds,
+    pub words: usize,
+    /// Those of a ROM.
+    pub contents: Option<Vec<i64>>,
+    pub write: Option<Write>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Write {
+    pub enable: Id,
+    pub address: Id,
+    pub data: Id,
+}
+
+impl Storage {
+    pub fn address_bits(&self) -> u32 {
+        Bounds::new(0, self.words - 1).bits()
+    }
 }
 
 pub(crate) const CLOCK: Id = 0;

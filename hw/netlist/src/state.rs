@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use num_traits::ToPrimitive;
 
-use crate::netlist::{Cell, Id};
+use crate::netlist::{Cell, Storage, Write};
 use crate::{Bounds, Netlist, Operand, Signal};
 
 /// A register whose input is given later, so that it can be part of a loop.
@@ -16,28 +16,6 @@ pub struct Register<'n>(Signal<'n>);
 pub struct Memory<'n> {
     net: &'n Netlist,
     index: usize,
-}
-
-pub(crate) struct Storage {
-    pub name: String,
-    pub bounds: Bounds,
-    pub words: usize,
-    /// Those of a ROM.
-    pub contents: Option<Vec<i64>>,
-    pub write: Option<Write>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Write {
-    pub enable: Id,
-    pub address: Id,
-    pub data: Id,
-}
-
-impl Storage {
-    pub fn address_bits(&self) -> u32 {
-        Bounds::new(0, self.words - 1).bits()
-    }
 }
 
 impl Netlist {

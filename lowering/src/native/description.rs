@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use bytemuck::{bytes_of, cast_slice};
+use mnc_core::abi::{FlowHeader, Level, ValueRecord};
 use mnc_dialect::FlowView;
 use mnc_ops::OpKind;
-use mnc_runtime::abi::{FlowHeader, Level, ValueRecord};
 
 use super::storage::MemoryPlan;
 

@@ -5,25 +5,23 @@ use std::mem::offset_of;
 
 use melior::ir::Location;
 use melior::ir::operation::OperationLike;
-use mnc_dialect::{FlowView, Mode};
+use mnc_core::abi::{self, Frame, Level, MatmulCall, OpCall, Service, ShapeEntry, Slot, Tensor};
+use mnc_dialect::FlowView;
 use mnc_graph::{Failure, ValueId};
-use mnc_runtime::abi::{
-    self, Frame, Level, MatmulCall, Narrowing, OpCall, Service, ShapeEntry, Slot, Tensor,
-};
+use mnc_primitives::{BufferId, Index, Program, Symbol};
 
 use super::description::describe;
 use super::emit::{Builder, Function, Library, Ty, Val};
 use super::kernels::Kernels;
-use super::launch::{Kernel, Launch, Word, header};
-use super::launches::count;
-use super::schedule::{Factor, Step, Work, schedule};
+use super::kernels::{Launch, header};
+use super::multiplication::{Multiplication, PackingKey};
+use super::schedule::{Schedule, Task};
 use super::storage::{self, MemoryPlan, Storage};
-use super::tuned::{PackingKey, Tuned};
 use crate::Options;
 
 /// MLIR's and LLVM's time grows faster than the length of a function, so a long flow is cut up.
 /// Its parts are only calls, and are not worth optimising.
-pub(super) const STEPS_IN_A_FUNCTION: usize = 48;
+pub(super) const TASKS_IN_A_FUNCTION: usize = 64;
 const WORD: usize = size_of::<u64>();
 
 /// The exported name of a flow's function.
@@ -64,14 +62,14 @@ pub fn emit_flow(
     flow: &FlowView,
     options: &Options,
 ) -> Result<(), Failure> {
-    let mut steps = schedule(flow, options)?;
-    let memory = storage::plan(flow, &steps, options);
-    steps.retain(|step| !step.is_idle());
+    let schedule = Schedule::of(flow, options)?;
+    let (memory, tasks) = (storage::plan(&schedule, options), &schedule.tasks);
     let lowest = options.target.variants.first().filter(|_| options.optimise);
     let description =
         describe(flow, &memory, lowest.map_or(Level::Portable, |lowest| lowest.level));
     let mut shared = Shared {
         flow,
+        program: &schedule.program,
         memory: &memory,
         kernels,
         constants: HashMap::new(),
@@ -81,15 +79,15 @@ pub fn emit_flow(
     let (name, location) = (flow_symbol(&options.prefix, flow.name), flow.operation.location());
     let signature =
         Function { parameters: &[Ty::POINTER; 3], result: Some(Ty::I32), ..Function::default() };
-    let (early, last) = steps.split_at(steps.len().saturating_sub(STEPS_IN_A_FUNCTION));
+    let (early, last) = tasks.split_at(tasks.len().saturating_sub(TASKS_IN_A_FUNCTION));
     let mut parts = Vec::new();
-    for steps in early.chunks(STEPS_IN_A_FUNCTION) {
+    for tasks in early.chunks(TASKS_IN_A_FUNCTION) {
         let name = format!("{name}.{}", parts.len());
         library.define(
             Function { name: &name, is_unoptimised: true, ..signature },
             location,
             |b, parameters| {
-                Driver::new(b, &mut shared, parameters, steps).run(steps);
+                Driver::new(b, &mut shared, parameters, tasks).run(tasks);
                 Some(b.constant(Ty::I32, 0))
             },
         );
@@ -115,24 +113,24 @@ pub fn emit_flow(
 /// What the functions of one flow have in common.
 struct Shared<'a, 'k> {
     flow: &'a FlowView<'a>,
+    program: &'a Program<'a>,
     memory: &'a MemoryPlan,
     kernels: &'a mut Kernels<'k>,
     /// The globals made so far, since a flow may use one large constant thousands of times.
-    constants: HashMap<ValueId, String>,
+    constants: HashMap<BufferId, String>,
     packed: HashMap<PackingKey, (String, usize)>,
 }
 
-/// Keeps nothing but its parameters from one step to the next, so steps can go in any function.
+/// Keeps nothing that it could not work out again, so tasks can go in any function.
 struct Driver<'s, 'a, 'b, 'k> {
     b: &'b Builder<'b>,
     shared: &'s mut Shared<'a, 'k>,
-    flow: &'a FlowView<'a>,
-    memory: &'a MemoryPlan,
     context: Val<'b>,
     inputs: Val<'b>,
     arguments: Val<'b>,
     /// Room for the arguments of any service.
     call: Val<'b>,
+    symbols: HashMap<Symbol, Val<'b>>,
 }
 
 impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
@@ -140,188 +138,192 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
         b: &'b Builder<'b>,
         shared: &'s mut Shared<'a, 'k>,
         parameters: &[Val<'b>],
-        steps: &[Step],
+        tasks: &[Task],
     ) -> Self {
         Driver {
             b,
-            flow: shared.flow,
-            memory: shared.memory,
             shared,
             context: parameters[0],
             inputs: parameters[1],
-            arguments: b.local(Ty::I64, Launch::room_for(steps.iter().flat_map(Step::launches))),
+            arguments: b.local(Ty::I64, Launch::room_for(tasks.iter().filter_map(Task::launch))),
             call: b.local(Ty::I64, size_of::<MatmulCall>().max(size_of::<OpCall>()) / WORD),
+            symbols: HashMap::new(),
         }
     }
 
-    fn run(&mut self, steps: &[Step]) {
+    fn run(&mut self, tasks: &[Task]) {
         self.set_argument(header::CONTEXT, self.context);
         self.set_argument(header::LEVEL, self.frame(offset_of!(Frame, level), Ty::I64));
-        steps.iter().for_each(|step| self.step(step));
+        tasks.iter().for_each(|task| self.task(task));
     }
 
-    fn step(&mut self, step: &Step) {
-        let b = self.b;
-        let last = &self.flow.nodes[step.last];
-        b.set_location(&last.origin().binding, last.operation.location());
-        if let Some(sizes) = &step.late_shapes {
-            let [rows, columns] = [0, 1].map(|position| match sizes.get(position) {
-                Some(&size) => self.size(size),
-                None => b.constant(Ty::I32, 0),
-            });
-            self.require(
-                Service::Shape,
-                &[b.index(step.first as i64), b.index(step.last as i64), rows, columns],
-            );
+    fn task(&mut self, task: &Task) {
+        let (b, site) = (self.b, &self.shared.flow.nodes[task.site()]);
+        b.set_location(&site.origin().binding, site.operation.location());
+        if let Some(result) = task.result().filter(|_| !matches!(task, Task::Serve { .. })) {
+            self.reserve(result, self.shared.memory.buffers[result]);
         }
-        step.checks.iter().for_each(|check| self.launch(check));
-        match &step.work {
-            Work::None | Work::Alias(_) => {}
-            Work::Launches(launches) => {
-                self.reserve(step.last, self.memory.values[step.last]);
-                launches.iter().for_each(|launch| self.launch(launch));
+        match task {
+            Task::Shapes { values, sizes } => {
+                let [rows, columns] = [0, 1].map(|position| match sizes.get(position) {
+                    Some(&size) => self.size(size),
+                    None => b.constant(Ty::I32, 0),
+                });
+                let [first, last] =
+                    [values.start, values.end - 1].map(|value| b.index(value as i64));
+                self.require(Service::Shape, &[first, last, rows, columns]);
             }
-            &Work::Tuned { product, factors, ref epilogue } => {
-                self.reserve(step.last, self.memory.values[step.last]);
-                self.multiply(
-                    &Tuned { flow: self.flow, product, factors },
-                    step.last,
-                    epilogue.as_deref(),
-                );
+            Task::Launch(launch) => self.launch(launch),
+            Task::Multiply(multiplication) => self.multiply(multiplication),
+            Task::Serve { service, value, operands, result } => {
+                self.delegate(*service, *value, operands, *result)
             }
-            Work::Service { service, operands } => self.delegate(*service, step.last, operands),
         }
     }
 
     /// A constructor's size. The shape rule has yet to refuse an operand with no element to read.
-    fn size(&mut self, id: ValueId) -> Val<'b> {
-        let is_readable = self.word(&count(self.flow, id)).gt(0);
-        is_readable.select(self.elements(id), self.arguments).read(Ty::I32)
+    fn size(&mut self, buffer: BufferId) -> Val<'b> {
+        let is_readable = self.length(buffer).gt(0);
+        is_readable.select(self.elements(buffer), self.arguments).read(Ty::I32)
     }
 
-    fn reserve(&self, id: ValueId, storage: Storage) {
+    fn reserve(&mut self, id: BufferId, storage: Storage) {
         if let Storage::Slot(slot) = storage {
-            self.require(Service::Reserve, &[self.b.index(id as i64), self.b.index(slot as i64)]);
+            let (b, buffer) = (self.b, &self.shared.program.buffers[id]);
+            let elements = self.word(&(&buffer.length * i64::from(buffer.bits.div_ceil(32))));
+            self.require(
+                Service::Reserve,
+                &[b.index(buffer.value as i64), b.index(slot as i64), elements],
+            );
         }
     }
 
     fn launch(&mut self, launch: &Launch) {
         let b = self.b;
         // A refusal names the first element at fault, and is recorded in the context.
-        let may_refuse = launch.may_refuse(self.flow.mode);
-        if may_refuse {
-            self.set_argument(header::VALUE, b.index(launch.value as i64));
+        if launch.may_refuse() {
+            self.set_argument(header::VALUE, b.index(launch.site() as i64));
         }
         let (kernel, items) = (self.prepare(launch), self.word(&launch.items));
-        let work = launch
-            .items
-            .fixed()
-            .zip(launch.cost.fixed())
-            .map(|(items, cost)| items.saturating_mul(cost));
-        if may_refuse || work.is_some_and(|work| work < abi::SHARED_WORK) {
+        if !launch.spreads.is_empty() {
+            self.require(Service::Spread, &[b.data(&launch.spread_table()), self.arguments]);
+        }
+        let work = launch.items.fixed().zip(launch.cost.fixed());
+        if launch.may_refuse()
+            || work.is_some_and(|(items, cost)| items.saturating_mul(cost) < abi::SHARED_WORK)
+        {
             b.call(&kernel, &[self.arguments, b.index(0), items], None);
         } else {
-            let arguments = [
-                self.context,
-                b.address_of(&kernel),
-                self.arguments,
-                items,
-                self.word(&launch.cost),
-            ];
-            b.serve(Service::ParallelFor, &arguments, None);
+            let cost = self.word(&launch.cost);
+            b.serve(
+                Service::ParallelFor,
+                &[self.context, b.address_of(&kernel), self.arguments, items, cost],
+                None,
+            );
         }
-        if may_refuse {
+        if launch.may_refuse() {
             b.fail_if(self.frame(offset_of!(Frame, has_refused), Ty::I64).ne(0));
         }
     }
 
     /// Fills in the arguments of a launch, and gives the name of its kernel.
     fn prepare(&mut self, launch: &Launch) -> String {
-        let (name, built_in) = self.shared.kernels.get(self.b.library, self.flow, launch);
-        if matches!(&launch.kernel, Kernel::Map(program) if program.reduction.is_some()) {
+        let Shared { flow, program, .. } = *self.shared;
+        let (name, built_in) = self.shared.kernels.get(self.b.library, flow, program, launch);
+        if launch.loops().is_some_and(|loops| loops.outer == 0) {
             [header::TOTAL, header::DONE]
                 .into_iter()
                 .for_each(|word| self.set_argument(word, self.b.index(0)));
         }
-        for (place, id, _) in launch.placed_buffers() {
-            let elements = self.elements(id);
+        for (place, buffer) in launch.placed_buffers() {
+            let elements = self.elements(buffer);
             self.set_argument(place, elements);
         }
         for (place, word) in launch.placed_words(&built_in) {
-            self.set_argument(place, self.word(word));
+            let word = self.word(word);
+            self.set_argument(place, word);
         }
         name
     }
 
-    fn multiply(&mut self, tuned: &Tuned, result: ValueId, epilogue: Option<&Launch>) {
-        let (b, call) = (self.b, self.call);
-        let null = || b.constant(Ty::POINTER, 0);
-        let epilogue = epilogue.map_or_else(null, |launch| b.address_of(&self.prepare(launch)));
-        call.at_byte(offset_of!(MatmulCall, value)).write(b.index(tuned.product as i64));
-        call.at_byte(offset_of!(MatmulCall, result)).write(self.elements(result));
-        call.at_byte(offset_of!(MatmulCall, epilogue)).write(epilogue);
-        call.at_byte(offset_of!(MatmulCall, epilogue_arguments)).write(self.arguments);
-        for (side, Factor { value, is_transposed, range }) in tuned.factors.into_iter().enumerate()
-        {
-            let factor =
-                call.at_byte(offset_of!(MatmulCall, factors) + side * size_of::<abi::Factor>());
+    fn multiply(&mut self, multiplication: &Multiplication) {
+        let (b, call, extents) = (self.b, self.call, multiplication.extents());
+        let set = |offset: usize, value: Val<'b>| call.at_byte(offset).write(value);
+        set(offset_of!(MatmulCall, value), b.index(multiplication.site as i64));
+        set(offset_of!(MatmulCall, result), self.elements(multiplication.result));
+        set(offset_of!(MatmulCall, extent_count), b.index(extents.len() as i64));
+        set(offset_of!(MatmulCall, extents), self.words(&extents));
+        for (side, buffer) in multiplication.product.factors.into_iter().enumerate() {
+            let factor = offset_of!(MatmulCall, factors) + side * size_of::<abi::Factor>();
             let (packed, bytes) =
-                self.shared.packed.entry(tuned.packing_key(side)).or_insert_with(|| {
-                    let packed = tuned.packed(side);
+                self.shared.packed.entry(multiplication.packing_key(side)).or_insert_with(|| {
+                    let packed = multiplication.packed(self.shared.program, side);
                     (b.library.constant(&packed), packed.len())
                 });
-            factor.at_byte(offset_of!(abi::Factor, packed)).write(b.address_of(packed));
-            factor.at_byte(offset_of!(abi::Factor, packed_bytes)).write(b.index(*bytes as i64));
-            factor.at_byte(offset_of!(abi::Factor, data)).write(self.elements(value));
-            factor
-                .at_byte(offset_of!(abi::Factor, is_transposed))
-                .write(b.index(is_transposed.into()));
-            factor.at_byte(offset_of!(abi::Factor, low)).write(b.index(range.low.into()));
-            factor.at_byte(offset_of!(abi::Factor, high)).write(b.index(range.high.into()));
+            let (low, high) = multiplication.ranges[side];
+            set(factor + offset_of!(abi::Factor, packed), b.address_of(packed));
+            set(factor + offset_of!(abi::Factor, packed_bytes), b.index(*bytes as i64));
+            set(factor + offset_of!(abi::Factor, data), self.elements(buffer));
+            set(factor + offset_of!(abi::Factor, count), self.length(buffer));
+            set(
+                factor + offset_of!(abi::Factor, is_transposed),
+                b.index(multiplication.is_transposed[side].into()),
+            );
+            set(factor + offset_of!(abi::Factor, low), b.index(low.into()));
+            set(factor + offset_of!(abi::Factor, high), b.index(high.into()));
         }
+        let kernel = multiplication.epilogue.as_ref().map(|(epilogue, product)| {
+            set(offset_of!(MatmulCall, arguments), self.arguments);
+            set(offset_of!(MatmulCall, product_place), b.index((header::LENGTH + product) as i64));
+            set(offset_of!(MatmulCall, items), self.word(&epilogue.items));
+            set(offset_of!(MatmulCall, spreads), b.data(&epilogue.spread_table()));
+            b.address_of(&self.prepare(epilogue))
+        });
+        set(offset_of!(MatmulCall, epilogue), kernel.unwrap_or_else(|| b.constant(Ty::POINTER, 0)));
         self.require(Service::Matmul, &[call]);
     }
 
-    fn delegate(&mut self, service: Service, value: ValueId, operands: &[ValueId]) {
-        let (b, call) = (self.b, self.call);
+    fn delegate(
+        &mut self,
+        service: Service,
+        value: ValueId,
+        operands: &[BufferId],
+        result: BufferId,
+    ) {
+        let (b, call, flow) = (self.b, self.call, self.shared.flow);
         for (position, &operand) in operands.iter().enumerate() {
             call.at_byte(offset_of!(OpCall, operands) + position * WORD)
                 .write(self.elements(operand));
         }
-        let (result, slot) = match self.memory.values[value] {
+        let (result, slot) = match self.shared.memory.buffers[result] {
             Storage::Slot(slot) => (b.constant(Ty::POINTER, 0), slot),
             planned => (self.address(planned), 0),
         };
         call.at_byte(offset_of!(OpCall, result)).write(result);
-        let (narrowing, low, high) = match self.flow.mode {
-            Mode::Wrap => (Narrowing::Wrap, 0, 0),
-            Mode::Trap => (Narrowing::Trap, 0, 0),
-            Mode::Saturate(low, high) => (Narrowing::Saturate, low, high),
-        };
-        for (offset, word) in [
-            (offset_of!(OpCall, value), value as i64),
-            (offset_of!(OpCall, slot), slot as i64),
-            (offset_of!(OpCall, places), self.flow.unit.ilog10().into()),
-            (offset_of!(OpCall, narrowing), narrowing as i64),
-            (offset_of!(OpCall, low), low.into()),
-            (offset_of!(OpCall, high), high.into()),
-        ] {
-            call.at_byte(offset).write(b.index(word));
+        call.at_byte(offset_of!(OpCall, value)).write(b.index(value as i64));
+        call.at_byte(offset_of!(OpCall, slot)).write(b.index(slot as i64));
+        call.at_byte(offset_of!(OpCall, places)).write(b.index(flow.unit.ilog10().into()));
+        for (position, word) in (0..).zip(flow.overflow.words()) {
+            call.at_byte(offset_of!(OpCall, overflow))
+                .at(b.index(position))
+                .write(b.constant(Ty::I32, word.into()));
         }
         self.require(service, &[call]);
     }
 
     fn hand_over(&mut self, outputs: Val<'b>) {
-        let (b, memory) = (self.b, self.memory);
-        let returns =
-            || self.flow.returns.iter().map(|&(_, id)| id).zip(memory.returns.iter().copied());
-        for (id, storage) in returns().filter(|&(id, storage)| storage != memory.values[id]) {
-            self.reserve(id, storage);
-            let bytes = self.word(&count(self.flow, id)) * size_of::<i32>() as i64;
-            self.address(storage).copy_from(self.elements(id), bytes);
+        let (b, Shared { flow, program, memory, .. }) = (self.b, &*self.shared);
+        let (flow, program, memory) = (*flow, *program, *memory);
+        for (&buffer, &storage) in program.returns.iter().zip(&memory.returns) {
+            if storage != memory.buffers[buffer] {
+                self.reserve(buffer, storage);
+                let bytes = self.length(buffer) * size_of::<i32>() as i64;
+                self.address(storage).copy_from(self.elements(buffer), bytes);
+            }
         }
         // The outputs are written last, since the caller's array may be that of the inputs.
-        for (position, (id, storage)) in returns().enumerate() {
+        for (position, (&(_, id), &storage)) in flow.returns.iter().zip(&memory.returns).enumerate()
+        {
             let output = outputs.at_byte(position * size_of::<Tensor>());
             b.serve(
                 Service::Return,
@@ -331,23 +333,26 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
         }
     }
 
-    fn elements(&mut self, id: ValueId) -> Val<'b> {
-        self.address(self.memory.values[id])
+    fn elements(&mut self, buffer: BufferId) -> Val<'b> {
+        self.address(self.shared.memory.buffers[buffer])
+    }
+
+    fn length(&mut self, buffer: BufferId) -> Val<'b> {
+        self.word(&self.shared.program.buffers[buffer].length)
     }
 
     fn address(&mut self, storage: Storage) -> Val<'b> {
         match storage {
-            Storage::None => unreachable!("the schedule stores every value that a step touches"),
+            Storage::None => unreachable!("the schedule stores every buffer that a task touches"),
             Storage::Input(position) => self
                 .inputs
                 .at_byte(position * size_of::<Tensor>() + offset_of!(Tensor, data))
                 .read(Ty::POINTER),
             Storage::Constant(id) => {
-                self.b.address_of(self.shared.constants.entry(id).or_insert_with(|| {
-                    self.b.library.constant(bytemuck::cast_slice(
-                        &self.flow.nodes[id].elements().unwrap_or_default(),
-                    ))
-                }))
+                let define = || {
+                    self.b.library.constant(&storage::bytes_of(&self.shared.program.buffers[id]))
+                };
+                self.b.address_of(self.shared.constants.entry(id).or_insert_with(define))
             }
             Storage::Arena(offset) => {
                 self.frame(offset_of!(Frame, arena), Ty::POINTER).at_byte(offset)
@@ -359,21 +364,57 @@ impl<'s, 'a, 'b, 'k> Driver<'s, 'a, 'b, 'k> {
         }
     }
 
-    fn word(&self, word: &Word) -> Val<'b> {
-        match word {
-            Word::Fixed(value) => self.b.index(*value),
-            Word::Extent(position) => {
-                self.frame(offset_of!(Frame, extents) + position * WORD, Ty::I64)
-            }
-            Word::Count(id) => {
-                let shapes = self.frame(offset_of!(Frame, shapes), Ty::POINTER);
-                shapes
-                    .at_byte(id * size_of::<ShapeEntry>() + offset_of!(ShapeEntry, count))
-                    .read(Ty::I64)
-            }
-            Word::Sum(terms) => self.word(&terms[0]) + self.word(&terms[1]),
-            Word::Product(factors) => self.word(&factors[0]) * self.word(&factors[1]),
+    /// The address of an array of them.
+    fn words(&mut self, indices: &[Index]) -> Val<'b> {
+        if let Some(fixed) = indices.iter().map(Index::fixed).collect::<Option<Vec<_>>>() {
+            return self.b.data(bytemuck::cast_slice(&fixed));
         }
+        let array = self.b.local(Ty::I64, indices.len());
+        indices
+            .iter()
+            .enumerate()
+            .for_each(|(at, index)| array.at_byte(at * WORD).write(self.word(index)));
+        array
+    }
+
+    fn word(&mut self, index: &Index) -> Val<'b> {
+        let (b, mut terms) = (self.b, Vec::new());
+        for (symbols, factor) in index.terms() {
+            let factors = symbols.iter().map(|&symbol| self.symbol(symbol));
+            terms.extend(
+                factors
+                    .chain((*factor != 1).then(|| b.index(*factor)))
+                    .reduce(|all, next| all * next),
+            );
+        }
+        terms.extend((index.constant != 0).then(|| b.index(index.constant)));
+        terms.into_iter().reduce(|sum, term| sum + term).unwrap_or_else(|| b.index(0))
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> Val<'b> {
+        let (b, context) = (self.b, self.context);
+        let count = |value: ValueId| {
+            let shapes = context.at_byte(offset_of!(Frame, shapes)).read(Ty::POINTER);
+            shapes
+                .at_byte(value * size_of::<ShapeEntry>() + offset_of!(ShapeEntry, count))
+                .read(Ty::I64)
+        };
+        *self.symbols.entry(symbol).or_insert_with(|| match symbol {
+            Symbol::Extent { value, start: 0, end: i32::MAX } => count(value),
+            Symbol::Extent { value, start, end } => {
+                let [start, end] = [start, end].map(|axis| b.constant(Ty::I32, axis.into()));
+                let extent = b.serve(
+                    Service::Extent,
+                    &[context, b.index(value as i64), start, end],
+                    Some(Ty::I64),
+                );
+                extent.expect("it has a result")
+            }
+            Symbol::Exceeds { value, count: least } => {
+                count(value).gt(i64::from(least)).to_unsigned(64)
+            }
+            Symbol::Counter(_) => unreachable!("a word depends on no loop"),
+        })
     }
 
     fn frame(&self, offset: usize, ty: Ty) -> Val<'b> {

@@ -7,16 +7,17 @@ use melior::Context;
 use melior::ir::Module;
 use melior::ir::operation::OperationLike;
 use mnc_dialect::{FlowView, Node};
-use mnc_graph::{Failure, ValueId};
+use mnc_graph::Failure;
+use mnc_primitives::{BufferId, Index, Program};
 
-use super::driver::{STEPS_IN_A_FUNCTION, flow_symbol};
+use super::driver::{TASKS_IN_A_FUNCTION, flow_symbol};
 use super::emit::{Builder, Function, Library, Ty, Val};
 use super::kernels::Kernels;
-use super::launch::{Launch, Word, header};
-use super::schedule::{Step, schedule};
+use super::kernels::{Launch, header};
+use super::schedule::{Schedule, Task};
+use super::services;
 use super::storage::{self, MemoryPlan, Storage};
-use crate::passes::infer_shapes;
-use crate::{Machine, Options, services};
+use crate::{Machine, Options};
 
 /// The exported name of a flow's freestanding function.
 pub fn static_symbol(prefix: &str, flow: &str) -> String {
@@ -42,10 +43,9 @@ impl Signature {
     /// Those of a fused module's flows.
     pub fn all<'c>(
         context: &'c Context,
-        module: &mut Module<'c>,
+        module: &'c Module<'c>,
         options: &Options,
     ) -> Result<Vec<Signature>, Failure> {
-        infer_shapes::run(context, module, options)?;
         FlowView::all(context, module).iter().map(|flow| Signature::of(flow, options)).collect()
     }
 
@@ -65,7 +65,7 @@ impl Signature {
     }
 }
 
-fn plan(flow: &FlowView, options: &Options) -> Result<(Vec<Step>, MemoryPlan), Failure> {
+fn plan<'c>(flow: &FlowView<'c>, options: &Options) -> Result<(Schedule<'c>, MemoryPlan), Failure> {
     for (id, node) in flow.nodes.iter().enumerate() {
         let lack = match (services::of(flow, id), node.fixed_shape()) {
             (Some(_), _) => "runs in mnc's runtime",
@@ -79,9 +79,8 @@ fn plan(flow: &FlowView, options: &Options) -> Result<(Vec<Step>, MemoryPlan), F
             origin.place.line, origin.place.excerpt
         )));
     }
-    let mut steps = schedule(flow, options)?;
-    let memory = storage::plan(flow, &steps, options);
-    steps.retain(|step| step.launches().next().is_some());
+    let schedule = Schedule::of(flow, options)?;
+    let memory = storage::plan(&schedule, options);
     let parameters = &flow.nodes[..flow.parameter_count()];
     let given: i64 = parameters.iter().filter_map(Node::fixed_count).sum();
     let bytes = memory.arena_bytes + given as usize * size_of::<i32>();
@@ -92,7 +91,7 @@ fn plan(flow: &FlowView, options: &Options) -> Result<(Vec<Step>, MemoryPlan), F
             flow.name
         )));
     }
-    Ok((steps, memory))
+    Ok((schedule, memory))
 }
 
 pub fn emit_flow(
@@ -101,10 +100,11 @@ pub fn emit_flow(
     flow: &FlowView,
     options: &Options,
 ) -> Result<(), Failure> {
-    let (steps, memory) = plan(flow, options)?;
+    let (Schedule { program, tasks }, memory) = plan(flow, options)?;
     let is_small = options.target.machine.as_ref().is_some_and(Machine::has_32_bit_addresses);
     let mut emitter = Emitter {
         flow,
+        program: &program,
         memory,
         kernels,
         pointer_bytes: if is_small { 4 } else { 8 },
@@ -112,13 +112,13 @@ pub fn emit_flow(
     };
     let (name, location) = (static_symbol(&options.prefix, flow.name), flow.operation.location());
     let signature = Function { result: Some(Ty::I32), ..Function::default() };
-    let (early, last) = steps.split_at(steps.len().saturating_sub(STEPS_IN_A_FUNCTION));
+    let (early, last) = tasks.split_at(tasks.len().saturating_sub(TASKS_IN_A_FUNCTION));
     let mut parts = Vec::new();
-    for steps in early.chunks(STEPS_IN_A_FUNCTION) {
+    for tasks in early.chunks(TASKS_IN_A_FUNCTION) {
         let name = format!("{name}.{}", parts.len());
         let part = Function { name: &name, parameters: &[Ty::POINTER; 2], ..signature };
         library.define(part, location, |b, parameters| {
-            emitter.run(Frame { b, arena: parameters[0], inputs: parameters[1] }, steps);
+            emitter.run(Frame { b, arena: parameters[0], inputs: parameters[1] }, tasks);
             Some(b.constant(Ty::I32, 0))
         });
         parts.push(name);
@@ -149,34 +149,35 @@ struct Frame<'b> {
 
 struct Emitter<'a, 'k> {
     flow: &'a FlowView<'a>,
+    program: &'a Program<'a>,
     memory: MemoryPlan,
     kernels: &'a mut Kernels<'k>,
     pointer_bytes: usize,
-    /// The globals made so far, by value and by the width of its elements.
-    constants: HashMap<(ValueId, u32), String>,
+    /// The globals made so far.
+    constants: HashMap<BufferId, String>,
 }
 
 impl Emitter<'_, '_> {
-    fn run(&mut self, frame: Frame, steps: &[Step]) {
-        let launches = || steps.iter().flat_map(Step::launches);
+    fn run(&mut self, frame: Frame, tasks: &[Task]) {
+        let launches = || tasks.iter().filter_map(Task::launch);
         let arguments = frame.b.local(Ty::I64, Launch::room_for(launches()));
         launches().for_each(|launch| self.launch(frame, arguments, launch));
     }
 
     fn launch<'b>(&mut self, frame: Frame<'b>, arguments: Val<'b>, launch: &Launch) {
-        let (b, node) = (frame.b, &self.flow.nodes[launch.value]);
+        let (b, node) = (frame.b, &self.flow.nodes[launch.site()]);
         let origin = node.origin();
         b.set_location(&origin.binding, node.operation.location());
         let argument = |position: usize| arguments.at_byte(position * size_of::<u64>());
-        let known = |word: &Word| b.index(word.fixed().expect("every shape is known"));
-        let (kernel, built_in) = self.kernels.get(b.library, self.flow, launch);
-        for (place, id, bits) in launch.placed_buffers() {
-            argument(place).write(self.address(frame, self.memory.values[id], bits));
+        let known = |word: &Index| b.index(word.fixed().expect("every shape is known"));
+        let (kernel, built_in) = self.kernels.get(b.library, self.flow, self.program, launch);
+        for (place, buffer) in launch.placed_buffers() {
+            argument(place).write(self.address(frame, self.memory.buffers[buffer]));
         }
         for (place, word) in launch.placed_words(&built_in) {
             argument(place).write(known(word));
         }
-        let flag = launch.may_refuse(self.flow.mode).then(|| argument(header::HAS_REFUSED));
+        let flag = launch.may_refuse().then(|| argument(header::HAS_REFUSED));
         flag.inspect(|flag| flag.write(b.index(0)));
         b.call(&kernel, &[arguments, b.index(0), known(&launch.items)], None);
         if let Some(flag) = flag {
@@ -187,46 +188,39 @@ impl Emitter<'_, '_> {
 
     /// No output is written until every input has been read, so the two may share memory.
     fn hand_over<'b>(&mut self, frame: Frame<'b>, outputs: Val<'b>) {
-        let (b, flow) = (frame.b, self.flow);
-        let copy = |id: ValueId, from: Val<'b>, to: Val<'b>| {
-            let range = [0, flow.nodes[id].fixed_count().unwrap_or(0)].map(|end| b.index(end));
+        let (b, program) = (frame.b, self.program);
+        let copy = |buffer: BufferId, from: Val<'b>, to: Val<'b>| {
+            let range =
+                [0, program.buffers[buffer].length.fixed().unwrap_or(0)].map(|end| b.index(end));
             b.each(range, 1, |index| to.at(index).write(from.at(index).read(Ty::I32)));
         };
-        let places = self.memory.returns.clone();
-        let returns = || flow.returns.iter().map(|&(_, id)| id).zip(places.iter().copied());
-        for (id, place) in returns() {
-            let home = self.memory.values[id];
+        let returns =
+            Vec::from_iter(program.returns.iter().copied().zip(self.memory.returns.clone()));
+        for &(buffer, place) in &returns {
+            let home = self.memory.buffers[buffer];
             if home != place {
-                copy(id, self.address(frame, home, 32), self.address(frame, place, 32));
+                copy(buffer, self.address(frame, home), self.address(frame, place));
             }
         }
-        for (position, (id, place)) in returns().enumerate() {
+        for (position, (buffer, place)) in returns.into_iter().enumerate() {
             let output = outputs.at_byte(position * self.pointer_bytes).read(Ty::POINTER);
-            copy(id, self.address(frame, place, 32), output);
+            copy(buffer, self.address(frame, place), output);
         }
     }
 
-    /// Only a constant's elements may be narrower than 32 bits.
-    fn address<'b>(&mut self, frame: Frame<'b>, storage: Storage, bits: u32) -> Val<'b> {
+    fn address<'b>(&mut self, frame: Frame<'b>, storage: Storage) -> Val<'b> {
         match storage {
             Storage::Input(position) => {
                 frame.inputs.at_byte(position * self.pointer_bytes).read(Ty::POINTER)
             }
             Storage::Arena(offset) => frame.arena.at_byte(offset),
             Storage::Constant(id) => {
-                frame.b.address_of(self.constants.entry((id, bits)).or_insert_with(|| {
-                    let elements = self.flow.nodes[id].elements().unwrap_or_default();
-                    // Every target is little-endian.
-                    let low_bytes =
-                        |element: i32| element.to_le_bytes().into_iter().take(bits as usize / 8);
-                    frame
-                        .b
-                        .library
-                        .constant(&Vec::from_iter(elements.into_iter().flat_map(low_bytes)))
-                }))
+                let define =
+                    || frame.b.library.constant(&storage::bytes_of(&self.program.buffers[id]));
+                frame.b.address_of(self.constants.entry(id).or_insert_with(define))
             }
             Storage::None | Storage::Slot(_) => {
-                unreachable!("a value that a step touches is stored, and its size is known")
+                unreachable!("a buffer that a task touches is stored, and its size is known")
             }
         }
     }

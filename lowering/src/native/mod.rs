@@ -1,24 +1,23 @@
 //! Native code's own lowering: a schedule of kernel launches, a plan of memory, and the loops.
 //!
-//! A flow becomes one C function, its *driver*, which computes the shapes that are not known
-//! and launches a *kernel* for each step. A kernel does a range of items of one op, or of a
-//! fused group, so the runtime can share it among threads. Equal kernels are emitted once.
+//! A flow becomes one C function, its *driver*, which computes the shapes that are not known and
+//! launches a *kernel* for each nest. A kernel does a range of items, so the runtime can share it
+//! among threads. Equal kernels are emitted once.
 
+pub(crate) mod choose_widths;
+pub(crate) mod claim;
 mod description;
-pub(crate) mod driver;
-pub(crate) mod emit;
-pub(crate) mod forms;
-pub(crate) mod freestanding;
+mod driver;
+mod emit;
+mod freestanding;
 mod kernels;
-pub(crate) mod launch;
-mod launches;
-mod map_program;
+pub(crate) mod lower_to_int32;
+mod multiplication;
 mod schedule;
+mod services;
 mod storage;
 mod summary;
-mod tuned;
 
 pub use driver::{context_symbols, flow_symbol};
 pub use freestanding::{Port, Signature, static_symbol};
-pub(crate) use kernels::Kernels;
 pub use summary::Summary;

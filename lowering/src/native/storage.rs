@@ -1,12 +1,11 @@
-//! Plans where each value's elements live, reusing memory once its last reader has run.
+//! Plans where each buffer lives, reusing memory once its last reader has run.
 
 use std::collections::BTreeMap;
 
-use mnc_dialect::{FlowView, Kind};
-use mnc_graph::ValueId;
-use mnc_runtime::abi::ALIGNMENT;
+use mnc_core::abi::ALIGNMENT;
+use mnc_primitives::{Buffer, BufferId, Source};
 
-use super::schedule::{Step, Work};
+use super::schedule::Schedule;
 use crate::{Options, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +14,7 @@ pub enum Storage {
     None,
     /// The caller's memory, by the parameter's position.
     Input(usize),
-    Constant(ValueId),
+    Constant(BufferId),
     /// A byte offset, for a value of known size.
     Arena(usize),
     /// A buffer that grows at run time, for the others.
@@ -23,7 +22,7 @@ pub enum Storage {
 }
 
 pub struct MemoryPlan {
-    pub values: Vec<Storage>,
+    pub buffers: Vec<Storage>,
     /// Where each return is handed over. An input or a constant has to be copied there.
     pub returns: Vec<Storage>,
     pub arena_bytes: usize,
@@ -36,42 +35,47 @@ pub fn alignment(target: &Target) -> usize {
     if target.is_freestanding() { lanes as usize * size_of::<i32>() } else { ALIGNMENT }
 }
 
-pub fn plan(flow: &FlowView, steps: &[Step], options: &Options) -> MemoryPlan {
-    let mut owners: Vec<ValueId> = (0..flow.nodes.len()).collect();
-    let mut last_use = vec![0; flow.nodes.len()];
-    for (time, step) in steps.iter().enumerate() {
-        if let Work::Alias(source) = step.work {
-            owners[step.last] = owners[source];
-        }
-        step.buffers().into_iter().for_each(|id| last_use[owners[id]] = time);
+/// A constant's elements in their stored width. Every target is little-endian.
+pub fn bytes_of(constant: &Buffer) -> Vec<u8> {
+    let (elements, width) = (constant.elements().unwrap_or_default(), constant.bits as usize / 8);
+    let low_bytes = |element: &i32| element.to_le_bytes().into_iter().take(width);
+    if width == 4 {
+        bytemuck::cast_slice(&elements).into()
+    } else {
+        elements.iter().flat_map(low_bytes).collect()
     }
-    flow.returns.iter().for_each(|&(_, id)| last_use[owners[id]] = steps.len());
+}
+
+pub fn plan(Schedule { program, tasks }: &Schedule, options: &Options) -> MemoryPlan {
+    let mut last_use = vec![0; program.buffers.len()];
+    for (time, task) in tasks.iter().enumerate() {
+        task.buffers().for_each(|buffer| last_use[buffer] = time);
+    }
+    program.returns.iter().for_each(|&buffer| last_use[buffer] = tasks.len());
 
     let mut allocator = Allocator { alignment: alignment(&options.target), ..Allocator::default() };
-    let mut values = vec![Storage::None; flow.nodes.len()];
-    let mut expiring = vec![Vec::new(); steps.len() + 1];
-    for (time, step) in steps.iter().enumerate() {
-        let node = &flow.nodes[step.last];
-        values[step.last] = match (node.kind, &step.work) {
-            (Kind::Parameter { .. }, _) => Storage::Input(step.last),
-            (Kind::Constant(_), _) => Storage::Constant(step.last),
-            (_, Work::None) => Storage::None,
-            (_, Work::Alias(source)) => values[*source],
-            _ => {
-                expiring[last_use[step.last]].push(step.last);
-                allocator.take(node.fixed_count())
-            }
-        };
+    let given = |(id, buffer): (BufferId, &Buffer)| match buffer.source {
+        Source::Parameter => Storage::Input(buffer.value),
+        Source::Constant(_) => Storage::Constant(id),
+        Source::Result | Source::Temporary(_) => Storage::None,
+    };
+    let mut buffers = Vec::from_iter(program.buffers.iter().enumerate().map(given));
+    let mut expiring = vec![Vec::new(); tasks.len() + 1];
+    for (time, task) in tasks.iter().enumerate() {
+        if let Some(result) = task.result().filter(|&result| buffers[result] == Storage::None) {
+            expiring[last_use[result]].push(result);
+            buffers[result] = allocator.take(&program.buffers[result]);
+        }
         if options.reuse_buffers {
-            expiring[time].iter().for_each(|&id| allocator.release(values[id]));
+            expiring[time].iter().for_each(|&buffer| allocator.release(buffers[buffer]));
         }
     }
-    let hand_over = |&(_, id): &(&str, ValueId)| match values[id] {
-        Storage::Input(_) | Storage::Constant(_) => allocator.take(flow.nodes[id].fixed_count()),
+    let hand_over = |&buffer: &BufferId| match buffers[buffer] {
+        Storage::Input(_) | Storage::Constant(_) => allocator.take(&program.buffers[buffer]),
         owned => owned,
     };
-    let returns = flow.returns.iter().map(hand_over).collect();
-    MemoryPlan { values, returns, arena_bytes: allocator.arena_bytes, slots: allocator.slots }
+    let returns = program.returns.iter().map(hand_over).collect();
+    MemoryPlan { buffers, returns, arena_bytes: allocator.arena_bytes, slots: allocator.slots }
 }
 
 #[derive(Default)]
@@ -85,13 +89,14 @@ struct Allocator {
 }
 
 impl Allocator {
-    fn take(&mut self, count: Option<i64>) -> Storage {
-        let Some(count) = count else {
+    fn take(&mut self, buffer: &Buffer) -> Storage {
+        let Some(count) = buffer.length.fixed() else {
             let slot = self.free_slots.pop().unwrap_or(self.slots);
             self.slots = self.slots.max(slot + 1);
             return Storage::Slot(slot);
         };
-        let bytes = (count.max(1) as usize * size_of::<i32>()).next_multiple_of(self.alignment);
+        let bytes =
+            (count.max(1) as usize * buffer.bits as usize / 8).next_multiple_of(self.alignment);
         // The first gap that fits.
         let mut start = 0;
         for (&used_from, &used_to) in &self.blocks {

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use mnc_dialect::{FlowView, Kind};
 use mnc_graph::{Failure, ValueId};
-use mnc_ops::OpKind;
+use mnc_ops::{Family, OpKind};
 
-use super::launch::{Instruction, Kernel};
-use super::schedule::{Step, Work, schedule};
+use super::claim;
+use super::kernels::{Kernel, Launch};
+use super::schedule::{Schedule, Task};
 use super::storage::{self, Storage};
-use super::tuned::Tuned;
 use crate::Options;
 
-const UNSTORED: &str = "folded into its users";
-
 pub struct Summary {
-    /// How each value is computed.
-    kernels: Vec<String>,
+    /// The kernels that end in each value.
+    kernels: Vec<Vec<String>>,
+    /// For each op of a group that runs in one pass, the last of them.
+    pub fused_into: Vec<Option<ValueId>>,
     /// Where each value's elements live.
     pub places: Vec<String>,
     /// The peak of the values whose sizes are known.
@@ -29,113 +29,108 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(flow: &FlowView, options: &Options) -> Result<Summary, Failure> {
-        let steps = schedule(flow, options)?;
-        let memory = storage::plan(flow, &steps, options);
-        let (mut kernels, mut scratch_bytes) = (Vec::new(), 0);
-        for step in &steps {
-            let last = flow.nodes[step.last].origin().binding;
-            kernels.extend((step.first..step.last).map(|_| format!("fused into '{last}'")));
-            kernels.push(describe(flow, step, options));
-            if let Work::Tuned { product, factors, .. } = step.work
-                && let Some(product) = (Tuned { flow, product, factors }).fixed(&Default::default())
-            {
-                scratch_bytes = scratch_bytes.max(mnc_product::scratch_bytes(&product, 1));
+        let schedule = Schedule::of(flow, options)?;
+        let (program, memory) = (&schedule.program, storage::plan(&schedule, options));
+        let (mut kernels, mut scratch_bytes) = (vec![Vec::new(); flow.nodes.len()], 0);
+        let mut fused_into = vec![None; flow.nodes.len()];
+        for task in &schedule.tasks {
+            let mut sites = task.launch().map_or(Vec::new(), |launch| launch.sites.clone());
+            let last = task.result().map_or(task.site(), |result| program.buffers[result].value);
+            match task {
+                Task::Shapes { .. } | Task::Launch(_) => {}
+                Task::Serve { service, .. } => {
+                    kernels[last].push(format!("runtime kernel {}", service.symbol()))
+                }
+                Task::Multiply(it) => {
+                    let name = if it.product.window.is_some() {
+                        "product over patches"
+                    } else {
+                        "product"
+                    };
+                    let packed = [0, 1].map(|side| it.packed(program, side));
+                    kernels[last].push(match it.fixed(&packed) {
+                        Some(product) => format!(
+                            "{name}: {}",
+                            mnc_product::describe(&product, options.target.isa)
+                        ),
+                        None => format!("{name}: kernel chosen at run time"),
+                    });
+                    kernels[last].extend(
+                        packed
+                            .iter()
+                            .any(|bytes| !bytes.is_empty())
+                            .then(|| "weights packed".into()),
+                    );
+                    let unpacked = Default::default();
+                    let scratch =
+                        it.fixed(&unpacked).map(|product| mnc_product::scratch_bytes(&product, 1));
+                    scratch_bytes = scratch_bytes.max(scratch.unwrap_or(0));
+                    sites.push(it.site);
+                }
+            }
+            kernels[last].extend(task.launch().map(|launch| describe(flow, launch)));
+            kernels[last].dedup();
+            for site in sites.into_iter().filter(|&site| site != last) {
+                (fused_into[site], fused_into[last]) = (Some(last), Some(last));
             }
         }
-        let place = |storage: &Storage| match storage {
-            Storage::None => "not stored".into(),
-            Storage::Input(_) => "input".into(),
-            Storage::Constant(_) => "constant".into(),
-            Storage::Arena(offset) => format!("arena+{offset}"),
-            Storage::Slot(slot) => format!("slot {slot}"),
-        };
-        let places = memory.values.iter().map(place).collect();
-        Ok(Summary {
-            kernels,
-            places,
-            arena_bytes: memory.arena_bytes,
-            slots: memory.slots,
-            scratch_bytes,
-        })
+        let elements = claim::elements(flow, program);
+        let place =
+            |id| match elements.get(&id).map_or(Storage::None, |&buffer| memory.buffers[buffer]) {
+                Storage::None => "not stored".into(),
+                Storage::Input(_) => "input".into(),
+                Storage::Constant(_) => "constant".into(),
+                Storage::Arena(offset) => format!("arena+{offset}"),
+                Storage::Slot(slot) => format!("slot {slot}"),
+            };
+        let (places, arena_bytes) =
+            ((0..flow.nodes.len()).map(place).collect(), memory.arena_bytes);
+        Ok(Summary { kernels, fused_into, places, arena_bytes, slots: memory.slots, scratch_bytes })
     }
 
     /// How a value is computed, after the kernels of its statement's unnamed results.
     pub fn kernel_with_operands(&self, flow: &FlowView, id: ValueId) -> String {
         let (mut statement, mut pending) = (BTreeSet::from([id]), vec![id]);
+        let is_unnamed =
+            |&&id: &&ValueId| flow.nodes[id].op().is_some() && !flow.nodes[id].origin().is_bound;
         while let Some(user) = pending.pop() {
-            let is_unnamed = |&&operand: &&ValueId| {
-                flow.nodes[operand].op().is_some() && !flow.nodes[operand].origin().is_bound
-            };
-            pending.extend(
-                flow.nodes[user]
-                    .operands
-                    .iter()
-                    .filter(is_unnamed)
-                    .filter(|&&operand| statement.insert(operand)),
-            );
+            let unnamed = flow.nodes[user].operands.iter().filter(is_unnamed);
+            pending.extend(unnamed.filter(|&&operand| statement.insert(operand)));
         }
-        let has_kernel = |other: ValueId| {
-            flow.nodes[other].fused_into.is_none_or(|last| last == other)
-                && self.kernels[other] != UNSTORED
-        };
-        statement.retain(|&other| other == id || has_kernel(other));
-        let kernels = Vec::from_iter(statement.iter().map(|&other| self.kernels[other].as_str()));
-        let runs = kernels.chunk_by(|one, next| one == next);
-        let runs = runs.map(|run| {
-            if run.len() == 1 { run[0].into() } else { format!("{} times {}", run.len(), run[0]) }
+        statement.retain(|&other| other == id || !self.kernels[other].is_empty());
+        let kernels = Vec::from_iter(statement.iter().map(|&other| self.kernel(flow, other)));
+        let runs = kernels.chunk_by(|one, next| one == next).map(|run| {
+            if run.len() == 1 { run[0].clone() } else { format!("{} times {}", run.len(), run[0]) }
         });
         runs.collect::<Vec<String>>().join(", then ")
     }
-}
 
-fn describe(flow: &FlowView, step: &Step, options: &Options) -> String {
-    let mut parts: Vec<String> = match &step.work {
-        Work::None => vec![match flow.nodes[step.last].kind {
+    fn kernel(&self, flow: &FlowView, id: ValueId) -> String {
+        let fused = self.fused_into[id].filter(|&last| last != id);
+        let fused = fused.map(|last| format!("fused into '{}'", flow.nodes[last].origin().binding));
+        let parts = Vec::from_iter(self.kernels[id].iter().cloned().chain(fused));
+        match flow.nodes[id].kind {
+            _ if !parts.is_empty() => parts.join("; "),
             Kind::Parameter { .. } => "parameter".into(),
             Kind::Constant(_) => "constant".into(),
-            Kind::Apply(_) => UNSTORED.into(),
-        }],
-        Work::Alias(_) => vec!["the same elements, no copy".into()],
-        Work::Launches(_) => Vec::new(),
-        Work::Service { service, .. } => vec![format!("runtime kernel {}", service.symbol())],
-        &Work::Tuned { product, factors, .. } => {
-            let (tuned, isa) = (Tuned { flow, product, factors }, options.target.isa);
-            let name = if flow.nodes[product].is(OpKind::Conv2d) {
-                "product over patches"
-            } else {
-                "product"
-            };
-            let packed = [0, 1].map(|side| tuned.packed(side));
-            let mut parts = vec![match tuned.fixed(&packed) {
-                Some(product) => format!("{name}: {}", mnc_product::describe(&product, isa)),
-                None => format!("{name}: kernel chosen at run time"),
-            }];
-            parts.extend(
-                packed.iter().any(|bytes| !bytes.is_empty()).then(|| "weights packed".into()),
-            );
-            parts
+            Kind::Apply(op) if op.kind == OpKind::Reshape => "the same elements, no copy".into(),
+            Kind::Apply(_) => "folded into its users".into(),
         }
-    };
-    parts.extend(step.launches().map(|launch| match &launch.kernel {
-        Kernel::Map(program) => {
-            let ops = program
-                .instructions
-                .iter()
-                .filter(|item| matches!(item, Instruction::Apply(..)))
-                .count();
-            match (program.reduction, ops) {
-                (Some(kind), 0) => format!("one pass of {}", kind.name()),
-                (Some(kind), ops) => format!("one pass of {ops} elementwise and {}", kind.name()),
-                (None, 0) => "fill".into(),
-                (None, ops) => format!("one pass of {ops} elementwise"),
-            }
-        }
-        Kernel::Matmul { .. } | Kernel::Conv2d { .. } => {
-            format!("generated {} loops", launch.kernel.name())
-        }
+    }
+}
+
+fn describe(flow: &FlowView, launch: &Launch) -> String {
+    let last = flow.nodes[launch.site()].op().map(|op| op.kind);
+    let (name, others) = (last.map_or("", OpKind::name), launch.sites.len() - 1);
+    match &launch.kernel {
         Kernel::Check => "check of the domain".into(),
-        kernel => format!("{} loops", kernel.name()),
-    }));
-    parts.dedup();
-    parts.join("; ")
+        Kernel::Tuned(_) => format!("tuned {name} loops"),
+        Kernel::Loops(_)
+            if last.is_some_and(|it| matches!(it.family(), Family::Elementwise(_))) =>
+        {
+            format!("one pass of {} elementwise", others + 1)
+        }
+        Kernel::Loops(_) if others == 0 => format!("one pass of {name}"),
+        Kernel::Loops(_) => format!("one pass of {others} elementwise and {name}"),
+    }
 }

@@ -26,7 +26,10 @@ pub fn apply(
         Fault::Overflow { element, exact }
             if op.kind == OpKind::PackedMatmul && exact.bits() > 127 =>
         {
-            refuse(Cause::Overflow { element: element as i64, exact: &mnc_packed::SATURATED })
+            refuse(Cause::Overflow {
+                element: element as i64,
+                exact: &mnc_descriptors::packed::SATURATED,
+            })
         }
         Fault::Overflow { element, exact } => {
             refuse(Cause::Overflow { element: element as i64, exact: &exact })
@@ -49,27 +52,25 @@ fn compute(
         let mut buffer = vec![0; shape::rank_bound(&shapes)];
         shape::infer(op, &shapes, sizes, &mut buffer).map(<[_]>::to_vec).map_err(Fault::Shape)
     };
-    let mut shape = infer([0, 1].map(|position| {
+    let shape = infer([0, 1].map(|position| {
         let size = operands[..op.kind.size_operands()].get(position)?;
         size.data().first().copied()
     }))?;
-    if op.kind.gives_descriptor() {
-        return service::descriptor(op, operands, scale);
-    }
-    if op.kind.family() == Family::Service {
-        shape = infer(service::sizes(op, operands, scale)?)?;
-    }
-    let mut result = Elements::reserve(&shape, scale, overflow)?;
-    let unit = i128::from(scale.unit());
+    let (mut result, unit) = (Elements::new(shape, overflow.of(op.kind))?, scale.unit().into());
     match op.kind.family() {
-        Family::Elementwise => elementwise::compute(op, operands, unit, &mut result),
-        Family::Matrix => matrix::compute(op, operands, &mut result),
-        Family::Reduction => reduction::compute(op, operands[0], &mut result),
-        Family::Normalization => normalization::compute(op, operands, unit, &mut result),
-        Family::Spatial => spatial::compute(op, operands, &mut result),
-        Family::Layout => layout::compute(op, operands, &mut result),
-        Family::Constructor => constructor::compute(op, operands, &mut result),
-        Family::Service => service::compute(op, operands, &mut result),
+        Family::Elementwise(kind) => elementwise::compute(kind, op, operands, unit, &mut result),
+        Family::Matrix(kind) => matrix::compute(kind, operands, &mut result),
+        Family::Reduction(kind) => reduction::compute(kind, op, operands[0], &mut result),
+        Family::Normalization(kind) => {
+            normalization::compute(kind, op, operands, unit, &mut result)
+        }
+        Family::Spatial(kind) => spatial::compute(kind, op, operands, &mut result),
+        Family::Layout(kind) => layout::compute(kind, op, operands, &mut result),
+        Family::Constructor(kind) => constructor::compute(kind, op, operands, &mut result),
+        Family::Service(kind) => {
+            let sized = |sizes| Elements::new(infer(sizes)?, overflow.of(op.kind));
+            return service::compute(kind, op, operands, scale, sized);
+        }
     }?;
     Ok(result.into_tensor())
 }

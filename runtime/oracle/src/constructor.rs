@@ -1,27 +1,36 @@
 //! Ops that build a tensor from its dimensions.
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::family::Constructor;
+use mnc_ops::{Key, Op};
 
 use crate::elements::{Elements, Fault};
 
-pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(
+    kind: Constructor,
+    op: &Op,
+    operands: &[&Tensor],
+    result: &mut Elements,
+) -> Result<(), Fault> {
     let width = result.length_from_end(0);
     let argument = |position: usize| i128::from(operands[position].data()[0]);
     result.fill(|element| {
         let (row, column) = (element / width, element % width);
         let diagonal = column as i128 - row as i128;
-        match op.kind {
-            OpKind::Ones => 1,
-            OpKind::Full => argument(2),
-            OpKind::Range => element as i128,
-            OpKind::Random => draw(op.get(Key::Stream) as u64, element as u64).into(),
-            OpKind::Eye if diagonal == 0 => 1,
-            OpKind::Diag if diagonal == 0 => operands[0].data()[row].into(),
-            OpKind::Band if -diagonal <= argument(1) && diagonal <= argument(2) => argument(3),
-            OpKind::Tridiag if diagonal.abs() <= 1 => argument((2 + diagonal) as usize),
-            OpKind::Zeros | OpKind::Eye | OpKind::Diag | OpKind::Band | OpKind::Tridiag => 0,
-            kind => unreachable!("{kind:?} is not a constructor"),
+        match kind {
+            Constructor::Ones => 1,
+            Constructor::Full => argument(2),
+            Constructor::Range => element as i128,
+            Constructor::Random => draw(op.get(Key::Stream) as u64, element as u64).into(),
+            Constructor::Eye if diagonal == 0 => 1,
+            Constructor::Diag if diagonal == 0 => operands[0].data()[row].into(),
+            Constructor::Band if -diagonal <= argument(1) && diagonal <= argument(2) => argument(3),
+            Constructor::Tridiag if diagonal.abs() <= 1 => argument((2 + diagonal) as usize),
+            Constructor::Zeros
+            | Constructor::Eye
+            | Constructor::Diag
+            | Constructor::Band
+            | Constructor::Tridiag => 0,
         }
     })
 }

@@ -1,6 +1,6 @@
 //! The one step that turns exact values into the stored integers of a result.
 
-use mnc_graph::{Overflow, Scale, Tensor};
+use mnc_graph::{Overflow, Tensor};
 use mnc_ops::shape;
 use num_bigint::{BigInt, Sign};
 use num_traits::ToPrimitive;
@@ -8,8 +8,8 @@ use num_traits::ToPrimitive;
 /// Why an op has no result.
 pub enum Fault {
     Shape(shape::ShapeError),
-    Model(mnc_ml::Fault),
-    Packing(mnc_packed::Refusal),
+    Model(mnc_descriptors::model::Fault),
+    Packing(mnc_descriptors::packed::Refusal),
     Domain { element: usize, value: i32 },
     Overflow { element: usize, exact: BigInt },
     TooLarge { element: usize, exact: i128 },
@@ -17,19 +17,18 @@ pub enum Fault {
 }
 
 /// A result that grows in row-major order, so that a trap names its first bad element.
-pub struct Elements<'a> {
-    shape: &'a [i64],
+pub struct Elements {
+    shape: Vec<i64>,
     data: Vec<i32>,
-    scale: Scale,
     overflow: Overflow,
     /// If not, an element outside int32 is refused, unless the run saturates.
     pub may_wrap: bool,
 }
 
-impl<'a> Elements<'a> {
-    pub fn reserve(shape: &'a [i64], scale: Scale, overflow: Overflow) -> Result<Self, Fault> {
-        let data = try_reserve(shape::count(shape) as usize)?;
-        Ok(Elements { shape, data, scale, overflow, may_wrap: true })
+impl Elements {
+    pub fn new(shape: Vec<i64>, overflow: Overflow) -> Result<Self, Fault> {
+        let data = try_reserve(shape::count(&shape).max(0) as usize)?;
+        Ok(Elements { shape, data, overflow, may_wrap: true })
     }
 
     /// The length of an axis counted from the end, where 0 is the last.
@@ -43,7 +42,7 @@ impl<'a> Elements<'a> {
     }
 
     pub fn try_fill(&mut self, exact: impl Fn(usize) -> Result<i128, Fault>) -> Result<(), Fault> {
-        (0..shape::count(self.shape) as usize).try_for_each(|element| self.push(exact(element)?))
+        (0..shape::count(&self.shape) as usize).try_for_each(|element| self.push(exact(element)?))
     }
 
     pub fn push(&mut self, exact: i128) -> Result<(), Fault> {
@@ -52,10 +51,7 @@ impl<'a> Elements<'a> {
                 .map_err(|_| Fault::TooLarge { element: self.data.len(), exact })?,
             Overflow::Wrap => exact as i32,
             Overflow::Trap => i32::try_from(exact).map_err(|_| self.trap(exact.into()))?,
-            Overflow::Saturate => {
-                let (lowest, highest) = self.scale.saturation_bounds();
-                exact.clamp(lowest.into(), highest.into()) as i32
-            }
+            Overflow::Saturate(low, high) => exact.clamp(low.into(), high.into()) as i32,
         };
         self.data.push(stored);
         Ok(())
@@ -65,15 +61,15 @@ impl<'a> Elements<'a> {
         let narrowed = match (exact.to_i128(), self.overflow) {
             (Some(exact), _) => exact,
             (None, Overflow::Trap) => return Err(self.trap(exact)),
-            (None, Overflow::Saturate) if exact.sign() == Sign::Minus => i128::MIN,
-            (None, Overflow::Saturate) => i128::MAX,
+            (None, Overflow::Saturate(..)) if exact.sign() == Sign::Minus => i128::MIN,
+            (None, Overflow::Saturate(..)) => i128::MAX,
             (None, Overflow::Wrap) => return self.push_big(exact % (1_i64 << 32)),
         };
         self.push(narrowed)
     }
 
     pub fn into_tensor(self) -> Tensor {
-        Tensor::new(self.shape.to_vec(), self.data).expect("every op fills its result")
+        Tensor::new(self.shape, self.data).expect("every op fills its result")
     }
 
     fn trap(&self, exact: BigInt) -> Fault {

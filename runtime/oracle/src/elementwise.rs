@@ -1,24 +1,24 @@
 //! Ops whose result element depends on the operands' elements at the same place.
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::family::Elementwise;
+use mnc_ops::{Key, Op, Rounding};
 
 use crate::elements::{Elements, Fault};
+use crate::rounding::quotient;
 use crate::tables::{EXP, SIGMOID, TANH};
 
 pub fn compute(
+    kind: Elementwise,
     op: &Op,
     operands: &[&Tensor],
     unit: i128,
     result: &mut Elements,
 ) -> Result<(), Fault> {
-    if let [left, right] = operands {
-        return result
-            .fill(|element| binary(op.kind, broadcast(left, element), broadcast(right, element)));
-    }
     result.try_fill(|element| {
-        let value = operands[0].data()[element];
-        unary(op, value.into(), unit).ok_or(Fault::Domain { element, value })
+        let at = |position| operands.get(position).map_or(0, |it: &&Tensor| broadcast(it, element));
+        let [a, b, c] = [0, 1, 2].map(at);
+        formula(kind, op, [a, b, c], unit).ok_or(Fault::Domain { element, value: a as i32 })
     })
 }
 
@@ -30,41 +30,42 @@ pub fn broadcast(operand: &Tensor, element: usize) -> i128 {
     }
 }
 
-fn binary(kind: OpKind, a: i128, b: i128) -> i128 {
-    match kind {
-        OpKind::Add => a + b,
-        OpKind::Sub => a - b,
-        OpKind::Mul | OpKind::ScalarMul => a * b,
-        OpKind::Div => a.checked_div(b).unwrap_or(0),
-        OpKind::Gt => (a > b).into(),
-        OpKind::Lt => (a < b).into(),
-        OpKind::Eq => (a == b).into(),
-        OpKind::Ge => (a >= b).into(),
-        OpKind::Le => (a <= b).into(),
-        OpKind::Ne => (a != b).into(),
-        OpKind::And => (a != 0 && b != 0).into(),
-        OpKind::Or => (a != 0 || b != 0).into(),
-        OpKind::Xor => ((a != 0) != (b != 0)).into(),
-        _ => unreachable!("{kind:?} is not an elementwise op of two operands"),
-    }
-}
-
 /// Gives `None` outside the op's domain.
-fn unary(op: &Op, a: i128, unit: i128) -> Option<i128> {
-    Some(match op.kind {
-        OpKind::Not => (a == 0).into(),
-        OpKind::Relu => a.max(0),
-        OpKind::Abs => a.abs(),
-        OpKind::Clip => a.max(op.get(Key::Lo).into()).min(op.get(Key::Hi).into()),
-        OpKind::Isqrt => a.checked_isqrt()?,
-        OpKind::Sqrt => {
+fn formula(kind: Elementwise, op: &Op, [a, b, c]: [i128; 3], unit: i128) -> Option<i128> {
+    Some(match kind {
+        Elementwise::Add => a + b,
+        Elementwise::Sub => a - b,
+        Elementwise::Mul | Elementwise::ScalarMul => a * b,
+        Elementwise::Div => a.checked_div(b).unwrap_or(0),
+        Elementwise::Muldiv => quotient(a * b, c, op.rounding()),
+        Elementwise::Divmod if op.get(Key::Output) == 0 => quotient(a, b, Rounding::Floor),
+        Elementwise::Divmod if b == 0 => 0,
+        Elementwise::Divmod => a - b * quotient(a, b, Rounding::Floor),
+        Elementwise::Minimum => a.min(b),
+        Elementwise::Maximum => a.max(b),
+        Elementwise::Gt => (a > b).into(),
+        Elementwise::Lt => (a < b).into(),
+        Elementwise::Eq => (a == b).into(),
+        Elementwise::Ge => (a >= b).into(),
+        Elementwise::Le => (a <= b).into(),
+        Elementwise::Ne => (a != b).into(),
+        Elementwise::And => (a != 0 && b != 0).into(),
+        Elementwise::Or => (a != 0 || b != 0).into(),
+        Elementwise::Xor => ((a != 0) != (b != 0)).into(),
+        Elementwise::Not => (a == 0).into(),
+        Elementwise::Relu => a.max(0),
+        Elementwise::Abs => a.abs(),
+        Elementwise::Neg => -a,
+        Elementwise::Sign => a.signum(),
+        Elementwise::Clip => a.max(op.get(Key::Lo).into()).min(op.get(Key::Hi).into()),
+        Elementwise::Isqrt => a.checked_isqrt()?,
+        Elementwise::Sqrt => {
             let root = (a * unit).checked_isqrt()?;
             if a * unit - root * root > root { root + 1 } else { root }
         }
-        OpKind::Sigmoid => SIGMOID.at(a, unit),
-        OpKind::Tanh => TANH.at(a, unit),
-        OpKind::Exp if EXP.ends_before(a, unit) => return None,
-        OpKind::Exp => EXP.at(a, unit),
-        kind => unreachable!("{kind:?} is not an elementwise op of one operand"),
+        Elementwise::Sigmoid => SIGMOID.at(a, unit),
+        Elementwise::Tanh => TANH.at(a, unit),
+        Elementwise::Exp if EXP.ends_before(a, unit) => return None,
+        Elementwise::Exp => EXP.at(a, unit),
     })
 }

@@ -1,16 +1,34 @@
 //! Ops that move elements without computing new ones.
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::family::Layout;
+use mnc_ops::{Key, MAX_LIST, Op, shape};
 
 use crate::elements::{Elements, Fault};
 use crate::lanes::Lanes;
 
-pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(
+    kind: Layout,
+    op: &Op,
+    operands: &[&Tensor],
+    result: &mut Elements,
+) -> Result<(), Fault> {
     let lanes_of = |operand: usize| Lanes::along(operands[operand], op.get(Key::Axis) as usize);
-    match op.kind {
-        OpKind::Reshape => result.fill(|element| operands[0].data()[element].into()),
-        OpKind::Concat => {
+    match kind {
+        Layout::Reshape => result.fill(|element| operands[0].data()[element].into()),
+        Layout::Permute => {
+            let (lengths, mut buffer) = (operands[0].shape(), [0; MAX_LIST]);
+            let axes = shape::permutation(op, &mut buffer);
+            result.fill(|element| {
+                let (mut rest, mut source) = (element as i64, 0);
+                for &axis in axes.iter().rev() {
+                    source += rest % lengths[axis] * shape::count(&lengths[axis + 1..]);
+                    rest /= lengths[axis];
+                }
+                operands[0].data()[source as usize].into()
+            })
+        }
+        Layout::Concat => {
             let (left, right) = (lanes_of(0), lanes_of(1));
             result.fill(|element| {
                 let (lane, position) = left.locate(element, left.length() + right.length());
@@ -20,7 +38,7 @@ pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(
                 }
             })
         }
-        OpKind::Split => {
+        Layout::Split => {
             let whole = lanes_of(0);
             let length = whole.length() / op.get(Key::Sections) as usize;
             let start = op.get(Key::Index) as usize * length;
@@ -29,10 +47,9 @@ pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(
                 whole.at(lane, start + position)
             })
         }
-        OpKind::Slice => {
+        Layout::Slice => {
             let (whole, position) = (lanes_of(0), op.get(Key::Index) as usize);
             result.fill(|lane| whole.at(lane, position))
         }
-        kind => unreachable!("{kind:?} is not a layout op"),
     }
 }

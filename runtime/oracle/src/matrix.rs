@@ -1,20 +1,19 @@
 //! Products, transposes, determinants and adjugates.
 
 use mnc_graph::Tensor;
-use mnc_ops::{Op, OpKind};
+use mnc_ops::family::Matrix;
 use num_bigint::BigInt;
 use num_traits::{One, Zero};
 
 use crate::elements::{Elements, Fault, try_collect};
 
-pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(kind: Matrix, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
     let matrix = operands[0];
-    match op.kind {
-        OpKind::Matmul => product(matrix, operands[1], result),
-        OpKind::Transpose => result.fill(|element| transposed(matrix, element).into()),
-        OpKind::Determinant => result.push_big(determinant(rows(matrix))),
-        OpKind::Adjugate => adjugate(matrix, result),
-        kind => unreachable!("{kind:?} is not a matrix op"),
+    match kind {
+        Matrix::Matmul => product(matrix, operands[1], result),
+        Matrix::Transpose => result.fill(|element| transposed(matrix, element).into()),
+        Matrix::Determinant => result.push_big(determinant(rows(matrix))),
+        Matrix::Adjugate => adjugate(matrix, result),
     }
 }
 

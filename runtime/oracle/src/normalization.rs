@@ -1,7 +1,8 @@
 //! `softmax`, `layernorm` and `batchnorm`.
 
 use mnc_graph::Tensor;
-use mnc_ops::{Op, OpKind, shape};
+use mnc_ops::family::Normalization;
+use mnc_ops::{Op, shape};
 use num_bigint::BigInt;
 use num_traits::Zero;
 
@@ -15,21 +16,21 @@ use crate::tables::EXP;
 const ROOT_UNIT: i128 = 1 << 10;
 
 pub fn compute(
+    kind: Normalization,
     op: &Op,
     operands: &[&Tensor],
     unit: i128,
     result: &mut Elements,
 ) -> Result<(), Fault> {
-    match op.kind {
-        OpKind::Softmax => softmax(op, operands[0], unit, result),
-        OpKind::Layernorm => layernorm(operands[0], unit, result),
-        OpKind::Batchnorm => batchnorm(operands, unit, result),
-        kind => unreachable!("{kind:?} is not a normalization"),
+    match kind {
+        Normalization::Softmax => softmax(op, operands[0], unit, result),
+        Normalization::Layernorm => layernorm(operands[0], unit, result),
+        Normalization::Batchnorm => batchnorm(operands, unit, result),
     }
 }
 
 fn softmax(op: &Op, x: &Tensor, unit: i128, result: &mut Elements) -> Result<(), Fault> {
-    let lanes = Lanes::along(x, shape::softmax_axis(op, x.shape()));
+    let lanes = Lanes::along(x, shape::normalized_axis(op, x.shape()));
     let weight = |value: i128, peak: i128| EXP.millionths(value - peak, unit);
     let peaks_and_totals = try_collect((0..x.data().len() / lanes.length()).map(|lane| {
         let peak = lanes.values(lane).fold(i128::MIN, i128::max);

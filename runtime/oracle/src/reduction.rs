@@ -3,26 +3,31 @@
 use std::cmp::Reverse;
 
 use mnc_graph::Tensor;
-use mnc_ops::{Op, OpKind, shape};
+use mnc_ops::family::Reduction;
+use mnc_ops::{Op, shape};
 
 use crate::elements::{Elements, Fault};
 use crate::lanes::Lanes;
 
-pub fn compute(op: &Op, operand: &Tensor, result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(
+    kind: Reduction,
+    op: &Op,
+    operand: &Tensor,
+    result: &mut Elements,
+) -> Result<(), Fault> {
     let lanes = match shape::reduced_axis(op) {
         Some(axis) => Lanes::along(operand, axis),
         None => Lanes::whole(operand),
     };
     result.fill(|lane| {
         let values = lanes.values(lane);
-        let reduced = match op.kind {
-            OpKind::Sum => Some(values.sum()),
-            OpKind::Mean => values.sum::<i128>().checked_div(lanes.length() as i128),
-            OpKind::Max => values.max(),
-            OpKind::Min => values.min(),
-            OpKind::Argmax => first_least(values.map(Reverse)),
-            OpKind::Argmin => first_least(values),
-            kind => unreachable!("{kind:?} is not a reduction"),
+        let reduced = match kind {
+            Reduction::Sum => Some(values.sum()),
+            Reduction::Mean => values.sum::<i128>().checked_div(lanes.length() as i128),
+            Reduction::Max => values.max(),
+            Reduction::Min => values.min(),
+            Reduction::Argmax => first_least(values.map(Reverse)),
+            Reduction::Argmin => first_least(values),
         };
         reduced.expect("the shape rule lets only a sum take an empty operand")
     })

@@ -3,11 +3,17 @@
 use std::ops::Range;
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::family::Spatial;
+use mnc_ops::{Key, Op};
 
 use crate::elements::{Elements, Fault};
 
-pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(
+    kind: Spatial,
+    op: &Op,
+    operands: &[&Tensor],
+    result: &mut Elements,
+) -> Result<(), Fault> {
     let image = Planes::of(operands[0]);
     let (height, width) = (result.length_from_end(1), result.length_from_end(0));
     let (stride, padding) = (op.get(Key::Stride), op.get(Key::Padding));
@@ -15,16 +21,13 @@ pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(
         let plane = (element / width / height) as i64;
         let top = (element / width % height) as i64 * stride - padding;
         let left = (element % width) as i64 * stride - padding;
-        if op.kind == OpKind::Conv2d {
-            return convolve(&image, operands[1], plane, top, left);
-        }
         let side = op.get(Key::KernelSize);
         let cells = (top..top + side).flat_map(|y| (left..left + side).map(move |x| (y, x)));
         let window = cells.map(|(y, x)| image.at(plane, y, x));
-        match op.kind {
-            OpKind::Maxpool2d => window.fold(i128::MIN, i128::max),
-            OpKind::Avgpool2d => window.sum::<i128>() / i128::from(side * side),
-            kind => unreachable!("{kind:?} is not a spatial op"),
+        match kind {
+            Spatial::Conv2d => convolve(&image, operands[1], plane, top, left),
+            Spatial::Maxpool2d => window.fold(i128::MIN, i128::max),
+            Spatial::Avgpool2d => window.sum::<i128>() / i128::from(side * side),
         }
     })
 }

@@ -1,4 +1,4 @@
-//! The sampled functions behind `sigmoid`, `tanh`, `exp` and `softmax`.
+//! The sampled functions behind `sigmoid`, `tanh` and every exponential.
 //!
 //! Arguments are in thousandths and samples in millionths. No sample lies near a tie, so the last
 //! bits of the platform's `exp` and `tanh` cannot change a table.

@@ -76,7 +76,7 @@ fn a_refusal_that_depends_on_values_comes_from_the_error_port() {
 #[test]
 fn what_has_no_circuit_exits_with_3_and_its_line() {
     let bodies = [
-        ("x determinant", "determinant"),
+        ("x profile_vector", "profile_vector"),
         ("x tensor_max range", "depends on data"),
         ("0 2 zeros x matmul", "empty"),
     ];

@@ -142,7 +142,7 @@ fn no_note_or_file_name_becomes_a_header() {
 fn a_damaged_parquet_file_leaves_a_compiled_server_up() {
     let folder = Folder::with_program(0, "in::x = parquet();\nout::x = csv(\"x\");");
     let server = Server::compiled(folder, "");
-    let file = fs::read(repository("runtime/parquet/golden/duckdb.parquet")).unwrap();
+    let file = fs::read(repository("runtime/formats/parquet/golden/duckdb.parquet")).unwrap();
     let sound = server.upload("POST /run", &[("x", &file)]).answers().to_owned();
     let mut replies = (0..file.len()).map(|position| {
         let mut damaged = file.clone();

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use mnc_graph::Tensor;
-use mnc_ops::shape;
+use mnc_ops::{Key, OpKind, shape};
 
 use super::sample::{Form, Name, Sample, Statement, Term};
 
@@ -33,6 +33,9 @@ impl Display for Term {
             [left @ Term::Literal(_), right] => write!(f, "{right} {left} swap")?,
             _ => f.write_str(&joined(operands, " "))?,
         }
+        if op.kind.results() > 1 {
+            return write!(f, " {}_{}", op.kind.name(), op.get(Key::Output));
+        }
         let is_fit = op.kind.fitted_algorithm().is_some();
         let fields = op.parameters().map(|(key, value)| format!("{}: {value}", key.name()));
         let algorithm = is_fit.then(|| format!("algorithm: {}", op.kind.name()));
@@ -42,6 +45,22 @@ impl Display for Term {
         }
         write!(f, " {}", op.kind.spellings().last().unwrap_or(&"ml_fit"))
     }
+}
+
+/// An op with several results ends its statement, so a term calls a flow for the one that it wants.
+fn result_flows(text: &str) -> String {
+    let flow = |kind: OpKind, output: usize| {
+        let (name, op) = (format!("{}_{output}", kind.name()), kind.name());
+        let (operands, targets) =
+            (Vec::from_iter(0..kind.arity()), Vec::from_iter(100..=100 + output));
+        let body = format!("{} {op} {} =", names(&operands, " "), names(&targets, ", "));
+        let head = format!("calc::lambda_flow {name}({})", names(&operands, ", "));
+        text.contains(&name).then(|| format!("{head} {{ {body} }} return v{};\n", 100 + output))
+    };
+    let several = OpKind::ALL.iter().filter(|kind| kind.results() > 1);
+    several
+        .flat_map(|&kind| (0..kind.results()).filter_map(move |output| flow(kind, output)))
+        .collect()
 }
 
 impl Statement {
@@ -78,6 +97,7 @@ impl Sample {
     pub fn source(&self) -> String {
         let (body, helpers): (Vec<_>, String) =
             self.statements.iter().map(Statement::written).unzip();
+        let helpers = result_flows(&(body.concat() + &helpers)) + &helpers;
         let Sample { places, bounds: [lowest, highest], .. } = self;
         format!(
             "mnd::quantmax={highest}; mnd::quantmin={lowest}; mnd::quantres={places};\n\

@@ -23,7 +23,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         let tensor = Tensor::new(vec![length.into()], (0..length).map(|n| n % 7 * step).collect());
         written(&tensor.unwrap(), 2)
     });
-    [repository::files("runtime/weights/golden/*.dqt"), written.into()].concat()
+    [repository::files("runtime/formats/weights/golden/*.dqt"), written.into()].concat()
 }
 
 fn written(tensor: &Tensor, places: u32) -> Vec<u8> {

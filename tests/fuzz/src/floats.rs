@@ -50,7 +50,7 @@ pub fn gguf_seeds() -> Vec<Vec<u8>> {
         [counts, alignment, strings, tensor.concat(), vec![0; 16 + 32 * 8]].concat()
     };
     let built = [0, 1, 2, 8, 24, 27, 28, 30].map(small);
-    [repository::files("runtime/weights/golden/*.gguf"), built.into()].concat()
+    [repository::files("runtime/formats/weights/golden/*.gguf"), built.into()].concat()
 }
 
 pub fn run_gguf(bytes: &[u8]) -> bool {

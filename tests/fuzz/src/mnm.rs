@@ -2,9 +2,8 @@
 
 use std::cell::Cell;
 
-use mnc_ml::{
-    Algorithm, HEADER_SLOTS, Machine, Memory, Model, Payload, Rows, Training, file, only, predict,
-};
+use mnc_descriptors::model::{Algorithm, HEADER_SLOTS, Model, Payload};
+use mnc_ml::{Machine, Memory, Rows, Training, file, only, predict};
 use mnc_product::{Isa, Workers};
 
 use crate::{fnv1a, repository};
@@ -25,7 +24,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         [plain.kmeans(20, 2), plain.knn(labels, 7), scored.naive_bayes(&few), scored.pca(9)]
             .map(|slots| file::encode(slots.unwrap()).unwrap().flatten().collect())
     });
-    [repository::files("runtime/ml/golden/*.mnm"), fitted.into()].concat()
+    [repository::files("runtime/kernels/ml/golden/*.mnm"), fitted.into()].concat()
 }
 
 pub fn run(bytes: &[u8]) -> bool {

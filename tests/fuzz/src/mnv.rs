@@ -9,7 +9,8 @@ const BODY_START: usize = 16;
 pub fn seeds() -> Vec<Vec<u8>> {
     let text = "one two two größe three three three";
     let built = Document::read(&mut text.as_bytes(), None).unwrap().vocabulary();
-    [repository::files("runtime/tokens/golden/*.mnv"), vec![built.to_bytes().unwrap()]].concat()
+    [repository::files("runtime/formats/tokens/golden/*.mnv"), vec![built.to_bytes().unwrap()]]
+        .concat()
 }
 
 pub fn run(bytes: &[u8]) -> bool {

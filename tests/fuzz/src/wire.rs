@@ -33,7 +33,7 @@ fn widened(mut module: Module) -> Module {
 fn spelt_out(mut module: Module) -> Module {
     for instruction in &mut module.instructions {
         if let (Abi::V1, Action::Apply { op, .. }) = (module.abi, &mut instruction.action) {
-            *op = op.kind.keys().iter().fold(*op, |all, &key| all.with(key, op.get(key)));
+            *op = op.kind.keys().fold(*op, |all, key| all.with(key, op.get(key)));
         }
     }
     module

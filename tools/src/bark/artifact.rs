@@ -26,10 +26,10 @@ type Artifact = (Vec<u8>, Option<String>);
 
 impl Emission<'_> {
     pub fn module(&self) -> Result<Artifact, Failure> {
-        let emitted =
+        let exported =
             optimised(&mnc_dialect::new_context(), &self.program.flows[self.step()?], self.build)?;
-        let flow = &emitted.flow;
-        let mut standalone = Standalone::new(&Source::new(flow, emitted.shapes)?, self.style())?;
+        let flow = &exported.flow;
+        let mut standalone = Standalone::new(&Source::new(flow, exported.shapes)?, self.style())?;
         let bytes = standalone.module.encode();
         for (position, value) in (flow.parameters.len()..).zip(&standalone.constants) {
             let shown = Vec::from_iter(value.data().iter().take(8).map(i32::to_string)).join(", ");

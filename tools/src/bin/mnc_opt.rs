@@ -61,7 +61,8 @@ fn run() -> Result<(), Failure> {
 
     let context = mnc_dialect::new_context();
     let mut module = parse(&context, &arguments.file)?;
-    passes.iter().try_for_each(|(_, pass)| pass.run(&context, &mut module, &options))?;
+    let passes = Vec::from_iter(passes.into_iter().map(|(_, pass)| pass));
+    mnc_lowering::run(&context, &mut module, &options, &passes)?;
     mnc::print(module.as_operation().to_string())
 }
 

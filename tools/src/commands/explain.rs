@@ -7,8 +7,7 @@ use mnc_dialect::FlowView;
 use mnc_graph::{Failure, Origin};
 use mnc_host::InputFlags;
 use mnc_lowering::native::Summary;
-use mnc_lowering::ranges::{Ranges, Trust};
-use mnc_lowering::{Options, Stage};
+use mnc_lowering::{Decomposition, Options, Stage, Trust, shown};
 
 use crate::flags::{CodeFlags, ProgramFlags};
 use crate::printing::{counted, shape_text, table};
@@ -31,8 +30,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     // A build for any CPU has no one kernel to name, so this shows what it picks here.
-    let (overflow, options) =
-        (arguments.program.overflow()?, arguments.code.options(Some("native"))?);
+    let options = arguments.code.options(Some("native"))?;
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, true)?;
     mnc_bark_client::models::install(&Default::default(), false);
@@ -40,8 +38,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         mnc_host::gather(&program.plan, &arguments.inputs, |input| hints.freezes(input))?;
     hints.freeze(&mut program, &mut inputs, hints::construct_natively)?;
 
-    let (build, context) =
-        (Build { flows: &program.flows, overflow, options: &options }, mnc_dialect::new_context());
+    let (build, context) = (
+        Build { flows: &program.flows, overflow: program.plan.overflow, options: &options },
+        mnc_dialect::new_context(),
+    );
     let (written, compiled) =
         (build.lower(&context, Stage::Checked)?, build.lower(&context, Stage::Fused)?);
     let flows =
@@ -53,7 +53,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// The facts come from the flow as written, so that a binding which was optimised away has them too.
 fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result<String, Failure> {
-    let (ranges, summary) = (Ranges::of(written, Trust::Promises), Summary::of(compiled, options)?);
+    let (ranges, summary) =
+        (Decomposition::of(written, Trust::Promises), Summary::of(compiled, options)?);
     // The passes of a `repeat` share an origin, and what survives of them is matched from the last.
     let mut survivors: HashMap<Origin, Vec<usize>> = HashMap::new();
     compiled
@@ -77,8 +78,8 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
             origin.binding,
             origin.place.line.to_string(),
             shape_text(node),
-            ranges[id].to_string(),
-            ranges[id].bits().to_string(),
+            shown(ranges.range(id)),
+            ranges.range(id).bits().to_string(),
             if may_wrap[id] { "may" } else { "no" }.into(),
             survivor.map_or("not stored".into(), |id| summary.places[id].clone()),
             survivor

@@ -35,7 +35,7 @@ fn listing(path: &Path) -> Result<String, String> {
     if mnc_bark_wire::is_listable(&start) {
         return mnc_bark_wire::listing(&read_all(&mut source)?).map_err(|fault| fault.detail);
     }
-    if let Some(listing) = mnc_parts::inspect(&mut *source)? {
+    if let Some(listing) = mnc_native::features::inspect(&mut *source)? {
         return Ok(listing);
     }
     let bundle =
@@ -43,7 +43,7 @@ fn listing(path: &Path) -> Result<String, String> {
     match bundle {
         Some(bundle) => Ok(bundle.listing()),
         None if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("dqt")) => {
-            mnc_parts::inspect_dqt(source)
+            mnc_native::features::inspect_dqt(source)
         }
         None => {
             Err("it is no .dqt, safetensors, .npy, gguf, .mnm or .mnv file of mnc's, no bundle and no bark file"

@@ -92,9 +92,10 @@ fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     }
     // The interpreter against itself could not fail, so it is compared with native code.
     let target = if *verify && *target == Target::Interp { Target::Native } else { *target };
-    let (overflow, options) = (arguments.program.overflow()?, code.options(None)?);
+    let options = code.options(None)?;
     let hints = &arguments.program.hints;
     let mut program = source::program(&arguments.program, shows_warnings)?;
+    let overflow = program.plan.overflow;
     outputs.check(&program.plan)?;
     mnc_bark_client::models::install(&devices.routing, outputs.json);
     let mut inputs = mnc_host::prepare(&program.plan, &arguments.inputs, |input| {
@@ -107,7 +108,7 @@ fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
     };
     hints.freeze(&mut program, &mut inputs, construct)?;
     inputs.check_complete(&program.plan)?;
-    inputs.notes.extend(overflow_note(overflow, program.plan.scale));
+    inputs.notes.extend(overflow_note(overflow));
     match self_contained {
         Some(target) => routing::ignore_devices(&mut program, target),
         None => devices.place(&mut program, target == Target::Bark)?,

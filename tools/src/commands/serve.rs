@@ -32,14 +32,15 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { server, devices, program: flags, .. } = arguments;
-    let (overflow, options) = (flags.overflow()?, arguments.code.options(None)?);
+    let options = arguments.code.options(None)?;
     let mut program = source::program(flags, true)?;
+    let overflow = program.plan.overflow;
     mnc_serve::check(&program.plan)?;
     let mut defaults = mnc_host::defaults(&program.plan, &arguments.inputs, |input| {
         input.is_needed || flags.hints.freezes(input)
     })?;
     flags.hints.freeze(&mut program, &mut defaults, hints::construct_natively)?;
-    defaults.notes.extend(overflow_note(overflow, program.plan.scale));
+    defaults.notes.extend(overflow_note(overflow));
     devices.place(&mut program, false)?;
     server.check(&program.plan)?;
 

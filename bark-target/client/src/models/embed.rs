@@ -5,8 +5,8 @@ use std::path::Path;
 use mnc_bark_wire::protocol;
 use mnc_formats::{Loaded, json, quoted, reserve, unreadable};
 use mnc_graph::{Embedding, Format, Scale};
-use mnc_host::Part;
-use mnc_host::parts::{READERS, Reading, Shelf};
+use mnc_host::Feature;
+use mnc_host::hooks::{READERS, Reading, Shelf};
 use mnc_packed::Decimal;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -46,7 +46,7 @@ pub fn read_rows(
         let Some(model) = embedding.model.clone() else {
             return parse_ids(&json::read_text(&mut source).map_err(unreadable)?);
         };
-        let read = READERS[Part::Spm as usize].installed().ok_or("spm() was not linked")?;
+        let read = READERS[Feature::Spm as usize].installed().ok_or("spm() was not linked")?;
         let (format, shelf) = (&Format::Spm { model, most: MOST_IDS }, &mut Shelf::default());
         let Loaded { tensor, notes: found } = read(Reading { source, path, format, scale, shelf })?;
         notes.extend(found);

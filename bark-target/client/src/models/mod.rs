@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use mnc_formats::Loaded;
 use mnc_graph::{Embedding, Plan, Provision};
-use mnc_host::parts::{MODEL_WORKERS, ModelWorkers};
+use mnc_host::hooks::{MODEL_WORKERS, ModelWorkers};
 
 use crate::RoutingFlags;
 use crate::devices::{Locator, credentials};

@@ -1,9 +1,8 @@
 //! Resolves the names in a body, statement by statement, and builds its routine.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::decorators::Subject;
-use super::top_level::Outside;
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
 use crate::limits::MAX_REPEATED_STATEMENTS;
@@ -23,6 +22,16 @@ pub struct Resolver<'a, 'c> {
     carried: BTreeMap<&'a str, Carried>,
     /// The names in statements with errors, which may have been bound or read there.
     doubtful: HashSet<&'a str>,
+}
+
+/// What only the top level can see.
+#[derive(Default)]
+pub struct Outside<'a> {
+    /// The parameter that stands for each name that a flow returns.
+    pub returns: HashMap<&'a str, Local>,
+    /// The names that any statement binds, above or below.
+    pub targets: HashSet<&'a str>,
+    pub strings: HashMap<Local, &'a str>,
 }
 
 struct Binding {

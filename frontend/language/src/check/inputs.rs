@@ -8,8 +8,8 @@ use super::flow::Resolver;
 use super::forms::READERS;
 use super::objects::last_field;
 use super::objects::latest;
-use crate::declared::{DeclaredInput, Initial};
 use crate::diagnostic::Problem;
+use crate::routine::{DeclaredInput, Initial};
 use crate::syntax::{
     Application, Field, Input, InputValue, Item, ItemKind, Term, TermKind, Value, Word, number,
 };

@@ -22,10 +22,9 @@ use std::sync::Arc;
 
 use mnc_graph::{Scale, Tensor};
 
-use crate::declared::Data;
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_COPIED_BYTES;
-use crate::routine::Module;
+use crate::routine::{Data, Module};
 use crate::syntax::{Definition, Input, Item, ItemKind, Span, Word};
 use crate::vocabulary::is_reserved;
 

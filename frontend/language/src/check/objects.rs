@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use mnc_ops::{Family, Holds, Key, Op, OpKind};
+use mnc_ops::{Family, Holds, Key, MAX_LIST, Op, OpKind};
 
 use super::{Checker, repeated};
 use crate::diagnostic::{Nearest, Problem};
@@ -57,7 +57,7 @@ impl Checker<'_> {
         fields: &[Field],
     ) -> Result<Operation, Problem> {
         let Some(keys) = operation.keys() else { return Ok(operation) };
-        let Operation::Executable(op) = operation else {
+        let Operation::Executable(mut op) = operation else {
             self.only_keys(fields, operation.name(), &keys);
             return Ok(operation);
         };
@@ -66,8 +66,17 @@ impl Checker<'_> {
         for field in fields {
             let is_named =
                 |key: Key| key.name() == field.key.text && key.holds() != Holds::Internal;
-            if let Some(&key) = op.kind.keys().iter().find(|&&key| is_named(key)) {
-                let value = self.number(key.holds(), field);
+            if let Some(key) = op.kind.keys().find(|&key| is_named(key)) {
+                let value = match key.holds() {
+                    Holds::List => {
+                        op = self.list(field).map_or(op, |list| op.with_list(key, list));
+                        continue;
+                    }
+                    Holds::Word(words) => self.word(words, field),
+                    holds @ (Holds::Whole | Holds::Value | Holds::Internal) => {
+                        self.number(holds, field)
+                    }
+                };
                 given.extend(value.map(|value| Given { key, value, field }));
             } else if let Some(&(key, only)) =
                 op.kind.fixed_keys().iter().find(|&&(key, _)| is_named(key))
@@ -121,6 +130,29 @@ impl Checker<'_> {
         None
     }
 
+    fn list<'f>(&mut self, Field { key, value }: &'f Field) -> Option<&'f [i32]> {
+        if let Value::Tensor(list) = &value.value
+            && matches!(*list.shape(), [length] if length <= MAX_LIST as i64)
+        {
+            return Some(list.data());
+        }
+        self.report.add(value.span, Problem::KeyNeedsList { key: key.text.clone() });
+        None
+    }
+
+    /// The word's position among those that the key takes.
+    fn word(&mut self, words: &[&str], Field { key, value }: &Field) -> Option<i64> {
+        let written =
+            if let Value::Name(word) | Value::String(word) = &value.value { word } else { "" };
+        let position = words.iter().position(|&word| word == written);
+        if position.is_none() {
+            let (key, nearest) = (key.text.clone(), Nearest::among(written, words.iter().copied()));
+            self.report
+                .add(value.span, Problem::KeyNeedsWord { key, known: words.join(", "), nearest });
+        }
+        position.map(|position| position as i64)
+    }
+
     /// In `{lo: -1, hi: 1.0}` the bounds look alike, and are at different scales.
     fn stored_beside_real(&mut self, given: &[Given]) {
         let is_real = |given: &Given| matches!(given.field.value.value, Value::Float(_));
@@ -156,10 +188,18 @@ fn misuse(kind: OpKind, given: &[Given]) -> Option<(Span, Problem)> {
     let &Given { value: axis, field, .. } = find(Key::Axis)?;
     let taker = kind.name();
     let problem = match kind.family() {
-        Family::Reduction if axis < 0 => Problem::NegativeReductionAxis { taker, axis },
-        Family::Normalization if axis < -1 => Problem::NegativeAxis { taker, axis },
-        _ => return None,
-    };
+        Family::Reduction(_) => {
+            (axis < 0).then_some(Problem::NegativeReductionAxis { taker, axis })
+        }
+        Family::Normalization(_) => (axis < -1).then_some(Problem::NegativeAxis { taker, axis }),
+        // The shape rule judges the axes of these.
+        Family::Elementwise(_)
+        | Family::Matrix(_)
+        | Family::Spatial(_)
+        | Family::Layout(_)
+        | Family::Constructor(_)
+        | Family::Service(_) => None,
+    }?;
     Some((field.value.span, problem))
 }
 

@@ -7,8 +7,8 @@ use mnc_graph::{Format, ImageKind};
 use super::Checker;
 use super::destinations::{Claim, Destinations};
 use super::forms::{FRAME_WRITERS, TENSOR_WRITERS};
-use crate::declared::DeclaredOutput;
 use crate::diagnostic::Problem;
+use crate::routine::DeclaredOutput;
 use crate::syntax::{Application, Input, InputValue, Item, ItemKind, Output, Value, Word};
 
 impl Checker<'_> {

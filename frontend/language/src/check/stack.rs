@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use mnc_ops::{Key, OpKind};
+
 use super::flow::Resolver;
 use super::model::expands;
 use super::objects::latest;
@@ -19,7 +21,7 @@ struct Evaluation<'r, 'a, 'c> {
     stack: Vec<Operand>,
     /// The object that waits for the next named op.
     object: Option<(&'a [Field], Span)>,
-    /// The returns of a final call that has one for each target.
+    /// A value for each target, from a final call or op that has several.
     results: Option<Vec<Local>>,
     allows_strings: bool,
     /// After a term that was refused, the depth of the stack is a guess and draws no error.
@@ -154,6 +156,9 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             self.stack.extend(shuffle.given.iter().map(|&position| taken[position]));
         } else if let Some(operation) = Operation::named(name) {
             self.named_op(operation, name, span);
+            if let Some(kind) = operation.kind().filter(|kind| kind.results() > 1) {
+                self.bind_results(kind, span, is_last);
+            }
         } else if self.is_known_without_value(name) {
             self.push_no_tensor(span);
         } else {
@@ -238,6 +243,35 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         let operands = self.pop(operation.arity(), name, span);
         let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
         self.emit(Instruction::Apply { result, operation, operands, site });
+    }
+
+    /// Applies the op that was just applied once more for each further target.
+    fn bind_results(&mut self, kind: OpKind, span: Span, is_last: bool) {
+        if !is_last || self.targets.len() > kind.results() {
+            self.is_unsure = true;
+            let (name, results) = (kind.name(), kind.results());
+            return self.resolver.report(span, Problem::OpResults { name, results });
+        }
+        let instructions = &mut self.resolver.routine.instructions;
+        let is_first = |last: &mut Instruction| {
+            matches!(last, Instruction::Apply { operation: Operation::Executable(_), .. })
+                && self.targets.len() > 1
+        };
+        let Some(Instruction::Apply { operation: Operation::Executable(op), operands, .. }) =
+            instructions.pop_if(is_first)
+        else {
+            return;
+        };
+        self.stack.pop();
+        let results = self.resolver.routine.new_locals(self.targets.len());
+        for ((result, target), output) in results.clone().zip(self.targets).zip(0..) {
+            let operation =
+                Operation::Executable(if output == 0 { op } else { op.with(Key::Output, output) });
+            let site =
+                Site { binding: target.text.as_str().into(), is_bound: true, ..self.site(span) };
+            self.emit(Instruction::Apply { result, operation, operands: operands.clone(), site });
+        }
+        self.results = Some(results.collect());
     }
 
     fn call(&mut self, callee: usize, name: &str, span: Span, is_last: bool) {

@@ -1,21 +1,9 @@
 //! The statements outside every flow, which matter only for what `return(...)` prints.
 
-use std::collections::{HashMap, HashSet};
-
 use super::Checker;
-use super::flow::Resolver;
+use super::flow::{Outside, Resolver};
 use crate::routine::{Local, Printed, Routine, TopLevel};
 use crate::syntax::{Item, ItemKind, Span, Statement, Word};
-
-/// What only the top level can see.
-#[derive(Default)]
-pub struct Outside<'a> {
-    /// The parameter that stands for each name that a flow returns.
-    pub returns: HashMap<&'a str, Local>,
-    /// The names that any statement binds, above or below.
-    pub targets: HashSet<&'a str>,
-    pub strings: HashMap<Local, &'a str>,
-}
 
 impl<'a> Checker<'a> {
     pub(super) fn top_level(&mut self, items: &'a [Item]) -> TopLevel {

@@ -10,9 +10,8 @@ use mnc_graph::{
     Flow, Format, Input, Output, Plan, Print, Profiled, Program, Promise, Source, Wire,
 };
 
-use crate::declared::{DeclaredOutput, Initial};
 use crate::expand::{Expansion, Prints, expand_initializer};
-use crate::routine::{Module, Printed, TopLevel};
+use crate::routine::{DeclaredOutput, Initial, Module, Printed, TopLevel};
 use crate::source::{SourceFile, bytes};
 use crate::syntax;
 use crate::wiring::{Supply, Wiring};

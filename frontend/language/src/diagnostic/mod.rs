@@ -8,8 +8,7 @@ use std::fmt;
 pub use problem::{Code, Problem};
 
 use crate::limits::MAX_DIAGNOSTICS;
-use crate::source::printable;
-use crate::syntax::Span;
+use crate::source::{Span, printable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use mnc_ops::MAX_LIST;
+
 use super::{Counted, Nearest, Severity};
 use crate::limits::*;
 
@@ -196,6 +198,10 @@ problems! {
             "a key is fixed before the run, and reads no value; write the number itself";
         KeyNeedsNumber { key: String, found: Text } [E102]
             "'{key}' takes one number, and this is {found}";
+        KeyNeedsList { key: String } [E102]
+            "'{key}' takes a list of at most {MAX_LIST} whole numbers", "as in {key}: [1, 0]";
+        KeyNeedsWord { key: String, known: String, nearest: Nearest } [E102]
+            "'{key}' takes a word{nearest}", "write one of {known}";
         DecimalInKey { key: String } [E102]
             "'{key}' takes a whole number", "write it without a decimal point";
         KeyOutsideInt32 { key: String } [E102] "'{key}' takes a whole number within int32";
@@ -232,6 +238,9 @@ problems! {
         CallReturns { name: String, returns: Counted } [EPARSE]
             "'{name}' returns {returns}",
             "such a call ends a statement that has one target for each return";
+        OpResults { name: Text, results: usize } [EPARSE]
+            "'{name}' has {results} results",
+            "such an op ends its statement, whose targets take them in order; fewer take the first";
         UnboundedRecursion { name: String } [EPARSE]
             "'{name}' calls itself without a bound", "put @unroll(n) on the flow";
         RecursionReturns { name: String, returns: Counted, parameters: Counted } [EPARSE]

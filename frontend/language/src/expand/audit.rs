@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mnc_graph::Scale;
-use mnc_ops::OpKind;
+use mnc_ops::{OpKind, Places};
 
 use super::{Applied, Expansion, Value};
 use crate::diagnostic::{Problem, Report};
@@ -59,10 +59,11 @@ impl<'s> Auditor<'s> {
         let operation = applied.operation;
         let operands: Vec<Tag> =
             applied.operands.iter().map(|&operand| self.tags[operand]).collect();
-        self.tags.push(tag(operation, &operands));
+        let places = operation.kind().map_or(Places::Unknown, OpKind::places);
+        self.tags.push(tag(places, &operands));
 
         let squared = operands.iter().position(|&tag| tag == Tag::Squared);
-        let misread = squared.filter(|_| self.scale.places > 0 && decodes(operation));
+        let misread = squared.filter(|_| self.scale.places > 0 && places == Places::Decoded);
         let misread = misread.map(|position| {
             let operand = self.source.quote(applied.written[position].span);
             Problem::SquaredScale { op: operation.name(), operand }
@@ -85,24 +86,10 @@ fn refusal(operation: &Operation) -> Option<Problem> {
     }
 }
 
-fn tag(operation: &Operation, operands: &[Tag]) -> Tag {
-    use OpKind::*;
-    match (operation.kind(), operands) {
-        (Some(Mul | Matmul), [Tag::Plain, Tag::Plain]) => Tag::Squared,
-        (Some(Add | Sub | Concat), &[left, right]) if left == right => left,
-        (
-            Some(Relu | Abs | Clip | Transpose | Reshape | Split | Slice | Sum | Max | Min),
-            &[tag],
-        ) => tag,
-        _ => Tag::Unknown,
-    }
-}
-
-/// Whether the op reads its operands as real numbers at the program's scale.
-fn decodes(operation: &Operation) -> bool {
-    use OpKind::*;
-    match operation.kind() {
-        Some(Sigmoid | Tanh | Softmax | Exp | Sqrt | Isqrt | Layernorm | MlPredict) => true,
-        kind => kind.and_then(OpKind::fitted_algorithm).is_some(),
+fn tag(places: Places, operands: &[Tag]) -> Tag {
+    match places {
+        Places::Added if operands == [Tag::Plain; 2] => Tag::Squared,
+        Places::Kept if operands.iter().all(|&tag| tag == operands[0]) => operands[0],
+        Places::Added | Places::Kept | Places::Decoded | Places::Unknown => Tag::Unknown,
     }
 }

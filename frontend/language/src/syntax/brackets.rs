@@ -4,7 +4,7 @@
 //! meets only balanced ones and can always skip a whole group.
 
 use super::Span;
-use super::lexer::{Ahead, Bracket, Lexeme, Token};
+use super::token::{Ahead, Bracket, Lexeme, Token};
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_NESTING;
 

@@ -3,7 +3,7 @@
 //! A token costs a few hundred bytes by the time it is checked, and an element of a tensor costs
 //! four. So a tensor literal counts as one token, for as long as it is well formed.
 
-use super::lexer::{Bracket, Token};
+use super::token::{Bracket, Token};
 use crate::limits::{MAX_NESTING, MAX_TOKENS};
 
 pub struct Meter {

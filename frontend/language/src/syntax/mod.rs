@@ -9,6 +9,7 @@ mod parser;
 mod secrets;
 mod stray;
 mod tensor;
+mod token;
 mod tree;
 
 pub(crate) use lexer::on_one_line;

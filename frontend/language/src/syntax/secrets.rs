@@ -4,7 +4,7 @@
 //! one most likely to be quoted.
 
 use super::Span;
-use super::lexer::{Ahead, Bracket, Lexeme, Token};
+use super::token::{Ahead, Bracket, Lexeme, Token};
 use crate::source::bytes;
 
 const KEYS: [&str; 4] = ["password", "pass", "token", "secret"];

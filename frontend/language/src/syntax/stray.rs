@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::lexer::{Ahead, Lexeme, Token};
+use super::token::{Ahead, Lexeme, Token};
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_NAME_BYTES;
 use crate::source::{SourceFile, bytes, printable};

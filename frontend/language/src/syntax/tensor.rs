@@ -3,7 +3,7 @@
 
 use mnc_graph::Tensor;
 
-use super::lexer::{Lexeme, Token};
+use super::token::{Lexeme, Token};
 use super::{Span, number};
 use crate::diagnostic::{Counted, Problem};
 use crate::source::bytes;

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use mnc_graph::Tensor;
 
-/// A range of bytes in the source.
-pub type Span = chumsky::span::SimpleSpan<u32>;
+pub use crate::source::Span;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spanned<T> {

@@ -19,8 +19,8 @@ fn written_ops() -> impl Iterator<Item = OpKind> {
 fn every_op_refuses_the_keys_of_the_others() {
     for kind in written_ops() {
         let mut others: Vec<_> = OpKind::ALL.iter().flat_map(|other| other.keys()).collect();
-        others.retain(|key| !kind.keys().contains(key) || key.holds() == Holds::Internal);
-        others.retain(|key| kind.fixed_keys().iter().all(|(fixed, _)| fixed != *key));
+        others.retain(|key| kind.keys().all(|own| own != *key) || key.holds() == Holds::Internal);
+        others.retain(|key| kind.fixed_keys().iter().all(|(fixed, _)| fixed != key));
         others.sort_by_key(|key| key.name());
         others.dedup();
         let fields: Vec<_> = others.iter().map(|key| format!("{}: 1", key.name())).collect();
@@ -31,9 +31,10 @@ fn every_op_refuses_the_keys_of_the_others() {
 #[test]
 fn every_key_takes_only_what_it_holds() {
     for kind in written_ops() {
-        for key in kind.keys().iter().filter(|key| key.holds() != Holds::Internal) {
+        for key in kind.keys().filter(|key| key.holds() != Holds::Internal) {
             for value in ["a", "true", "'1'", "[1]", "(1, 2)", "1.0", "2147483648"] {
-                let is_taken = key.holds() == Holds::Value && value.starts_with(['1', '2']);
+                let is_taken = key.holds() == Holds::Value && value.starts_with(['1', '2'])
+                    || key.holds() == Holds::List && value == "[1]";
                 let expected = if is_taken { vec![] } else { vec!["E102"] };
                 let field = format!("{}: {value}", key.name());
                 assert_eq!(applied(kind, &field), expected, "{kind:?} {field}");

@@ -8,9 +8,8 @@ use mnc_ops::OpKind;
 
 use super::Descent;
 use crate::bound::Bound;
-use crate::builder::{Builder, Port};
+use crate::builder::{Builder, Port, Value};
 use crate::range::LARGEST_ROOT;
-use crate::value::Value;
 use crate::{Algorithm, Settings};
 
 /// The greatest values so far. They never fall, whatever a wrap feeds them.

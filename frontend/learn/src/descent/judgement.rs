@@ -1,14 +1,13 @@
 //! The model and the losses of a descent, and what may have gone wrong with it.
 
-use mnc_ml::{HAS_INTERCEPT, IS_STANDARDIZED};
+use mnc_descriptors::model::{HAS_INTERCEPT, IS_STANDARDIZED};
 
 use super::Descent;
 use crate::bound::Bound;
-use crate::builder::Builder;
+use crate::builder::{Builder, Value};
 use crate::outcome::{Header, Outcome, shown};
 use crate::range::LARGEST_ROOT;
 use crate::supervised::{mean_square, worse_than};
-use crate::value::Value;
 use crate::{Algorithm, Settings};
 
 /// The largest divisor whose remainders `exact_mean_square` can hold.

@@ -6,12 +6,11 @@ mod judgement;
 use mnc_ops::OpKind;
 
 use self::headroom::{Extent, Peaks};
-use crate::builder::{ANY, Builder, Port};
+use crate::builder::{ANY, Builder, Port, Value};
 use crate::chain::{Chain, Parts};
 use crate::outcome::Finding;
 use crate::range::LARGEST_ROOT;
 use crate::supervised::{examples, spans_too_much, stray_labels};
-use crate::value::Value;
 use crate::{Algorithm, Settings};
 
 /// What all configurations share.

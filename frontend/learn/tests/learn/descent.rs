@@ -119,6 +119,6 @@ fn data_of_another_shape_is_refused_by_name() {
 #[test]
 fn saturation_changes_no_fit() {
     let fit = "calc::ml::linear_regression fit(X, y) { features: 2 } return model;";
-    let run = run_with(Overflow::Saturate, 2, &format!("{PUBLISHED}{fit}")).unwrap();
+    let run = run_with(Overflow::Saturate(-1000, 1000), 2, &format!("{PUBLISHED}{fit}")).unwrap();
     assert_eq!(run.data("model"), crate::run(2, &format!("{PUBLISHED}{fit}")).data("model"));
 }

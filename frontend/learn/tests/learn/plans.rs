@@ -57,7 +57,8 @@ fn every_round_suits_a_worker_of_the_first_abi() {
                 continue;
             };
             let needs_v2 = matches!(op.kind, OpKind::Reshape | OpKind::Split | OpKind::Batchnorm)
-                || op.kind.family() == Family::Reduction && op.given(Key::Axis).is_some();
+                || matches!(op.kind.family(), Family::Reduction(_))
+                    && op.given(Key::Axis).is_some();
             assert!(op.kind.opcode().is_some() && !needs_v2, "{fit}: {op:?}");
         }
         assert!(tensors <= 16 && nodes.len() <= most_values, "{fit}: {tensors}, {}", nodes.len());

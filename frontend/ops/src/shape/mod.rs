@@ -7,7 +7,8 @@ mod service;
 
 use core::fmt;
 
-use crate::{Family, Key, Op, OpKind};
+use crate::family::{Constructor, Elementwise, Layout, Matrix, Normalization, Reduction, Spatial};
+use crate::{Family, Key, MAX_LIST, Op};
 
 pub use service::{MAX_PCA_FEATURES, MAX_TREES, PROFILE_SLOTS, PcaPart};
 
@@ -95,6 +96,15 @@ pub fn admits(pattern: &[i64], found: &[i64]) -> bool {
     pattern.len() == found.len() && pattern.iter().zip(found).all(agrees)
 }
 
+/// The axes `start..end`, which are read as a Python slice.
+pub fn axes(rank: usize, start: i32, end: i32) -> core::ops::Range<usize> {
+    let place = |axis: i32| match usize::try_from(axis) {
+        Ok(axis) => axis.min(rank),
+        Err(_) => rank.saturating_sub(axis.unsigned_abs() as usize),
+    };
+    place(start)..place(end).max(place(start))
+}
+
 /// The length of buffer that [`infer`] needs for these operands.
 pub fn rank_bound(operands: &[&[i64]]) -> usize {
     operands.iter().map(|shape| shape.len()).fold(4, usize::max)
@@ -102,7 +112,7 @@ pub fn rank_bound(operands: &[&[i64]]) -> usize {
 
 /// Gives the result's shape, written into `buffer`.
 ///
-/// `sizes` holds the first element of each of the op's [size operands](OpKind::size_operands),
+/// `sizes` holds the first element of each of the op's [size operands](crate::OpKind::size_operands),
 /// where it is known. For a [`Family::Service`] it holds the result's lengths that depend on
 /// data, each at its axis.
 pub fn infer<'a>(
@@ -113,14 +123,14 @@ pub fn infer<'a>(
 ) -> Result<&'a [i64], ShapeError> {
     let mut result = Dimensions { buffer, rank: 0 };
     match op.kind.family() {
-        Family::Elementwise => elementwise(op, operands, &mut result),
-        Family::Matrix => matrix(op, operands, &mut result),
-        Family::Reduction => reduction(op, operands[0], &mut result),
-        Family::Normalization => normalization(op, operands, &mut result),
-        Family::Spatial => spatial(op, operands, &mut result),
-        Family::Layout => layout(op, operands, &mut result),
-        Family::Constructor => constructor(op, operands, sizes, &mut result),
-        Family::Service => service::rule(op, operands, sizes, &mut result),
+        Family::Elementwise(kind) => elementwise(kind, op, operands, &mut result),
+        Family::Matrix(kind) => matrix(kind, operands, &mut result),
+        Family::Reduction(kind) => reduction(kind, op, operands[0], &mut result),
+        Family::Normalization(kind) => normalization(kind, op, operands, &mut result),
+        Family::Spatial(kind) => spatial(kind, op, operands, &mut result),
+        Family::Layout(kind) => layout(kind, op, operands, &mut result),
+        Family::Constructor(kind) => constructor(kind, op, operands, sizes, &mut result),
+        Family::Service(kind) => service::rule(kind, op, operands, sizes, &mut result),
     }?;
     let shape = &result.buffer[..result.rank];
     if within_limit(shape) { Ok(shape) } else { Err(ShapeError::TooLarge) }
@@ -132,9 +142,18 @@ pub fn reduced_axis(op: &Op) -> Option<usize> {
     op.given(Key::Axis).map(|axis| axis as usize)
 }
 
-/// The axis that `softmax` works along, in a shape that it has accepted.
-pub fn softmax_axis(op: &Op, shape: &[i64]) -> usize {
-    usize::try_from(op.get(Key::Axis)).unwrap_or(shape.len() - 1)
+/// The axis that a normalization works along, in a shape that it has accepted.
+pub fn normalized_axis(op: &Op, shape: &[i64]) -> usize {
+    op.given(Key::Axis).and_then(|axis| usize::try_from(axis).ok()).unwrap_or(shape.len() - 1)
+}
+
+/// Writes which of the operand's axes each axis of a `permute` is, counted from 0.
+pub fn permutation<'a>(op: &Op, buffer: &'a mut [usize; MAX_LIST]) -> &'a [usize] {
+    let axes = op.list(Key::Axes).unwrap_or(&[]);
+    let from_start =
+        |&axis: &i32| (if axis < 0 { axis + axes.len() as i32 } else { axis }) as usize;
+    buffer.iter_mut().zip(axes.iter().map(from_start)).for_each(|(slot, axis)| *slot = axis);
+    &buffer[..axes.len()]
 }
 
 type Checked = Result<(), ShapeError>;
@@ -186,71 +205,86 @@ fn existing_axis(op: &Op, shape: &[i64]) -> Result<usize, ShapeError> {
     Ok(parameter(op, Key::Axis, exists, "be one of the operand's axes, counted from 0")? as usize)
 }
 
-fn elementwise(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+fn elementwise(
+    kind: Elementwise,
+    op: &Op,
+    operands: &[&[i64]],
+    result: &mut Dimensions,
+) -> Checked {
     const EQUAL: &str = "equal shapes, or one rank-0 scalar";
-    match *operands {
-        [shape] | [shape, []] | [[], shape] => result.extend(shape),
-        [left, right] if op.kind == OpKind::ScalarMul => {
-            let may_be_single = |shape: &[i64]| shape.iter().all(|length| length.abs() == 1);
-            match (may_be_single(left), may_be_single(right)) {
-                (true, true) if count(left) == UNKNOWN => return Err(ShapeError::Undecided),
-                (true, _) => result.extend(right),
-                (false, true) => result.extend(left),
-                (false, false) => return Err(ShapeError::Needs("an operand of one element")),
-            }
+    parameter(op, Key::Lo, |lo| lo <= op.get(Key::Hi), "be at most hi")?;
+    let mut shaped = operands.iter().filter(|shape| !shape.is_empty());
+    let Some(first) = shaped.next() else { return Ok(()) };
+    if let (Elementwise::ScalarMul, Some(second)) = (kind, shaped.clone().next()) {
+        let may_be_single = |shape: &[i64]| shape.iter().all(|length| length.abs() == 1);
+        match (may_be_single(first), may_be_single(second)) {
+            (true, true) if count(first) == UNKNOWN => return Err(ShapeError::Undecided),
+            (true, _) => result.extend(second),
+            (false, true) => result.extend(first),
+            (false, false) => return Err(ShapeError::Needs("an operand of one element")),
         }
-        _ => {
-            need(operands[0].len() == operands[1].len(), EQUAL)?;
-            for (&left, &right) in operands[0].iter().zip(operands[1]) {
-                result.extend(&[unify(left, right, EQUAL)?]);
-            }
+        return Ok(());
+    }
+    result.extend(first);
+    for shape in shaped {
+        need(shape.len() == first.len(), EQUAL)?;
+        for (length, &other) in result.buffer.iter_mut().zip(*shape) {
+            *length = unify(*length, other, EQUAL)?;
         }
     }
     Ok(())
 }
 
-fn matrix(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
-    match (op.kind, operands) {
-        (OpKind::Matmul, &[&[rows, left], &[right, columns]]) => {
-            unify(left, right, "as many columns on the left as rows on the right")?;
-            result.extend(&[rows, columns]);
+fn matrix(kind: Matrix, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+    let wanted = if kind == Matrix::Matmul { "two matrices (rank 2)" } else { "a matrix (rank 2)" };
+    let sides = |position: usize| {
+        <[i64; 2]>::try_from(operands[position]).or(Err(ShapeError::Needs(wanted)))
+    };
+    let [rows, columns] = sides(0)?;
+    let side = || {
+        let side = unify(rows, columns, "a square matrix")?;
+        need(side != 0 && side <= MAX_DETERMINANT_SIDE, "a side of 1 to 8").map(|()| side)
+    };
+    match kind {
+        Matrix::Matmul => {
+            let [depth, width] = sides(1)?;
+            unify(columns, depth, "as many columns on the left as rows on the right")?;
+            result.extend(&[rows, width]);
         }
-        (OpKind::Matmul, _) => return Err(ShapeError::Needs("two matrices (rank 2)")),
-        (OpKind::Transpose, &[&[rows, columns]]) => result.extend(&[columns, rows]),
-        (_, &[&[rows, columns]]) => {
-            let side = unify(rows, columns, "a square matrix")?;
-            need(side != 0 && side <= MAX_DETERMINANT_SIDE, "a side of 1 to 8")?;
-            if op.kind == OpKind::Adjugate {
-                result.extend(&[side; 2])
-            } else {
-                result.extend(&[1])
-            }
-        }
-        _ => return Err(ShapeError::Needs("a matrix (rank 2)")),
+        Matrix::Transpose => result.extend(&[columns, rows]),
+        Matrix::Determinant => result.extend(&[side().map(|_| 1)?]),
+        Matrix::Adjugate => result.extend(&[side()?; 2]),
     }
     Ok(())
 }
 
-fn reduction(op: &Op, shape: &[i64], result: &mut Dimensions) -> Checked {
+fn reduction(kind: Reduction, op: &Op, shape: &[i64], result: &mut Dimensions) -> Checked {
     match op.given(Key::Axis) {
         None => result.extend(&[1]),
         Some(_) => result.replacing(shape, existing_axis(op, shape)?, &[1]),
     }
-    need(op.kind == OpKind::Sum || count(shape) != 0, "at least one element")
+    need(kind == Reduction::Sum || count(shape) != 0, "at least one element")
 }
 
-fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+fn normalization(
+    kind: Normalization,
+    op: &Op,
+    operands: &[&[i64]],
+    result: &mut Dimensions,
+) -> Checked {
     let shape = operands[0];
     let &last = shape.last().ok_or(ShapeError::Needs("a tensor of rank 1 or more"))?;
-    match op.kind {
-        OpKind::Softmax => {
+    match kind {
+        Normalization::Softmax => {
             if op.get(Key::Axis) != -1 {
                 existing_axis(op, shape)?;
             }
-            need(shape[softmax_axis(op, shape)] != 0, "an axis that is not empty")?;
+            need(shape[normalized_axis(op, shape)] != 0, "an axis that is not empty")?;
         }
-        _ => {
-            let is_last = |axis| axis == -1 || axis + 1 == shape.len() as i64;
+        Normalization::Layernorm | Normalization::Batchnorm => {
+            let is_last = |axis| {
+                kind == Normalization::Batchnorm || axis == -1 || axis + 1 == shape.len() as i64
+            };
             parameter(op, Key::Axis, is_last, "be the operand's last axis, the only one it takes")?;
             need(last != 0, "a last axis that is not empty")?;
             for statistic in operands[1..].iter().map(|shape| count(shape)).filter(|&n| n != 1) {
@@ -262,13 +296,13 @@ fn normalization(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Check
     Ok(())
 }
 
-fn spatial(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+fn spatial(kind: Spatial, op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
     let (channels, plane) = match *operands[0] {
         [height, width] => (None, [height, width]),
         [channels, height, width] => (Some(channels), [height, width]),
         _ => return Err(ShapeError::Needs("an image of shape [H,W] or [C,H,W]")),
     };
-    let window = if op.kind == OpKind::Conv2d {
+    let window = if kind == Spatial::Conv2d {
         let &[filters, depth, height, width] = operands[1] else {
             return Err(ShapeError::Needs("a kernel of shape [O,C,KH,KW]"));
         };
@@ -292,16 +326,24 @@ fn spatial(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
     Ok(())
 }
 
-fn layout(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
+fn layout(kind: Layout, op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
     let shape = operands[0];
-    if op.kind == OpKind::Reshape {
-        return reshape(op, count(shape), result);
-    }
-    need(!shape.is_empty(), "a tensor of rank 1 or more")?;
-    let axis = existing_axis(op, shape)?;
-    let length = shape[axis];
-    match op.kind {
-        OpKind::Concat => {
+    let along = || {
+        need(!shape.is_empty(), "a tensor of rank 1 or more")?;
+        existing_axis(op, shape).map(|axis| (axis, shape[axis]))
+    };
+    match kind {
+        Layout::Reshape => reshape(op, count(shape), result)?,
+        Layout::Permute => {
+            let mut buffer = [0; MAX_LIST];
+            let axes = permutation(op, &mut buffer);
+            let names_each =
+                axes.len() == shape.len() && (0..shape.len()).all(|axis| axes.contains(&axis));
+            need(names_each, "axes that name each of the operand's axes once")?;
+            axes.iter().for_each(|&axis| result.extend(&[shape[axis]]));
+        }
+        Layout::Concat => {
+            let (axis, _) = along()?;
             need(shape.len() == operands[1].len(), "equal ranks")?;
             for (position, (&left, &right)) in shape.iter().zip(operands[1]).enumerate() {
                 result.extend(&[match position == axis {
@@ -311,14 +353,16 @@ fn layout(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
                 }]);
             }
         }
-        OpKind::Split => {
+        Layout::Split => {
+            let (axis, length) = along()?;
             let sections = positive(op, Key::Sections)?;
             parameter(op, Key::Index, |index| (0..sections).contains(&index), "name a section")?;
             let divides = |sections| length == UNKNOWN || length % sections == 0;
             parameter(op, Key::Sections, divides, "divide the axis evenly")?;
             result.replacing(shape, axis, &[length.div_euclid(sections)]);
         }
-        _ => {
+        Layout::Slice => {
+            let (axis, length) = along()?;
             let inside = |index| index >= 0 && (length == UNKNOWN || index < length);
             parameter(op, Key::Index, inside, "lie within the axis, counted from 0")?;
             result.replacing(shape, axis, &[]);
@@ -329,7 +373,7 @@ fn layout(op: &Op, operands: &[&[i64]], result: &mut Dimensions) -> Checked {
 
 fn reshape(op: &Op, elements: i64, result: &mut Dimensions) -> Checked {
     let is_matrix = op.given(Key::Rows).or(op.given(Key::Cols)).is_some();
-    for &key in op.kind.keys() {
+    for key in op.kind.keys() {
         let is_side = matches!(key, Key::Rows | Key::Cols);
         if if is_matrix { is_side } else { op.given(key).is_some() } {
             let accepts = |length| length > 0 || length == -1;
@@ -352,12 +396,13 @@ fn reshape(op: &Op, elements: i64, result: &mut Dimensions) -> Checked {
 }
 
 fn constructor(
+    kind: Constructor,
     op: &Op,
     operands: &[&[i64]],
     sizes: [Option<i32>; 2],
     result: &mut Dimensions,
 ) -> Checked {
-    if op.kind == OpKind::Diag {
+    if kind == Constructor::Diag {
         need(operands[0].len() == 1, "a vector (rank 1)")?;
         result.extend(&[operands[0][0]; 2]);
         return Ok(());
@@ -370,7 +415,7 @@ fn constructor(
         Some(size) => Err(ShapeError::Dimension(size)),
     };
     result.extend(&[dimension(0)?]);
-    if op.kind != OpKind::Range {
+    if kind != Constructor::Range {
         result.extend(&[dimension(op.kind.size_operands() - 1)?]);
     }
     Ok(())

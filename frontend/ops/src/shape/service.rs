@@ -1,6 +1,7 @@
 //! The shape rules of the ops that the runtime computes whole.
 
 use super::{Checked, Dimensions, ShapeError, UNKNOWN, need, parameter, unify};
+use crate::family::Service;
 use crate::{Key, Op, OpKind};
 
 /// The length of `profile_vector`'s result.
@@ -27,6 +28,7 @@ impl PcaPart {
 }
 
 pub(super) fn rule(
+    kind: Service,
     op: &Op,
     operands: &[&[i64]],
     sizes: [Option<i32>; 2],
@@ -34,38 +36,45 @@ pub(super) fn rule(
 ) -> Checked {
     const MATRIX: &str = "a matrix (rank 2)";
     let sizes = sizes.map(|size| size.map_or(UNKNOWN, i64::from));
-    match (op.kind, operands) {
-        (OpKind::PackRows, [shape]) => {
-            need(shape.len() == 2, MATRIX)?;
+    let questions = || match *operands {
+        [[_], &[rows, features]] => Ok((rows, features)),
+        _ => Err(ShapeError::Needs("a model (rank 1), then a matrix of rows (rank 2)")),
+    };
+    match kind {
+        Service::PackRows => {
+            need(operands[0].len() == 2, MATRIX)?;
             parameter(op, Key::Bits, |bits| bits == 8 || bits == 16, "be 8 or 16")?;
             result.extend(&sizes[..1]);
         }
-        (OpKind::PackedMatmul, [left, weights]) => {
-            need(weights.len() == 1, "weights from packed(), not a plain tensor")?;
-            match **left {
+        Service::PackedMatmul => {
+            need(operands[1].len() == 1, "weights from packed(), not a plain tensor")?;
+            match *operands[0] {
                 [rows, _] => result.extend(&[rows, sizes[1]]),
                 [_] => result.extend(&sizes),
                 _ => return Err(ShapeError::Needs("a matrix or a pack_rows value on the left")),
             }
         }
-        (OpKind::ProfileVector, [shape]) => {
-            need(shape.len() == 2, MATRIX)?;
+        Service::ProfileVector => {
+            need(operands[0].len() == 2, MATRIX)?;
             result.extend(&[PROFILE_SLOTS]);
         }
-        (OpKind::MlPredict, [[_], [rows, _]]) => result.extend(&[*rows, sizes[1]]),
-        (OpKind::PcaPart, [[_], [_, features]]) => {
-            let components = components(op, *features)?;
+        Service::MlPredict => result.extend(&[questions()?.0, sizes[1]]),
+        Service::PcaPart => {
+            let (_, features) = questions()?;
+            let components = components(op, features)?;
             let wrong = ShapeError::Parameter(Key::Index, op.get(Key::Index), "be 0 to 3");
             match PcaPart::of(op).ok_or(wrong)? {
-                PcaPart::Loadings => result.extend(&[*features, components]),
+                PcaPart::Loadings => result.extend(&[features, components]),
                 PcaPart::Variance | PcaPart::Explained => result.extend(&[components, 1]),
                 PcaPart::Total => result.extend(&[1]),
             }
         }
-        (OpKind::MlPredict | OpKind::PcaPart, _) => {
-            return Err(ShapeError::Needs("a model (rank 1), then a matrix of rows (rank 2)"));
-        }
-        _ => {
+        Service::Kmeans
+        | Service::Knn
+        | Service::NaiveBayes
+        | Service::DecisionTree
+        | Service::IsolationForest
+        | Service::Pca => {
             fit(op, operands)?;
             result.extend(&sizes[..1]);
         }
@@ -86,7 +95,7 @@ fn fit(op: &Op, operands: &[&[i64]]) -> Checked {
         need(rows != 1, "at least two rows")?;
         need(features <= MAX_PCA_FEATURES, "at most 1024 features")?;
     }
-    for &key in op.kind.keys() {
+    for key in op.kind.keys() {
         match key {
             Key::K => parameter(op, key, one_to(rows), "be from 1 to the number of rows"),
             Key::Components => components(op, features).and(parameter(

@@ -13,8 +13,9 @@ use super::sequencer::Sequencer;
 use super::streams::Write;
 use super::unit::{Outlet, Step};
 use super::walker::Walker;
-use crate::circuit::Design;
-use crate::nest::Work;
+use crate::design::Design;
+use crate::scalar::Finish;
+use crate::stage::Work;
 
 /// From an address to its weight: the memory, a register beside it and one beside the multiplier.
 /// A block RAM is slow to show its word, and may lie far from any DSP block.
@@ -60,7 +61,7 @@ impl<'n> Array<'n> {
     ) -> Outlet<'n> {
         let (net, sequencer) = (self.sequencer.net, self.sequencer);
         let (factor, exact, result) = self.bounds();
-        let finish = self.design.graph.finish;
+        let finish = Finish::of(self.design.graph.overflow);
         let sum_bounds = finish.accumulator(&exact, &result);
         let width = sequencer.field("array_lanes", |at| Some(at.pass()?.lanes as i64));
         let reads_rom = sequencer.field("array_reads_rom", |instruction| {
@@ -101,18 +102,18 @@ impl<'n> Array<'n> {
 
     /// Those of the streamed elements, of the exact sums and of the results, over all products.
     fn bounds(&self) -> (Bounds, Bounds, Bounds) {
-        let nests = &self.design.nests;
-        let stages = || nests.stages.iter().filter(|stage| matches!(stage.work, Work::Product(_)));
+        let staged = &self.design.staged;
+        let stages = || staged.stages.iter().filter(|stage| matches!(stage.work, Work::Product(_)));
         let factors = self.program.passes().map(|(instruction, pass)| {
             let zero = pass.window.iter().flatten().map(|_| Bounds::point(0));
             Bounds::covering(
-                zero.chain([nests.bounds_of(&instruction.operands[0], instruction.loops)]),
+                zero.chain([staged.bounds_of(&instruction.operands[0], instruction.loops)]),
             )
         });
         (
             Bounds::covering(factors),
-            Bounds::covering(stages().map(|stage| nests.probe(&stage.work).exact)),
-            Bounds::covering(stages().map(|stage| nests.tensors[stage.result].bounds.clone())),
+            Bounds::covering(stages().map(|stage| staged.probe(&stage.work).exact)),
+            Bounds::covering(stages().map(|stage| staged.tensors[stage.result].bounds.clone())),
         )
     }
 

@@ -16,9 +16,9 @@ use mnc_graph::Failure;
 use mnc_netlist::{Bounds, Memory, Netlist, Signal};
 
 use crate::ArrayUse;
-use crate::circuit::{Design, Timing};
-use crate::nest::{HALF, Operand, Stage, Work};
+use crate::design::{Design, Timing};
 use crate::port::{self, Port};
+use crate::stage::{HALF, Operand, Stage, Work};
 use array::Array;
 use placement::Placement;
 use program::{Instruction, Matrix, Program, Target};
@@ -60,7 +60,7 @@ struct Machine<'n> {
 }
 
 pub fn build(net: &Netlist, design: &Design) -> Result<Timing, Failure> {
-    if design.nests.stages.iter().map(Stage::steps).fold(0, u64::saturating_add) > MOST_STEPS {
+    if design.staged.stages.iter().map(Stage::steps).fold(0, u64::saturating_add) > MOST_STEPS {
         return Err(design.too_large(&format!("a run takes more than {MOST_STEPS} steps")));
     }
     let program = &Program::of(design);
@@ -159,7 +159,7 @@ impl<'n> Machine<'n> {
                     deal.places(&port.local("deal"), self.array.ram_words(), load, step);
                 self.fills.push((receiver.write_to(address), lane.delayed(1)));
                 are_lanes_free = are_lanes_free & !step;
-            } else if let Some(home) = placement.homes[design.nests.inputs[position]] {
+            } else if let Some(home) = placement.homes[design.staged.inputs[position]] {
                 self.writes[home.bank].push(receiver.write_from(home.offset));
             }
             receivers.push(receiver);
@@ -324,7 +324,7 @@ impl<'n> Machine<'n> {
         is_chosen: impl Fn(Option<usize>) -> Option<Signal<'n>>,
     ) -> Vec<Outlet<'n>> {
         let units = self.program.units.iter().enumerate().map(|(position, unit)| {
-            self.net.section(&unit.name(), &format!("The {}.", unit.name().replace('_', " ")));
+            self.net.section(&unit.name, &format!("The {}.", unit.name.replace('_', " ")));
             unit.build(self.design, step, is_chosen(Some(position)).expect("each unit has a use"))
         });
         let mut outlets = Vec::from_iter(units);
@@ -367,7 +367,7 @@ impl<'n> Machine<'n> {
         let loading = banked.iter().map(|(_, port)| port.beats()).fold(dealing, u64::max);
         let sending = design.outputs.iter().map(Port::beats).max().unwrap_or(0);
         let latency = loading + computing_cycles + Sender::DELAY + sending - 1;
-        let products = design.nests.stages.iter().filter(|at| matches!(at.work, Work::Product(_)));
+        let products = design.staged.stages.iter().filter(|at| matches!(at.work, Work::Product(_)));
         let (lanes, multiplications) = (self.array.lanes(), products.map(Stage::steps).sum());
         Timing {
             latency,

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use mnc_netlist::Bounds;
 
 use super::program::Program;
-use crate::circuit::Design;
-use crate::nest::{Operand, TensorId};
+use crate::design::Design;
+use crate::stage::{Operand, TensorId};
 
 /// What one more memory costs in bits, as its multiplexers and its part-filled block.
 const BANK_OVERHEAD: usize = 2048;
@@ -80,7 +80,7 @@ impl Placement {
         // Tensors that are read or written in the same cycle need banks of their own.
         let mut rivals = vec![Vec::new(); program.tensors.len()];
         let mut meet = |group: &[TensorId]| group.iter().for_each(|&at| rivals[at].extend(group));
-        meet(&design.nests.inputs);
+        meet(&design.staged.inputs);
         meet(&program.outputs);
         for (time, instruction) in (1..).zip(&program.instructions) {
             let reads = Vec::from_iter(instruction.operands.iter().filter_map(Operand::tensor));
@@ -90,7 +90,7 @@ impl Placement {
                 births[result] = time;
             }
         }
-        let kept = design.inputs.iter().zip(&design.nests.inputs).filter(|(port, _)| port.is_kept);
+        let kept = design.inputs.iter().zip(&design.staged.inputs).filter(|(port, _)| port.is_kept);
         let kept = kept.map(|(_, &tensor)| tensor).filter(|&tensor| lives[tensor].is_some());
         for tensor in kept.chain(program.outputs.iter().copied()).collect::<Vec<_>>() {
             lives[tensor] = Some(births[tensor]..=sending);

@@ -3,20 +3,19 @@
 use std::collections::HashMap;
 
 use mnc_netlist::Bounds;
-use mnc_ops::OpKind;
+use mnc_primitives::{Body, Reducer, Scalar};
 
-use crate::Finish;
-use crate::circuit::Design;
-use crate::nest::{
-    Affine, HALF, Loops, Map, Nests, Operand, Product, Stage, Tensor, TensorId, Work,
+use crate::design::Design;
+use crate::scalar::Finish;
+use crate::stage::{
+    Affine, HALF, Loops, Map, Operand, Product, Stage, Stages, Tensor, TensorId, Work,
 };
-use crate::scalar::{Function, Reducer};
 
 /// This many constant divisors get a unit each, and the rest share a divider.
 const MOST_FIXED_DIVISORS: usize = 4;
 
 pub struct Program {
-    /// Those of the nests, then the copies that the schedule needs.
+    /// Those of the stages, then the copies that the schedule needs.
     pub tensors: Vec<Tensor>,
     pub outputs: Vec<TensorId>,
     pub instructions: Vec<Instruction>,
@@ -64,12 +63,13 @@ pub enum Target {
 
 /// A pipeline that every instruction of one function shares, as wide as the widest needs.
 pub struct Unit {
-    pub function: Function,
-    pub reducer: Option<Reducer>,
+    pub name: String,
+    pub term: Body,
+    pub reducer: Option<(Reducer, Body)>,
     pub finish: Finish,
     divisor: Option<i64>,
     pub operands: Vec<Bounds>,
-    pub exact: Bounds,
+    pub total: Bounds,
     pub result: Bounds,
 }
 
@@ -111,7 +111,7 @@ impl Matrix {
 
 struct Scheduler<'d> {
     design: &'d Design<'d>,
-    nests: &'d Nests,
+    staged: &'d Stages,
     program: Program,
     /// How often each tensor is read or returned.
     uses: Vec<usize>,
@@ -121,25 +121,25 @@ struct Scheduler<'d> {
 
 impl Program {
     pub fn of(design: &Design) -> Program {
-        let nests = &design.nests;
-        let mut uses = vec![0; nests.tensors.len()];
-        let reads = nests.stages.iter().flat_map(Stage::reads);
-        reads.chain(nests.outputs.iter().copied()).for_each(|tensor| uses[tensor] += 1);
+        let staged = &design.staged;
+        let mut uses = vec![0; staged.tensors.len()];
+        let reads = staged.stages.iter().flat_map(Stage::reads);
+        reads.chain(staged.outputs.iter().copied()).for_each(|tensor| uses[tensor] += 1);
         let (outputs, instructions, units, matrices) = Default::default();
-        let tensors = nests.tensors.clone();
+        let tensors = staged.tensors.clone();
         let program = Program { tensors, outputs, instructions, units, matrices };
-        let mut scheduler = Scheduler { design, nests, program, uses, dealt: HashMap::new() };
-        for stage in &nests.stages {
+        let mut scheduler = Scheduler { design, staged, program, uses, dealt: HashMap::new() };
+        for stage in &staged.stages {
             match &stage.work {
                 Work::Map(map) => {
                     let target = Target::Tensor(stage.result, map.place);
-                    let result = &nests.tensors[stage.result].bounds;
-                    scheduler.map(map, stage.finish, result, target, design.code(stage));
+                    let result = &staged.tensors[stage.result].bounds;
+                    scheduler.map(map, result, target, Some(stage));
                 }
                 Work::Product(product) => scheduler.product(product, stage),
             }
         }
-        nests.outputs.iter().for_each(|&output| scheduler.output(output));
+        staged.outputs.iter().for_each(|&output| scheduler.output(output));
         scheduler.program
     }
 
@@ -169,42 +169,44 @@ impl Instruction {
 impl Scheduler<'_> {
     /// A tensor of one value is read from the instruction, and not from a memory.
     fn operand(&self, operand: Operand) -> Operand {
-        let uniform = operand.tensor().and_then(|tensor| self.nests.tensors[tensor].uniform());
+        let uniform = operand.tensor().and_then(|tensor| self.staged.tensors[tensor].uniform());
         uniform.map_or(operand, Operand::Number)
     }
 
-    fn map(
-        &mut self,
-        map: &Map,
-        finish: Finish,
-        result: &Bounds,
-        target: Target,
-        code: Option<usize>,
-    ) {
+    fn map(&mut self, map: &Map, result: &Bounds, target: Target, stage: Option<&Stage>) {
+        let finish = stage.map_or(Finish::Exact, |stage| stage.finish.clone());
+        let code = stage.and_then(|stage| self.design.code(stage));
         let operands = Vec::from_iter(map.operands.iter().map(|&operand| self.operand(operand)));
-        let bounds = Vec::from_iter(operands.iter().map(|at| self.nests.bounds_of(at, map.loops)));
-        let exact = self.nests.probe(&Work::Map(map.clone())).exact;
+        let bounds = Vec::from_iter(operands.iter().map(|at| self.staged.bounds_of(at, map.loops)));
+        let total = self.staged.probe(&Work::Map(map.clone())).total;
         let units = &mut self.program.units;
         let has_room = |number| {
             let others = units.iter().filter_map(|unit| unit.divisor).filter(|&at| at != number);
             others.count() < MOST_FIXED_DIVISORS
         };
-        let divisor = match (&map.function, &operands[..]) {
-            (Function::Plain(OpKind::Div), &[_, Operand::Number(by)]) if has_room(by) => Some(by),
-            _ => None,
-        };
-        let (function, reducer) = (map.function.clone(), map.reducer);
+        let Map { term, reducer, .. } = map.clone();
+        let divisor =
+            term.0.iter().filter(|node| node.scalar == Scalar::Quotient).find_map(|node| {
+                if let Scalar::Operand(at) = term.0[node.inputs[1]].scalar {
+                    operands[at].number()
+                } else {
+                    None
+                }
+            });
+        let divisor = divisor.filter(|&by| has_room(by));
         let is_same = |unit: &Unit| {
-            (&unit.function, unit.reducer, unit.finish, unit.divisor)
-                == (&function, reducer, finish, divisor)
+            (&unit.term, &unit.reducer, &unit.finish, unit.divisor)
+                == (&term, &reducer, &finish, divisor)
         };
         let position = units.iter().position(is_same).unwrap_or(units.len());
         if let Some(unit) = units.get_mut(position) {
             unit.operands.iter_mut().zip(&bounds).for_each(|(all, own)| *all = all.union(own));
-            (unit.exact, unit.result) = (unit.exact.union(&exact), unit.result.union(result));
+            (unit.total, unit.result) = (unit.total.union(&total), unit.result.union(result));
         } else {
             let (operands, result) = (bounds, result.clone());
-            units.push(Unit { function, reducer, finish, divisor, operands, exact, result });
+            let name =
+                format!("{}_unit{position}", stage.map_or("copy", |it| self.design.op_name(it)));
+            units.push(Unit { name, term, reducer, finish, divisor, operands, total, result });
         }
         let (loops, writes, action) = (map.loops, map.loops.outer(), Action::Map(position));
         self.program.instructions.push(Instruction {
@@ -218,17 +220,14 @@ impl Scheduler<'_> {
     }
 
     fn copy(&mut self, tensor: TensorId, target: impl FnOnce(Affine) -> Target) {
-        let Tensor { length, bounds, .. } = &self.nests.tensors[tensor];
-        let loops = Loops::new(&[*length as i64], &[]);
-        let place = Affine::dense(loops);
-        let operands = vec![Operand::Element(tensor, place)];
-        let copy = Map { loops, function: Function::Copy, operands, reducer: None, place };
-        self.map(&copy, Finish::Exact, bounds, target(place), None);
+        let Tensor { length, bounds, .. } = &self.staged.tensors[tensor];
+        let copy = Map::copy(tensor, *length);
+        self.map(&copy, bounds, target(copy.place), None);
     }
 
     /// Two ports cannot read one memory, so a tensor that is returned again is copied.
     fn output(&mut self, tensor: TensorId) {
-        let original = &self.nests.tensors[tensor];
+        let original = &self.staged.tensors[tensor];
         if !self.program.outputs.contains(&tensor) || original.uniform().is_some() {
             return self.program.outputs.push(tensor);
         }
@@ -240,8 +239,8 @@ impl Scheduler<'_> {
 
     /// The input that nothing but this product reads.
     fn direct_port(&self, held: TensorId) -> Option<usize> {
-        let is_alone = self.uses[held] == 1 && !self.nests.tensors[held].is_known();
-        self.nests.inputs.iter().position(|&input| input == held).filter(|_| is_alone)
+        let is_alone = self.uses[held] == 1 && !self.staged.tensors[held].is_known();
+        self.staged.inputs.iter().position(|&input| input == held).filter(|_| is_alone)
     }
 
     fn key(product: &Product) -> (TensorId, usize, bool) {
@@ -249,7 +248,7 @@ impl Scheduler<'_> {
     }
 
     fn cycles(&self, product: &Product) -> u64 {
-        let held = &self.nests.tensors[product.held];
+        let held = &self.staged.tensors[product.held];
         let is_in_place = held.is_known()
             || self.direct_port(product.held).is_some()
             || self.dealt.contains_key(&Self::key(product));
@@ -266,7 +265,7 @@ impl Scheduler<'_> {
         let matrix = Matrix { port, ..Matrix::new(*product, self.design.settings.lanes) };
         self.program.matrices.push(matrix);
         self.dealt.insert(Self::key(product), position);
-        if port.is_none() && !self.nests.tensors[product.held].is_known() {
+        if port.is_none() && !self.staged.tensors[product.held].is_known() {
             self.copy(product.held, |_| Target::Matrix(position));
         }
         position

@@ -5,7 +5,7 @@ use mnc_netlist::{Bounds, Netlist, Register, Signal};
 
 use super::program::Instruction;
 use super::walker::Walker;
-use crate::nest::{Affine, LEVELS, Loops};
+use crate::stage::{Affine, LEVELS, Loops};
 
 /// An instruction's cycles beside its steps and its unit's latency: the fetch, the setup, the
 /// read, the operand register and the write.

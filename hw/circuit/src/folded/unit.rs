@@ -1,10 +1,11 @@
 //! The pipelines that compute everything but products, one step in each cycle.
 
 use mnc_netlist::Signal;
+use mnc_primitives::Reducer;
 
 use super::program::Unit;
-use crate::circuit::Design;
-use crate::scalar::Reducer;
+use crate::design::Design;
+use crate::scalar::{Finish, apply, combine};
 
 /// One step of an instruction, as the operand registers hold it.
 pub struct Step<'n> {
@@ -24,38 +25,32 @@ pub struct Outlet<'n> {
 }
 
 impl Unit {
-    pub fn name(&self) -> String {
-        let reducer = self.reducer.map_or("", |reducer| match reducer {
-            Reducer::Sum => "_sum",
-            Reducer::Max => "_max",
-            Reducer::Min | Reducer::Position(_) => "_min",
-        });
-        format!("{}{reducer}_unit", self.function.name())
-    }
-
     /// Its registers hold still while it is not chosen.
     pub fn build<'n>(&self, design: &Design, step: &Step<'n>, is_chosen: Signal<'n>) -> Outlet<'n> {
         let (net, depth) = (is_chosen.net, design.settings.depth);
         let operands = step.operands.iter().zip(&self.operands);
         let operands = Vec::from_iter(operands.map(|(operand, bounds)| operand.assume(bounds)));
-        let (mut exact, strays) = self.function.apply(&operands, design.nests.unit);
+        let mut exact = apply(&self.term, &operands);
         let mut gathering = 0;
-        if let Some(reducer) = self.reducer {
+        if let Some((reducer, after)) = &self.reducer {
             let (terms, latency) = net.pipeline(&[exact, step.is_first], depth, is_chosen);
             let bounds = match reducer {
-                Reducer::Sum => self.finish.accumulator(&self.exact, &self.result),
-                _ => exact.bounds(),
+                Reducer::Sum if after.0.len() == 1 => {
+                    self.finish.accumulator(&self.total, &self.result)
+                }
+                Reducer::Sum => Finish::Exact.accumulator(&self.total, &self.total),
+                Reducer::Max | Reducer::Min => exact.bounds(),
             };
-            let gathered = net.register(&format!("{}_gathered", self.name()), &bounds);
-            let next = terms[1].select(terms[0], reducer.combine(*gathered, terms[0]));
+            let gathered = net.register(&format!("{}_gathered", self.name), &bounds);
+            let next = terms[1].select(terms[0], combine(*reducer, *gathered, terms[0]));
             gathered.set_when(is_chosen, next);
-            (exact, gathering) = (reducer.result(*gathered), latency + 1);
+            (exact, gathering) = (apply(after, &[*gathered]), latency + 1);
         }
         let (value, overflows) = self.finish.apply(exact, &self.result);
-        let (results, finishing) = net.pipeline(&[value, strays | overflows], depth, is_chosen);
+        let (results, finishing) = net.pipeline(&[value, overflows], depth, is_chosen);
         let latency = gathering + finishing;
         let gives_result =
-            (step.is_valid & step.is_last & is_chosen).named(&(self.name() + "_valid"));
+            (step.is_valid & step.is_last & is_chosen).named(&format!("{}_valid", self.name));
         let is_valid = gives_result.followed(latency, is_chosen);
         Outlet { is_valid, value: results[0], refuses: results[1], latency }
     }

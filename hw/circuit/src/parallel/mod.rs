@@ -2,18 +2,18 @@
 //! clock edge. It stalls as one when a result is not taken.
 
 mod adders;
-pub mod unroll;
+mod unroll;
 
 use mnc_netlist::{Netlist, balanced};
 
-use crate::circuit::{Design, Timing};
+use crate::design::{Design, Timing};
 use crate::port;
 use unroll::Unroller;
 
 /// Each input has a register for a beat that the pipeline cannot take yet, so `tready` depends on
 /// no other port within a cycle.
 pub fn build(net: &Netlist, design: &Design) -> Timing {
-    let Design { nests, inputs, outputs, .. } = design;
+    let Design { staged, inputs, outputs, .. } = design;
     net.section("control", "Every stage moves on unless a result is waiting.");
     let is_offered = net.flag("offering", false);
     let sinks = Vec::from_iter(inputs.iter().map(|port| port.sink(net)));
@@ -28,7 +28,7 @@ pub fn build(net: &Netlist, design: &Design) -> Timing {
     let is_complete = net.all(is_present.iter().copied()).named("complete");
     let starts = (is_complete & advance).named("starting");
 
-    let mut unroller = Unroller::new(net, nests);
+    let mut unroller = Unroller::new(net, staged);
     let mut refusals = Vec::new();
     for (position, port) in inputs.iter().enumerate() {
         let (sink, holding) = (&sinks[position], holding[position]);
@@ -48,17 +48,17 @@ pub fn build(net: &Netlist, design: &Design) -> Timing {
         let is_outside = net.any(elements.iter().map(|element| element.is_outside(&port.bounds)));
         refusals.extend(port.refusals(*is_overlong, is_outside));
         let promised = elements.iter().map(|element| element.assume(&port.bounds));
-        unroller.supply(nests.inputs[position], promised.collect());
+        unroller.supply(staged.inputs[position], promised.collect());
     }
-    for stage in &nests.stages {
-        net.section(&nests.tensors[stage.result].name, &design.heading(stage));
+    for stage in &staged.stages {
+        net.section(&staged.tensors[stage.result].name, &design.heading(stage));
         let refuses = unroller.unroll(stage);
         refusals.extend(design.code(stage).map(|code| (refuses, net.constant(code))));
     }
 
     net.section("result", "The results.");
     let mut results = vec![port::first_code(net, refusals).named("refusal")];
-    results.extend(nests.outputs.iter().flat_map(|&output| unroller.elements(output)));
+    results.extend(staged.outputs.iter().flat_map(|&output| unroller.elements(output)));
     let (results, latency) = net.pipeline(&results, design.settings.depth, advance);
     is_offered.set_when(advance, is_complete.followed(latency - 1, advance));
     let mut elements = results[1..].iter();

@@ -5,21 +5,19 @@ use std::collections::HashMap;
 use mnc_netlist::{Netlist, Signal, balanced};
 
 use super::adders::AdderGraph;
-use crate::nest::{Map, Nests, Operand, Product, Stage, TensorId, Work};
-use crate::scalar::times;
+use crate::scalar::{apply, combine, times};
+use crate::stage::{Map, Operand, Product, Stage, Stages, TensorId, Work};
 
 pub struct Unroller<'n> {
     net: &'n Netlist,
-    nests: &'n Nests,
+    staged: &'n Stages,
     /// The elements of each tensor that is not known.
     computed: HashMap<TensorId, Vec<Signal<'n>>>,
-    /// The flags that refuse the run within the current stage.
-    refusals: Vec<Signal<'n>>,
 }
 
 impl<'n> Unroller<'n> {
-    pub fn new(net: &'n Netlist, nests: &'n Nests) -> Self {
-        Unroller { net, nests, computed: HashMap::new(), refusals: Vec::new() }
+    pub fn new(net: &'n Netlist, staged: &'n Stages) -> Self {
+        Unroller { net, staged, computed: HashMap::new() }
     }
 
     pub fn supply(&mut self, input: TensorId, elements: Vec<Signal<'n>>) {
@@ -27,7 +25,7 @@ impl<'n> Unroller<'n> {
     }
 
     pub fn elements(&self, tensor: TensorId) -> Vec<Signal<'n>> {
-        (0..self.nests.tensors[tensor].length).map(|index| self.element(tensor, index)).collect()
+        (0..self.staged.tensors[tensor].length).map(|index| self.element(tensor, index)).collect()
     }
 
     /// Gives a flag that is set if the stage refuses the run.
@@ -36,24 +34,25 @@ impl<'n> Unroller<'n> {
             Work::Map(map) => self.map(map),
             Work::Product(product) => self.product(product),
         };
-        let tensor = &self.nests.tensors[stage.result];
+        let tensor = &self.staged.tensors[stage.result];
         let blank = || vec![self.net.constant(0); tensor.length];
         let elements = self.computed.entry(stage.result).or_insert_with(blank);
+        let mut refusals = Vec::new();
         for (index, exact) in results {
             let (value, refuses) = stage.finish.apply(exact, &tensor.bounds);
             elements[index] = value.named(&format!("{}_{index}", tensor.name));
-            self.refusals.push(refuses);
+            refusals.push(refuses);
         }
-        self.net.any(self.refusals.drain(..))
+        self.net.any(refusals)
     }
 
     fn element(&self, tensor: TensorId, index: usize) -> Signal<'n> {
-        let known = self.nests.tensors[tensor].known(index);
+        let known = self.staged.tensors[tensor].known(index);
         known.map_or_else(|| self.computed[&tensor][index], |value| self.net.constant(value))
     }
 
     /// Each exact result, with its place.
-    fn map(&mut self, map: &Map) -> Vec<(usize, Signal<'n>)> {
+    fn map(&self, map: &Map) -> Vec<(usize, Signal<'n>)> {
         let result = |result| {
             let term = |term| {
                 let counters = map.loops.counters(result, term);
@@ -62,15 +61,12 @@ impl<'n> Unroller<'n> {
                     Operand::Index(at) => self.net.constant(at.at(counters)),
                     Operand::Number(number) => self.net.constant(*number),
                 };
-                let operands = Vec::from_iter(map.operands.iter().map(operand));
-                let (value, refuses) = map.function.apply(&operands, self.nests.unit);
-                self.refusals.push(refuses);
-                value
+                apply(&map.term, &Vec::from_iter(map.operands.iter().map(operand)))
             };
             let terms = Vec::from_iter((0..map.loops.terms()).map(term));
-            let reduced = map.reducer.and_then(|reducer| {
-                let combined = balanced(terms.iter().copied(), |a, b| reducer.combine(a, b))?;
-                Some(reducer.result(combined))
+            let reduced = map.reducer.as_ref().and_then(|(reducer, after)| {
+                let total = balanced(terms.iter().copied(), |a, b| combine(*reducer, a, b))?;
+                Some(apply(after, &[total]))
             });
             (map.place.at(map.loops.counters(result, 0)) as usize, reduced.unwrap_or(terms[0]))
         };
@@ -78,13 +74,13 @@ impl<'n> Unroller<'n> {
     }
 
     fn product(&self, product: &Product) -> Vec<(usize, Signal<'n>)> {
-        let tensors = &self.nests.tensors;
+        let tensors = &self.staged.tensors;
         let swapped = product.swapped().filter(|_| !tensors[product.held].is_known());
         let product = &swapped.filter(|other| tensors[other.held].is_known()).unwrap_or(*product);
         let (held, depth) = (&tensors[product.held], product.loops.terms());
         let graph = (held.is_known() && !tensors[product.streamed].is_known()).then(|| {
             let weight = |term, column| held.known(product.held_index(term, column)).unwrap_or(0);
-            AdderGraph::new(self.nests.streamed_bounds(product), [depth, product.columns], weight)
+            AdderGraph::new(self.staged.streamed_bounds(product), [depth, product.columns], weight)
         });
         let [row_stride, column_stride] = product.result_strides();
         let mut results = Vec::new();

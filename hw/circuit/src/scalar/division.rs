@@ -4,36 +4,21 @@ use mnc_netlist::{BigInt, Bounds, Signal};
 
 use super::times;
 
-/// Truncates toward zero, and gives zero for a zero divisor.
-pub fn quotient<'n>(dividend: Signal<'n>, divisor: Signal<'n>) -> Signal<'n> {
+/// Truncates toward zero, and gives zero for a zero divisor. `most` bounds the magnitude.
+pub fn quotient<'n>(dividend: Signal<'n>, divisor: Signal<'n>, most: Option<BigInt>) -> Signal<'n> {
     let quotient = match divisor.abs().constant() {
         Some(magnitude) if magnitude == BigInt::ZERO => return divisor,
         Some(magnitude) => negated_if(divisor.less(0), by_constant(dividend, &magnitude)),
         None => {
-            let magnitude = restoring(dividend.abs(), divisor.abs(), None);
+            let magnitude = restoring(dividend.abs(), divisor.abs(), most);
             negated_if(dividend.less(0) ^ divisor.less(0), magnitude)
         }
     };
     divisor.equals(0).select(0, quotient)
 }
 
-/// Rounds halves away from zero. Means nothing unless the divisor is positive and the result's
-/// magnitude is within `most`.
-pub fn rounded_quotient<'n>(
-    dividend: Signal<'n>,
-    divisor: Signal<'n>,
-    most: Option<i64>,
-) -> Signal<'n> {
-    let raised = dividend.abs() + (divisor >> 1);
-    let magnitude = match divisor.constant() {
-        Some(_) => quotient(raised, divisor),
-        None => restoring(raised, divisor, most),
-    };
-    negated_if(dividend.less(0), magnitude)
-}
-
-/// The root rounded down, and what is left over, of a signal that is never negative.
-pub fn root(square: Signal<'_>) -> (Signal<'_>, Signal<'_>) {
+/// The root rounded down, of a signal that is never negative.
+pub fn root(square: Signal<'_>) -> Signal<'_> {
     let (zero, one) = (square.net.constant(0), square.net.constant(1));
     let (mut root, mut rest) = (zero, zero);
     for pair in (0..square.width().div_ceil(2)).rev() {
@@ -43,7 +28,7 @@ pub fn root(square: Signal<'_>) -> (Signal<'_>, Signal<'_>) {
         root = root.above(fits, 1);
         rest = fits.select(reduced, widened).assume(&Bounds::new(0, root.bounds().high * 2));
     }
-    (root.assume(&square.bounds().map(|end| end.max(&BigInt::ZERO).sqrt())), rest)
+    root.assume(&square.bounds().map(|end| end.max(&BigInt::ZERO).sqrt()))
 }
 
 fn negated_if<'n>(flag: Signal<'n>, value: Signal<'n>) -> Signal<'n> {
@@ -51,10 +36,10 @@ fn negated_if<'n>(flag: Signal<'n>, value: Signal<'n>) -> Signal<'n> {
 }
 
 /// One subtraction for each bit that the quotient can have. Neither operand is negative.
-fn restoring<'n>(dividend: Signal<'n>, divisor: Signal<'n>, most: Option<i64>) -> Signal<'n> {
+fn restoring<'n>(dividend: Signal<'n>, divisor: Signal<'n>, most: Option<BigInt>) -> Signal<'n> {
     let Bounds { low, high } = divisor.bounds();
     let greatest = dividend.bounds().high / low.max(1.into());
-    let possible = Bounds::new(0, most.map_or(greatest.clone(), |most| greatest.min(most.into())));
+    let possible = Bounds::new(0, most.map_or(greatest.clone(), |most| greatest.min(most)));
     let remainders = Bounds::new(0, high.max(1.into()) - 1);
     let mut rest = (dividend >> possible.bits()).assume(&remainders);
     let mut quotient = dividend.net.constant(0);

@@ -1,76 +1,59 @@
 //! The sampled functions: a ROM of samples and a ROM of slopes, or one of results where the
 //! argument has few values.
 
-use mnc_netlist::{Bounds, Netlist, Signal};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::division::rounded_quotient;
+use mnc_netlist::{Bounds, Signal};
+use mnc_primitives::{Body, Builder, Node, Scalar, Table};
+
 use super::times;
-use crate::Table;
 
-const STEP_BITS: u32 = 6;
-const THOUSAND: i64 = 1000;
-const MILLION: i64 = 1_000_000;
 /// About as many as a table has samples.
 const MOST_TABULATED: i64 = 512;
 
-/// The function of a stored argument, in stored units.
-pub fn stored<'n>(table: &Table, x: Signal<'n>, unit: i64) -> Signal<'n> {
-    evaluate(table, x, unit, unit)
-}
-
-pub fn millionths<'n>(table: &Table, x: Signal<'n>, unit: i64) -> Signal<'n> {
-    evaluate(table, x, unit, MILLION)
-}
-
-fn evaluate<'n>(table: &Table, x: Signal<'n>, unit: i64, result_unit: i64) -> Signal<'n> {
-    let [first, last] = ends(table).map(|end| end * unit / THOUSAND);
-    // The function is flat beyond its samples, so nothing wider needs computing.
-    let x = x.clamp(&Bounds::new(first - 1, last + 1));
-    let Bounds { low, high } = x.bounds();
-    let [low, high] = [low, high].map(|end| i64::try_from(end).expect("it was clamped"));
-    if !(1..MOST_TABULATED).contains(&(high - low)) {
-        return interpolate(table, x, unit, result_unit);
-    }
-    let name = format!("{}_times_{result_unit}_from_{low}_to_{high}", table.name);
-    let results = x.net.rom(&name.replace('-', "m"), || {
-        let scratch = Netlist::default();
-        let result = |x| interpolate(table, scratch.constant(x), unit, result_unit).constant();
-        (low..=high).map(|x| result(x).and_then(|y| y.try_into().ok()).expect("it folds")).collect()
-    });
-    results.lookup(x - low)
-}
-
-/// The first and last arguments that are sampled, in thousandths.
-fn ends(table: &Table) -> [i64; 2] {
-    [table.first, table.first + ((table.samples.len() as i64 - 2) << STEP_BITS)]
-}
-
-fn interpolate<'n>(table: &Table, x: Signal<'n>, unit: i64, result_unit: i64) -> Signal<'n> {
-    let [first, last] = ends(table);
-    let offset = rescale(x, unit, THOUSAND).clamp(&Bounds::new(first, last)) - first;
-    let step = offset >> STEP_BITS;
-    // Only the samples that the argument can reach are kept, which also narrows them.
-    let Bounds { low, high } = step.bounds();
-    let [low, high] = [low, high].map(|end| usize::try_from(end).expect("it was clamped"));
-    let look_up = |what: &str, word: fn(&[i32]) -> i32| {
-        let words = || table.samples[low..=high + 1].windows(2).map(|pair| word(pair).into());
-        if low == high {
-            return x.net.constant(word(&table.samples[low..]));
-        }
-        let name = format!("{}_{what}_{low}_to_{high}", table.name);
-        x.net.rom(&name, || words().collect()).lookup(step - low)
+/// The body's result from one ROM, if what is left of it has a table, and depends only on the last
+/// of the signals so far, which has few values.
+pub fn tabulated<'n>(body: &Body, signals: &[Signal<'n>]) -> Option<Signal<'n>> {
+    let (argument, rest) = (*signals.last()?, &body.0[signals.len()..]);
+    let table = rest
+        .iter()
+        .find_map(|it| if let Scalar::Table(table) = &it.scalar { Some(table) } else { None })?;
+    let (low, high) = argument
+        .bounds()
+        .ends::<i64>()
+        .filter(|(low, high)| (1..MOST_TABULATED).contains(&high.saturating_sub(*low)))?;
+    let is_number = |&input: &usize| matches!(body.0[input].scalar, Scalar::Number(_));
+    let is_closed = |node: &Node| {
+        !matches!(node.scalar, Scalar::Operand(_))
+            && node.inputs.iter().all(|it| it + 1 >= signals.len() || is_number(it))
     };
-    let rise = times(look_up("slopes", |pair| pair[1] - pair[0]), offset.bits(0, STEP_BITS));
-    let value = look_up("samples", |pair| pair[0]) + ((rise + (1 << (STEP_BITS - 1))) >> STEP_BITS);
-    let between = Bounds::new(table.samples[low], table.samples[high + 1]);
-    rescale(value.assume(&between), MILLION, result_unit)
+    rest.iter().all(is_closed).then_some(())?;
+    let mut function = body.clone();
+    function.0[signals.len() - 1] =
+        Node { scalar: Scalar::Operand(0), inputs: Vec::new(), fact: None };
+    let (function, _) = Builder::build(|b| b.inline(&function, |_| b.read(0)));
+    let results = function.tabulated(low..=high)?;
+    // A ROM is known by its name.
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&results);
+    let rom = argument.net.rom(&format!("{}_{digest:016x}", table.name), || {
+        results.into_iter().map(i64::from).collect()
+    });
+    Some(rom.lookup(argument - low))
 }
 
-/// Both units are powers of ten.
-fn rescale(x: Signal<'_>, from: i64, to: i64) -> Signal<'_> {
-    if to >= from {
-        times(x, x.net.constant(to / from))
-    } else {
-        rounded_quotient(x, x.net.constant(from / to), None)
-    }
+pub fn interpolated<'n>(table: &Table, position: Signal<'n>) -> Signal<'n> {
+    // Only the samples that the position can reach are kept, which also narrows them.
+    let ((low, high), bits) = (table.steps(&position.bounds()).into_inner(), table.step_bits);
+    let samples = &table.samples[low..=high + 1];
+    let look_up = |what: &str, word: fn(&[i32]) -> i32| {
+        if low == high {
+            return position.net.constant(word(samples));
+        }
+        let (name, words) = (format!("{}_{what}_{low}_to_{high}", table.name), samples.windows(2));
+        let rom = position.net.rom(&name, || words.map(|pair| word(pair).into()).collect());
+        rom.lookup((position >> bits).assume(&Bounds::new(low, high)) - low)
+    };
+    let rise = times(look_up("slopes", |pair| pair[1] - pair[0]), position.bits(0, bits));
+    let value = look_up("samples", |pair| pair[0]) + ((rise + (1 << bits) / 2) >> bits);
+    value.assume(&Bounds::around(samples.iter().copied().map(i64::from)))
 }

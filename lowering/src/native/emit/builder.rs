@@ -9,12 +9,23 @@ use melior::ir::attribute::{
     TypeAttribute,
 };
 use melior::ir::operation::OperationBuilder;
-use melior::ir::{Attribute, Block, BlockLike, BlockRef, Location, Region, RegionLike};
+use melior::ir::{Attribute, Block, BlockLike, BlockRef, Location, Region, RegionLike, Value};
+use mnc_core::abi::Service;
 use mnc_dialect::ffi;
-use mnc_runtime::abi::Service;
 
-use super::value::STRONGEST_ORDERING;
-use super::{Function, Library, Scalar, Ty, Val};
+use super::{Function, Library, Scalar, Ty};
+
+/// LLVM's `seq_cst`.
+pub(super) const STRONGEST_ORDERING: i64 = 7;
+
+#[derive(Clone, Copy)]
+pub struct Val<'b> {
+    pub(super) builder: &'b Builder<'b>,
+    pub(super) raw: Value<'b, 'b>,
+    pub ty: Ty,
+    /// Set for constants, and for index arithmetic on them, so that known shapes shed loops.
+    pub known: Option<i64>,
+}
 
 pub struct Builder<'b> {
     pub library: &'b Library<'b>,
@@ -27,12 +38,29 @@ pub struct Builder<'b> {
     integers: RefCell<HashMap<(Ty, i64), Val<'b>>>,
 }
 
+impl Library<'_> {
+    /// Does nothing if the name is already defined. `body` gives the value to return.
+    pub fn define(
+        &self,
+        function: Function,
+        location: Location,
+        body: impl for<'b> FnOnce(&'b Builder<'b>, &[Val<'b>]) -> Option<Val<'b>>,
+    ) {
+        if !self.functions.borrow_mut().insert(function.name.into()) {
+            return;
+        }
+        let types: Vec<_> =
+            function.parameters.iter().map(|ty| (ty.mlir(self.context), location)).collect();
+        let region = Region::new();
+        let builder = Builder::new(self, region.append_block(Block::new(&types)), location);
+        let result = body(&builder, &builder.arguments(function.parameters));
+        builder.operation("llvm.return", result.as_slice(), &[], &[]);
+        self.append_function(function, location, region);
+    }
+}
+
 impl<'b> Builder<'b> {
-    pub(super) fn new(
-        library: &'b Library<'b>,
-        entry: BlockRef<'b, 'b>,
-        location: Location<'b>,
-    ) -> Self {
+    fn new(library: &'b Library<'b>, entry: BlockRef<'b, 'b>, location: Location<'b>) -> Self {
         let (block, location) = (Cell::new(entry), Cell::new(location));
         Builder {
             library,

@@ -7,11 +7,11 @@ use melior::Context;
 use melior::dialect::llvm::attributes::{Linkage, linkage};
 use melior::dialect::llvm::r#type as llvm_type;
 use melior::ir::attribute::{ArrayAttribute, StringAttribute, TypeAttribute};
-use melior::ir::{Attribute, Block, BlockLike, BlockRef, Location, Region, RegionLike};
+use melior::ir::{Attribute, BlockLike, BlockRef, Location, Region};
+use mnc_core::abi::ALIGNMENT;
 use mnc_dialect::ffi;
-use mnc_runtime::abi::ALIGNMENT;
 
-use super::{Builder, Ty, Val};
+use super::Ty;
 use crate::Variant;
 
 pub struct Library<'c> {
@@ -19,7 +19,7 @@ pub struct Library<'c> {
     /// Whether a 64-bit counter would take two registers.
     pub counts_in_32_bits: bool,
     body: BlockRef<'c, 'c>,
-    functions: RefCell<HashSet<String>>,
+    pub(super) functions: RefCell<HashSet<String>>,
     constants: RefCell<HashMap<Vec<u8>, String>>,
 }
 
@@ -44,25 +44,6 @@ impl<'c> Library<'c> {
             functions: RefCell::default(),
             constants: RefCell::default(),
         }
-    }
-
-    /// Does nothing if the name is already defined. `body` gives the value to return.
-    pub fn define(
-        &self,
-        function: Function,
-        location: Location,
-        body: impl for<'b> FnOnce(&'b Builder<'b>, &[Val<'b>]) -> Option<Val<'b>>,
-    ) {
-        if !self.functions.borrow_mut().insert(function.name.into()) {
-            return;
-        }
-        let types: Vec<_> =
-            function.parameters.iter().map(|ty| (ty.mlir(self.context), location)).collect();
-        let region = Region::new();
-        let builder = Builder::new(self, region.append_block(Block::new(&types)), location);
-        let result = body(&builder, &builder.arguments(function.parameters));
-        builder.operation("llvm.return", result.as_slice(), &[], &[]);
-        self.append_function(function, location, region);
     }
 
     /// Declares a function that the runtime defines.
@@ -100,7 +81,12 @@ impl<'c> Library<'c> {
         name
     }
 
-    fn append_function(&self, function: Function, location: Location<'c>, body: Region<'c>) {
+    pub(super) fn append_function(
+        &self,
+        function: Function,
+        location: Location<'c>,
+        body: Region<'c>,
+    ) {
         let context = self.context;
         let parameters: Vec<_> = function.parameters.iter().map(|ty| ty.mlir(context)).collect();
         let result =

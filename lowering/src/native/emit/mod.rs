@@ -2,8 +2,10 @@
 
 mod builder;
 mod library;
+mod ty;
 mod value;
 
-pub use builder::Builder;
+pub use builder::{Builder, Val};
 pub use library::{Function, Library};
-pub use value::{Reduce, Scalar, Ty, Val};
+pub use ty::{Scalar, Ty};
+pub use value::Operand;

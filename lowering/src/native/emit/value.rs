@@ -1,76 +1,17 @@
-//! Typed scalars and vectors of the code being emitted.
+//! Arithmetic on the scalars and vectors of the code being emitted.
 //!
 //! Integer arithmetic wraps: nothing here sets `nsw`, `nuw` or `inbounds`. A scalar that meets
 //! a vector is repeated in every lane, and a Rust number takes the type of the value it meets.
 
 use std::ops;
 
-use melior::Context;
-use melior::dialect::llvm::r#type as llvm_type;
 use melior::ir::attribute::{BoolAttribute, DenseI64ArrayAttribute, TypeAttribute};
-use melior::ir::r#type::IntegerType;
-use melior::ir::{Attribute, Type, Value};
+use melior::ir::{Attribute, Value};
 use mnc_dialect::ffi;
+use mnc_primitives::Reducer;
 
-use super::Builder;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scalar {
-    Int(u32),
-    /// Binary64, used only where its result is provably exact or is checked.
-    Float,
-    Pointer,
-}
-
-/// One lane is a scalar, not a vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ty {
-    pub scalar: Scalar,
-    pub lanes: u32,
-}
-
-impl Ty {
-    pub const I32: Ty = Ty::int(32);
-    pub const I64: Ty = Ty::int(64);
-    pub const F64: Ty = Ty { scalar: Scalar::Float, lanes: 1 };
-    pub const POINTER: Ty = Ty { scalar: Scalar::Pointer, lanes: 1 };
-
-    pub const fn int(bits: u32) -> Ty {
-        Ty { scalar: Scalar::Int(bits), lanes: 1 }
-    }
-
-    pub fn with_lanes(self, lanes: u32) -> Ty {
-        Ty { lanes, ..self }
-    }
-
-    pub fn bits(self) -> u32 {
-        if let Scalar::Int(bits) = self.scalar { bits } else { 64 }
-    }
-
-    pub(super) fn mlir(self, context: &Context) -> Type<'_> {
-        let element = match self.scalar {
-            Scalar::Int(bits) => IntegerType::new(context, bits).into(),
-            Scalar::Float => Type::float64(context),
-            Scalar::Pointer => llvm_type::pointer(context, 0),
-        };
-        if self.lanes == 1 { element } else { Type::vector(&[self.lanes.into()], element) }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reduce {
-    Sum,
-    Max,
-}
-
-#[derive(Clone, Copy)]
-pub struct Val<'b> {
-    builder: &'b Builder<'b>,
-    raw: Value<'b, 'b>,
-    pub ty: Ty,
-    /// Set for constants, and for index arithmetic on them, so that known shapes shed loops.
-    pub known: Option<i64>,
-}
+use super::builder::STRONGEST_ORDERING;
+use super::{Builder, Scalar, Ty, Val};
 
 pub trait Operand<'b> {
     fn like(self, other: Val<'b>) -> Val<'b>;
@@ -93,9 +34,6 @@ impl<'b> Operand<'b> for f64 {
         other.builder.float(other.ty.lanes, self)
     }
 }
-
-/// LLVM's `seq_cst`.
-pub(super) const STRONGEST_ORDERING: i64 = 7;
 
 type Folder = fn(i64, i64) -> Option<i64>;
 
@@ -241,10 +179,11 @@ impl<'b> Val<'b> {
         self.binary("arith.maxsi", other, |left, right| Some(left.max(right)))
     }
 
-    pub fn combine(self, reduce: Reduce, other: Self) -> Self {
+    pub fn combine(self, reduce: Reducer, other: Self) -> Self {
         match reduce {
-            Reduce::Sum => self + other,
-            Reduce::Max => self.max(other),
+            Reducer::Sum => self + other,
+            Reducer::Max => self.max(other),
+            Reducer::Min => self.min(other),
         }
     }
 
@@ -309,6 +248,16 @@ impl<'b> Val<'b> {
         self.make("arith.bitcast", &[self], Ty::I64.with_lanes(self.ty.lanes), &[])
     }
 
+    /// For an integer of at most 52 bits. Before AVX-512, vectors convert only 32 at once.
+    pub fn to_exact_float(self) -> Self {
+        const BIAS: f64 = (3_i64 << 51) as f64;
+        if self.ty.bits() == 32 || self.ty.lanes == 1 {
+            return self.to_float();
+        }
+        let biased = self + BIAS.to_bits().cast_signed();
+        self.make("arith.bitcast", &[biased], Ty::F64.with_lanes(self.ty.lanes), &[]) - BIAS
+    }
+
     pub fn to_float(self) -> Self {
         self.make("arith.sitofp", &[self], Ty::F64.with_lanes(self.ty.lanes), &[])
     }
@@ -324,10 +273,11 @@ impl<'b> Val<'b> {
         }
     }
 
-    pub fn reduce(self, reduce: Reduce) -> Self {
+    pub fn reduce(self, reduce: Reducer) -> Self {
         self.reduce_by(match reduce {
-            Reduce::Sum => "#vector.kind<add>",
-            Reduce::Max => "#vector.kind<maxsi>",
+            Reducer::Sum => "#vector.kind<add>",
+            Reducer::Max => "#vector.kind<maxsi>",
+            Reducer::Min => "#vector.kind<minsi>",
         })
     }
 

@@ -3,17 +3,17 @@
 //! The items are the lines. Where they are contiguous, the lanes run along one line; elsewhere
 //! each lane has a line of its own, so that loads stay contiguous either way.
 
-use super::body::{Body, Span};
-use crate::native::emit::{Reduce, Val};
+use mnc_primitives::Reducer;
+
+use super::scope::{Scope, Span};
+use crate::native::emit::Val;
 
 /// The lines that are in the lanes at one time.
 #[derive(Clone, Copy)]
 pub struct Lines<'a, 'b> {
-    body: &'a Body<'b>,
+    scope: &'a Scope<'b>,
     pub length: Val<'b>,
     pub lanes: u32,
-    /// Their numbers, which are their places in a reduced result.
-    pub items: Span<'b>,
     /// Their first elements.
     first: Span<'b>,
     /// The distance between the elements of a line, unless it is 1.
@@ -21,54 +21,38 @@ pub struct Lines<'a, 'b> {
 }
 
 pub fn visit<'b>(
-    body: &Body<'b>,
+    scope: &Scope<'b>,
     [length, inner]: [Val<'b>; 2],
-    across_lanes: u32,
     visitor: impl Fn(&Lines<'_, 'b>),
 ) {
-    let contiguous = || {
-        body.b.each(body.range, 1, |line| {
-            let (items, first) = (Span::whole(line, 1), Span::whole(line * length, 1));
-            visitor(&Lines { body, length, lanes: body.lanes, items, first, stride: None });
-        })
-    };
+    let visit =
+        |first, stride| visitor(&Lines { scope, length, lanes: scope.lanes, first, stride });
+    let contiguous =
+        || scope.b.each(scope.range, 1, |line| visit(Span::whole(line * length, 1), None));
     let strided = || {
-        body.rows(inner, |outer, columns| {
-            body.sweep(across_lanes, columns, |span| {
-                let (items, first) =
-                    (span.shifted(outer * inner), span.shifted(outer * length * inner));
-                visitor(&Lines {
-                    body,
-                    length,
-                    lanes: across_lanes,
-                    items,
-                    first,
-                    stride: Some(inner),
-                });
+        scope.rows(inner, |outer, columns| {
+            scope.sweep(scope.lanes, columns, |span| {
+                visit(span.shifted(outer * length * inner), Some(inner))
             })
         })
     };
-    body.b.branch(inner.eq(1), contiguous, strided);
+    scope.b.branch(inner.eq(1), contiguous, strided);
 }
 
 impl<'b> Lines<'_, 'b> {
-    /// Passes over the elements, giving their span in the tensor and their positions in the line.
+    /// Passes over the elements, giving their span in the tensor.
     pub fn fold(
         &self,
         initial: &[Val<'b>],
-        pass: impl Fn(Span<'b>, Val<'b>, &[Val<'b>]) -> Vec<Val<'b>>,
+        pass: impl Fn(Span<'b>, &[Val<'b>]) -> Vec<Val<'b>>,
     ) -> Vec<Val<'b>> {
-        let (body, range) = (self.body, [self.body.b.index(0), self.length]);
+        let (scope, range) = (self.scope, [self.scope.b.index(0), self.length]);
         match self.stride {
-            None => body.sweep_with(self.lanes, range, initial, |span, carried| {
-                pass(span.shifted(self.first.start), body.positions(span), carried)
+            None => scope.sweep_with(self.lanes, range, initial, |span, carried| {
+                pass(span.shifted(self.first.start), carried)
             }),
-            Some(stride) => body.b.fold(range, 1, initial, |position, carried| {
-                pass(
-                    self.first.shifted(position * stride),
-                    position.to_int(32).splat(self.lanes),
-                    carried,
-                )
+            Some(stride) => scope.b.fold(range, 1, initial, |position, carried| {
+                pass(self.first.shifted(position * stride), carried)
             }),
         }
     }
@@ -79,7 +63,7 @@ impl<'b> Lines<'_, 'b> {
     }
 
     /// From what each lane gathered, the figure of each line.
-    pub fn total(&self, lanes: Val<'b>, reduce: Reduce) -> Val<'b> {
+    pub fn total(&self, lanes: Val<'b>, reduce: Reducer) -> Val<'b> {
         if self.stride.is_none() { lanes.reduce(reduce) } else { lanes }
     }
 }

@@ -1,46 +1,49 @@
-//! The loops of every op. Each kernel is written once, for any number of lanes.
-//!
-//! With one lane a kernel is plain integer code. That form serves `-O0`, and the trap and
-//! saturation, which need each element's exact value.
+//! The kernels, each written once for any number of lanes: one for any nest, and a few that are
+//! tuned for particular ones. With one lane a kernel is plain integer code.
 
-mod body;
-mod construct;
-mod elementwise;
-mod layout;
+mod check;
+pub mod convolution;
+pub mod header;
+mod launch;
 mod line;
-mod map;
-mod matrix;
-mod normalization;
-mod reduce;
-mod spatial;
+mod loops;
+pub mod matrix;
+mod nest;
+pub mod normalization;
+mod scalar;
+mod scope;
+pub mod transpose;
 mod wide;
 
 use std::collections::HashMap;
 
 use melior::ir::operation::OperationLike;
-use mnc_dialect::{FlowView, Mode};
+use mnc_dialect::FlowView;
+use mnc_primitives::Program;
 
 use super::emit::{Function, Library, Ty, Val};
-use super::launch::{Kernel, Launch, Word, header};
 use crate::{Options, Variant};
-use body::Body;
+pub use launch::{Kernel, Launch, Routine};
+pub use scalar::machine_bits;
+use scope::Scope;
 
 /// Bounds compile time. Once this much has been built for particular numbers, a launch uses
 /// the general form of its kernel, of which there are few.
-const SPECIALISATION_BUDGET: usize = 1000;
+const SPECIALISATION_BUDGET: usize = 1200;
 /// What one kernel costs to compile, in elementwise instructions.
 const KERNEL_COST: usize = 16;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     kernel: Kernel,
-    buffers: usize,
+    /// The width of each buffer's elements.
+    bits: Vec<u32>,
     /// The words that are built in as constants.
     built_in: Vec<Option<i64>>,
     /// The number of items, if that is built in too, since one call does them all.
     items: Option<i64>,
-    mode: Mode,
     unit: i64,
+    is_optimised: bool,
     is_freestanding: bool,
 }
 
@@ -60,25 +63,22 @@ impl<'o> Kernels<'o> {
         &mut self,
         library: &Library,
         flow: &FlowView,
+        program: &Program,
         launch: &Launch,
     ) -> (String, Vec<Option<i64>>) {
         let is_freestanding = self.options.target.is_freestanding();
         let mut key = Key {
             kernel: launch.kernel.clone(),
-            buffers: launch.buffers.len(),
-            built_in: launch.words.iter().map(Word::fixed).collect(),
+            bits: launch.buffers.iter().map(|&buffer| program.buffers[buffer].bits).collect(),
+            built_in: launch.words.iter().map(|word| word.as_ref()?.fixed()).collect(),
             items: launch.items.fixed().filter(|_| is_freestanding),
-            mode: flow.mode,
+            is_optimised: self.options.optimise,
             unit: flow.unit,
             is_freestanding,
         };
         if !self.names.contains_key(&key) {
             if self.options.optimise && self.spent < SPECIALISATION_BUDGET {
-                let size = if let Kernel::Map(program) = &key.kernel {
-                    program.cost()
-                } else {
-                    KERNEL_COST
-                };
+                let size = launch.loops().map_or(KERNEL_COST, |loops| loops.body.cost());
                 self.spent += KERNEL_COST + size;
             } else {
                 key.built_in.fill(None);
@@ -86,8 +86,13 @@ impl<'o> Kernels<'o> {
             }
         }
         if !self.names.contains_key(&key) {
-            let name = format!("{}_{}", key.kernel.name(), self.names.len());
-            self.define(library, &name, &key, flow.nodes[launch.value].operation.location());
+            let kind = match &key.kernel {
+                Kernel::Loops(_) => "nest",
+                Kernel::Check => "check",
+                Kernel::Tuned(routine) => routine.name,
+            };
+            let name = format!("{kind}_{}", self.names.len());
+            self.define(library, &name, &key, flow.nodes[launch.site()].operation.location());
             self.names.insert(key.clone(), name);
         }
         (self.names[&key].clone(), key.built_in)
@@ -99,14 +104,21 @@ impl<'o> Kernels<'o> {
         let define = |name: &str, variant: Option<&Variant>| {
             library.define(Function { name, variant, ..signature }, location, |b, parameters| {
                 let lanes = variant.map_or(1, |variant| variant.lanes);
-                emit(&key.kernel, &Body::new(b, parameters, key, lanes));
+                let scope = Scope::new(b, parameters, key, lanes);
+                match &key.kernel {
+                    Kernel::Loops(loops) => nest::emit(&scope, loops),
+                    Kernel::Check => check::emit(&scope),
+                    Kernel::Tuned(routine) => (routine.emit)(&scope),
+                }
                 None
             });
         };
         let is_vectorised = self.options.optimise
-            && key.mode == Mode::Wrap
-            && !matches!(key.kernel, Kernel::Minors(_))
-            && !(key.is_freestanding && key.kernel.has_float_vectors());
+            && match &key.kernel {
+                Kernel::Loops(loops) => !loops.is_scalar,
+                Kernel::Check => true,
+                Kernel::Tuned(routine) => routine.has_vectors,
+            };
         let variants = if is_vectorised { &self.options.target.variants[..] } else { &[] };
         if variants.len() < 2 {
             return define(name, variants.first());
@@ -137,21 +149,4 @@ fn dispatch<'b>(
         return call();
     }
     b.branch(level.ge(variant.level as i64), call, || dispatch(b, level, lower, arguments));
-}
-
-fn emit(kernel: &Kernel, body: &Body) {
-    match *kernel {
-        Kernel::Map(ref program) => map::map(body, program),
-        Kernel::Check => map::check(body),
-        Kernel::Softmax => normalization::softmax(body),
-        Kernel::Layernorm => normalization::layernorm(body),
-        Kernel::Batchnorm => normalization::batchnorm(body),
-        Kernel::Matmul { factor_bits } => matrix::matmul(body, factor_bits),
-        Kernel::Minors(kind) => matrix::minors(body, kind),
-        Kernel::Transpose => layout::transpose(body),
-        Kernel::Copy => layout::copy(body),
-        Kernel::Conv2d { weight_bits } => spatial::conv2d(body, weight_bits),
-        Kernel::Pool(kind) => spatial::pool(body, kind),
-        Kernel::Construct(kind) => construct::construct(body, kind),
-    }
 }

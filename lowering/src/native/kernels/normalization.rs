@@ -1,145 +1,178 @@
-//! `softmax`, `layernorm` and `batchnorm`. The buffers are the result and the operands.
+//! `softmax` and the norms in one pass or two over each line, with no wide elements in memory. They
+//! estimate in binary64, and are exact. The buffers are the result and the operands.
 
-use mnc_ops::OpKind;
+use mnc_graph::ValueId;
+use mnc_ops::family::Normalization;
+use mnc_ops::{Key, Op};
+use mnc_passes::decompose::Tensor;
+use mnc_passes::decompose::curve::EXP;
+use mnc_primitives::{Bounds, BufferId, Builder, Reducer};
 
-use super::body::{Body, Span};
-use super::elementwise::{look_up, position};
-use super::{line, wide};
-use crate::native::emit::{Reduce, Ty, Val};
-use crate::tables::{POSITION_UNIT, Table};
+use super::scope::{Scope, Span};
+use super::{Kernel, Launch};
+use super::{Routine, line, scalar, wide};
+use crate::native::emit::{Ty, Val};
 
-/// Both norms take their root with this many more bits, and scale the dividend to match.
-const ROOT_BITS: i64 = 10;
+const ROOT_BITS: i64 = mnc_passes::decompose::normalization::ROOT_BITS as i64;
+/// Up to this many distances below a line's top, each gets its own entry in a table.
+const FEW_DISTANCES: i64 = 1 << 14;
+
+pub fn launch(
+    kind: Normalization,
+    op: &Op,
+    site: ValueId,
+    buffers: Vec<BufferId>,
+    operands: &[Tensor],
+) -> Launch {
+    let [outer, length, inner] = operands[0].around(op.given(Key::Axis).unwrap_or(-1) as i32);
+    let (emit, cost): (fn(&Scope), _) = match kind {
+        Normalization::Softmax => (|it| softmax(it), 12),
+        Normalization::Layernorm => (|it| layernorm(it), 8),
+        Normalization::Batchnorm => (|it| batchnorm(it), 8),
+    };
+    let kernel = Kernel::Tuned(Routine { name: op.kind.name(), emit, has_vectors: true });
+    let (work, counts) =
+        ([outer * &inner, &length * cost], operands[1..].iter().map(|it| it.count.clone()));
+    Launch::new(
+        kernel,
+        site,
+        buffers,
+        &Vec::from_iter([length, inner].into_iter().chain(counts)),
+        work,
+    )
+}
 
 /// The items are the lines, and the words are the lengths of the axis and of the inner part.
-pub fn softmax<'b>(body: &Body<'b>) {
-    let (b, [result, operand]) = (body.b, body.buffer_list());
-    let table = Table::of(OpKind::Exp);
-    // At a coarse scale there are few distances below the top, and each gets its own entry.
-    let is_coarse = body.lanes > 1 && body.unit <= POSITION_UNIT;
-    let powers = is_coarse.then(|| table.values_below_zero(POSITION_UNIT / body.unit));
-    line::visit(body, body.word_list(), body.lanes, |lines| {
+fn softmax<'b>(scope: &Scope<'b>) {
+    let (b, [result, operand]) = (scope.b, scope.buffer_list());
+    let farthest = -EXP.least_argument(scope.unit);
+    let (power, _) = Builder::build(|b| EXP.millionths(-b.read(0), scope.unit));
+    let powers = (farthest <= FEW_DISTANCES).then(|| power.tabulated(0..=farthest)).flatten();
+    let farthest = farthest.min(u32::MAX.into());
+    let widths =
+        scalar::widths(&power, &power.bounds(&[Bounds::new(0, farthest)], &Bounds::point(1)), 32);
+    line::visit(scope, scope.word_list(), |lines| {
         let least = i64::from(i32::MIN);
-        let top = lines
-            .fold(&[b.constant(Ty::I32.with_lanes(lines.lanes), least)], |span, _, top| {
-                vec![top[0].max(span.or_else(span.load(operand), least))]
-            });
-        let top = lines.total(top[0], Reduce::Max);
+        let top = lines.fold(&[b.constant(Ty::I32.with_lanes(lines.lanes), least)], |span, top| {
+            vec![top[0].max(span.or_else(span.load(operand), least))]
+        });
+        let top = lines.total(top[0], Reducer::Max);
         // The exponentials wait in the result until their sum is known. Where they are only
         // fetched, scalar loads beat the gathers of most CPUs.
         let fetching = if powers.is_some() { lines.scalar_if_contiguous() } else { *lines };
         let sum =
-            fetching.fold(&[b.constant(Ty::I64.with_lanes(fetching.lanes), 0)], |span, _, sum| {
+            fetching.fold(&[b.constant(Ty::I64.with_lanes(fetching.lanes), 0)], |span, sum| {
                 // The distance below the top may need all 32 bits, so it is read as unsigned.
-                let distance = top - span.load(operand);
+                let distance = (top - span.load(operand)).unsigned_min(i64::from(farthest as i32));
                 let power = match &powers {
-                    Some(powers) => {
-                        let index = distance.unsigned_min(powers.len() as i64 - 1).to_unsigned(64);
-                        b.data(bytemuck::cast_slice(powers)).at(index).read(distance.ty)
+                    Some(powers) => b
+                        .data(bytemuck::cast_slice(powers))
+                        .at(distance.to_unsigned(64))
+                        .read(distance.ty),
+                    None => {
+                        let (mut values, all) = (Vec::new(), 0..power.0.len());
+                        scalar::evaluate(
+                            scope,
+                            (&power, &widths),
+                            all,
+                            &mut values,
+                            span,
+                            |_, bits| distance.to_unsigned(bits),
+                        );
+                        values[values.len() - 1]
                     }
-                    None => look_up(body, table, -position(body, distance)),
                 };
                 result.at(span.start).store(power, span.mask());
                 vec![sum[0] + span.or_else(power, 0).to_unsigned(64)]
             });
         // A line's top gives 10^6, so only an unused lane could have no sum.
-        let sum = lines.total(sum[0], Reduce::Sum).max(1);
+        let sum = lines.total(sum[0], Reducer::Sum).max(1);
         // With a half added, the quotient is at least 1 / (2·sum) from a whole number. The
         // dividend is exact and below 2^51, so two roundings move it by less than that.
-        let floats = (body.lanes > 1)
-            .then(|| ((sum >> 1).to_float() + 0.5, b.float(1, 1.0) / sum.to_float()));
-        lines.fold(&[], |span, _, _| {
+        let (half, reciprocal) = ((sum >> 1).to_float() + 0.5, b.float(1, 1.0) / sum.to_float());
+        lines.fold(&[], |span, _| {
             // The first pass over the next line would otherwise only wait for memory.
             operand.at(span.start + lines.length).prefetch();
-            let power = span.load(result);
-            let share = match floats {
-                Some((half, reciprocal)) => (power.to_float() * body.unit + half) * reciprocal,
-                None => (power.to_int(64) * body.unit + (sum >> 1)) / sum,
-            };
-            body.store(span, share.to_int(32));
+            scope.store(span, (span.load(result).to_float() * scope.unit + half) * reciprocal);
             Vec::new()
         });
     });
 }
 
-/// The items are the rows, and the word is their length.
-pub fn layernorm<'b>(body: &Body<'b>) {
-    let (b, operand, [length]) = (body.b, body.buffers[1], body.word_list());
+/// The items are the rows, and the first word is their length.
+fn layernorm<'b>(scope: &Scope<'b>) {
+    let (b, operand, [length]) = (scope.b, scope.buffers[1], scope.word_list());
     let columns = [b.index(0), length];
     let widen = |value: Val<'b>| value.to_int(wide::BITS);
-    b.each(body.range, 1, |row| {
+    b.each(scope.range, 1, |row| {
         let first = row * length;
         // The sum of the squares wraps, and the sum of their high bits says how often.
-        let sums = body.sweep_with(
-            body.lanes,
+        let sums = scope.sweep_with(
+            scope.lanes,
             columns,
-            &[b.constant(Ty::I64.with_lanes(body.lanes), 0); 3],
+            &[b.constant(Ty::I64.with_lanes(scope.lanes), 0); 3],
             |span, sums| {
                 let element = span.shifted(first).load(operand).to_int(64);
                 let square = element * element;
                 vec![sums[0] + element, sums[1] + square.unsigned_shr(31), sums[2] + square]
             },
         );
-        let [sum, high, wrapped] = [0, 1, 2].map(|position| sums[position].reduce(Reduce::Sum));
+        let [sum, high, wrapped] = [0, 1, 2].map(|position| sums[position].reduce(Reducer::Sum));
         let [count, total, high, low] =
             [length, sum, high, wrapped - (high << 31)].map(|value| value.to_int(128));
         // With c = N·x − Σx, the formula's N·Σc² is N² times this.
         let spread = count * ((high << 31) + low) - total * total;
-        let root = wide::root(body, (widen(length * length) * widen(spread)) << (2 * ROOT_BITS));
-        let factor = length * body.unit;
+        let root = wide::root(scope, (widen(length * length) * widen(spread)) << (2 * ROOT_BITS));
+        let factor = length * scope.unit;
         let exact = |index: Val<'b>| {
             let centred = widen(length * operand.at(index).read(Ty::I32).to_int(64)) - widen(sum);
-            wide::rounded_quotient(body, (centred * widen(factor)) << ROOT_BITS, root)
+            wide::rounded_quotient(b, (centred * widen(factor)) << ROOT_BITS, root)
         };
-        if body.lanes == 1 {
-            return b.each([first, first + length], 1, |index| body.store_one(index, exact(index)));
-        }
         // The whole number nearest the mean is subtracted exactly. What is left of the mean is
         // at most one deviation, so it cannot cancel much.
         let (centre, ratio) =
             ((sum + sum.lt(0).select(-length, length) / 2) / length, ratio(factor, root));
         let (scale, offset) =
             (length.to_float() * ratio, (centre * length - sum).to_float() * ratio);
-        body.sweep(body.lanes, columns, |span| {
+        scope.sweep(scope.lanes, columns, |span| {
             let span = span.shifted(first);
             operand.at(span.start + length).prefetch();
             let scaled = (span.load(operand).to_float() - centre.to_float()) * scale;
-            store_rounded(body, span, [scaled, offset], b.constant(Ty::I32, 0), exact);
+            store_rounded(scope, span, [scaled, offset], b.constant(Ty::I32, 0), exact);
         });
     });
 }
 
-/// The items are the rows. The words are the channels, then the count of each statistic.
-pub fn batchnorm<'b>(body: &Body<'b>) {
+/// The items are the rows. The words are the channels and 1, then the count of each statistic.
+fn batchnorm<'b>(scope: &Scope<'b>) {
     /// Enough rows to repay the roots of a vector of channels, and few enough to stay in cache.
     const ROWS: i64 = 256;
     const MEAN: usize = 0;
     const VARIANCE: usize = 1;
     const GAMMA: usize = 2;
     const BETA: usize = 3;
-    let (b, operand, channels) = (body.b, body.buffers[1], body.words[0]);
+    let (b, operand, channels) = (scope.b, scope.buffers[1], scope.words[0]);
     let statistic = |which: usize, span| {
-        body.load_or_repeat(body.buffers[2 + which], body.words[1 + which], span)
+        scope.load_or_repeat(scope.buffers[2 + which], scope.words[2 + which], span)
     };
     let of_channel = |which, channel| statistic(which, Span::whole(channel, 1)).to_int(64);
     let root = |channel| {
-        wide::root(body, (of_channel(VARIANCE, channel) * body.unit).to_int(128) << (2 * ROOT_BITS))
+        wide::root(
+            scope,
+            (of_channel(VARIANCE, channel) * scope.unit).to_int(128) << (2 * ROOT_BITS),
+        )
     };
     let exact = |index: Val<'b>| {
         let channel = index % channels;
         let centred = operand.at(index).read(Ty::I32).to_int(64) - of_channel(MEAN, channel);
         let dividend = (centred * of_channel(GAMMA, channel)).to_int(128) << ROOT_BITS;
-        wide::rounded_quotient(body, dividend, root(channel))
+        wide::rounded_quotient(b, dividend, root(channel))
             + of_channel(BETA, channel).to_int(wide::BITS)
     };
-    if body.lanes == 1 {
-        return b.each(body.range.map(|row| row * channels), 1, |index| {
-            body.store_one(index, exact(index))
-        });
-    }
-    let (ratios, vector) = (b.local(Ty::F64, body.lanes as usize), Ty::F64.with_lanes(body.lanes));
-    b.each(body.range, ROWS, |block| {
-        body.sweep(body.lanes, [b.index(0), channels], |span| {
+    let (ratios, vector) =
+        (b.local(Ty::F64, scope.lanes as usize), Ty::F64.with_lanes(scope.lanes));
+    b.each(scope.range, ROWS, |block| {
+        scope.sweep(scope.lanes, [b.index(0), channels], |span| {
             ratios.write(b.constant(vector, 0));
             b.each(span.indices(), 1, |channel| {
                 ratios
@@ -148,10 +181,10 @@ pub fn batchnorm<'b>(body: &Body<'b>) {
             });
             let (ratio, mean, beta) =
                 (ratios.read(vector), statistic(MEAN, span).to_float(), statistic(BETA, span));
-            b.each([block, (block + ROWS).min(body.range[1])], 1, |row| {
+            b.each([block, (block + ROWS).min(scope.range[1])], 1, |row| {
                 let span = span.shifted(row * channels);
                 let scaled = (span.load(operand).to_float() - mean) * ratio;
-                store_rounded(body, span, [scaled, b.float(1, 0.0)], beta, exact);
+                store_rounded(scope, span, [scaled, b.float(1, 0.0)], beta, exact);
             });
         });
     });
@@ -169,7 +202,7 @@ fn ratio<'b>(factor: Val<'b>, root: Val<'b>) -> Val<'b> {
 /// 2^30. That decides the rounding unless the quotient is huge or very near a half, and there
 /// the exact formula does.
 fn store_rounded<'b>(
-    body: &Body<'b>,
+    scope: &Scope<'b>,
     span: Span<'b>,
     [estimate, offset]: [Val<'b>; 2],
     addend: Val<'b>,
@@ -185,9 +218,9 @@ fn store_rounded<'b>(
     let is_huge = (high >> FRACTION_BITS).ne(MIDDLE.to_bits().cast_signed() >> 52);
     let is_near_half = ((low + MARGIN) & ((1 << FRACTION_BITS) - 1)).lt(2 * MARGIN);
     let whole = (high << (32 - FRACTION_BITS)) | low.unsigned_shr(FRACTION_BITS);
-    body.b.branch(
+    scope.b.branch(
         span.or_else(is_huge | is_near_half, 0).any(),
-        || body.b.each(span.indices(), 1, |index| body.store_one(index, exact(index))),
-        || body.store(span, whole + (addend + i64::from(i32::MIN))),
+        || scope.b.each(span.indices(), 1, |index| scope.store_one(index, exact(index))),
+        || scope.store(span, whole + (addend + i64::from(i32::MIN))),
     );
 }

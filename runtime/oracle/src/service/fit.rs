@@ -2,21 +2,35 @@
 
 use std::collections::BTreeSet;
 
+use mnc_descriptors::model::{Fault, IS_STANDARDIZED, MAGIC, Statistics, VERSION};
 use mnc_graph::{Scale, Tensor};
-use mnc_ml::{Fault, IS_STANDARDIZED, MAGIC, Statistics, VERSION};
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::{Key, Op};
 
-use super::{Row, halves, least, pca, rows, squared_distance, standard_scores, trees, widened};
+use super::{Row, halves, least, rows, squared_distance, standard_scores, widened};
 
-pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<Vec<i32>, Fault> {
+/// What an algorithm is given.
+pub struct Training<'a> {
+    pub op: &'a Op,
+    pub rows: &'a [Row],
+    pub labels: &'a [i128],
+    pub classes: &'a [i128],
+    pub unit: i128,
+}
+
+/// `train` gives the model's number of outputs, and its payload.
+pub fn fit(
+    op: &Op,
+    operands: &[&Tensor],
+    scale: Scale,
+    train: fn(Training) -> (usize, Row),
+) -> Result<Vec<i32>, Fault> {
     let (features, unit) = (operands[0].shape()[1] as usize, i128::from(scale.unit()));
     let mut rows = rows(operands[0].data(), features);
     let labels = operands.get(1).map_or(Vec::new(), |labels| widened(labels.data()));
     let classes = Vec::from_iter(BTreeSet::from_iter(labels.iter().copied()));
-    let setting = |key| op.get(key) as usize;
 
     let mut statistics = Vec::new();
-    if setting(Key::Standardize) == 1 {
+    if op.get(Key::Standardize) == 1 {
         let all: Vec<_> = rows.iter().collect();
         let means: Vec<_> = (0..features).map(|j| mean(&all, j) as i32).collect();
         let deviations: Vec<_> = (0..features).map(|j| variance(&all, j).isqrt() as i32).collect();
@@ -28,17 +42,8 @@ pub fn fit(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<Vec<i32>, Faul
         }
         statistics = [means, deviations].concat();
     }
-    let (outputs, payload) = match op.kind {
-        OpKind::Kmeans => (setting(Key::K), kmeans(&rows, setting(Key::K), setting(Key::Iters))),
-        OpKind::Knn => {
-            let counts = vec![op.get(Key::K).into(), rows.len() as i128];
-            (classes.len(), [counts, labels, rows.concat()].concat())
-        }
-        OpKind::NaiveBayes => (classes.len(), naive_bayes(&rows, &labels, &classes, unit)),
-        OpKind::DecisionTree => (classes.len(), trees::decision_tree(op, &rows, &labels)),
-        OpKind::IsolationForest => (1, trees::isolation_forest(op, &rows)),
-        _ => (setting(Key::Components), pca::fit(&rows, setting(Key::Components), unit)),
-    };
+    let (outputs, payload) =
+        train(Training { op, rows: &rows, labels: &labels, classes: &classes, unit });
     let header = [
         MAGIC,
         VERSION,
@@ -70,9 +75,10 @@ pub fn nearest_centroid(row: &[i128], centroids: &[Row]) -> i128 {
     least(centroids.iter().map(|centroid| squared_distance(row, centroid))) as i128
 }
 
-fn kmeans(rows: &[Row], k: usize, iterations: usize) -> Row {
+pub fn kmeans(Training { op, rows, .. }: Training) -> (usize, Row) {
+    let k = op.get(Key::K) as usize;
     let mut centroids: Vec<Row> = (0..k).map(|i| rows[i * rows.len() / k].clone()).collect();
-    for _ in 0..iterations {
+    for _ in 0..op.get(Key::Iters) {
         let clusters: Row = rows.iter().map(|row| nearest_centroid(row, &centroids)).collect();
         let before = centroids.clone();
         for (centroid, cluster) in centroids.iter_mut().zip(0..) {
@@ -85,10 +91,15 @@ fn kmeans(rows: &[Row], k: usize, iterations: usize) -> Row {
             break;
         }
     }
-    centroids.concat()
+    (k, centroids.concat())
 }
 
-fn naive_bayes(rows: &[Row], labels: &[i128], classes: &[i128], unit: i128) -> Row {
+pub fn knn(Training { op, rows, labels, classes, .. }: Training) -> (usize, Row) {
+    let counts = [op.get(Key::K).into(), rows.len() as i128];
+    (classes.len(), [&counts, labels, &rows.concat()].concat())
+}
+
+pub fn naive_bayes(Training { rows, labels, classes, unit, .. }: Training) -> (usize, Row) {
     let (mut counts, mut means, mut variances) = (Vec::new(), Vec::new(), Vec::new());
     for &class in classes {
         let members = members(rows, labels, class);
@@ -98,5 +109,5 @@ fn naive_bayes(rows: &[Row], labels: &[i128], classes: &[i128], unit: i128) -> R
             variances.extend(halves(variance(&members, feature) + unit));
         }
     }
-    [classes.to_vec(), counts, means, variances].concat()
+    (classes.len(), [classes.to_vec(), counts, means, variances].concat())
 }

@@ -7,9 +7,10 @@ mod pca;
 mod predict;
 mod trees;
 
+use mnc_descriptors::model::{Algorithm, Model, Statistics};
 use mnc_graph::{Scale, Tensor};
-use mnc_ml::{Algorithm, Model, Statistics};
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::family::Service;
+use mnc_ops::{Key, Op};
 use mnc_packed::Matmul;
 
 use crate::elements::{Elements, Fault};
@@ -17,45 +18,75 @@ use crate::profile::profile_vector;
 
 type Row = Vec<i128>;
 
-/// The result of a fit or of `pack_rows`.
-pub fn descriptor(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<Tensor, Fault> {
-    let slots = match op.kind {
-        OpKind::PackRows => packed::pack_rows(operands[0], op.get(Key::Bits))?,
-        _ => fit::fit(op, operands, scale).map_err(Fault::Model)?,
+/// `sized` starts the result, given those of its lengths that depend on data.
+pub fn compute(
+    kind: Service,
+    op: &Op,
+    operands: &[&Tensor],
+    scale: Scale,
+    sized: impl Fn([Option<i32>; 2]) -> Result<Elements, Fault>,
+) -> Result<Tensor, Fault> {
+    let (first, last) = (operands[0], operands[operands.len() - 1]);
+    let admitted = || {
+        let (model, columns) =
+            (Model::parse(first.data()).map_err(Fault::Model)?, last.shape()[1] as usize);
+        model.admit(scale.places, columns, last.data()).map_err(Fault::Model)?;
+        let result = sized([None, Some(model.answers().unwrap_or(columns) as i32)])?;
+        Ok((model, result))
     };
+    let fitted =
+        |payload| fit::fit(op, operands, scale, payload).map_err(Fault::Model).and_then(descriptor);
+    let result = match kind {
+        Service::PackRows => return descriptor(packed::pack_rows(first, op.get(Key::Bits))?),
+        Service::Kmeans => return fitted(fit::kmeans),
+        Service::Knn => return fitted(fit::knn),
+        Service::NaiveBayes => return fitted(fit::naive_bayes),
+        Service::DecisionTree => {
+            return fitted(|it| {
+                (it.classes.len(), trees::decision_tree(it.op, it.rows, it.labels))
+            });
+        }
+        Service::IsolationForest => {
+            return fitted(|it| (1, trees::isolation_forest(it.op, it.rows)));
+        }
+        Service::Pca => {
+            return fitted(|it| {
+                let components = it.op.get(Key::Components) as usize;
+                (components, pca::fit(it.rows, components, it.unit))
+            });
+        }
+        Service::ProfileVector => {
+            let mut result = sized([None; 2])?;
+            profile_vector(first).into_iter().try_for_each(|slot| result.push(slot))?;
+            result
+        }
+        Service::PackedMatmul => {
+            let product = Matmul::new(first.shape(), first.data(), last.shape(), last.data());
+            let mut result =
+                sized(product.map_err(Fault::Packing)?.shape().map(|length| Some(length as i32)))?;
+            packed::matmul(first, last, &mut result)?;
+            result
+        }
+        Service::PcaPart => {
+            let (model, mut result) = admitted()?;
+            pca::part(op, &model, &mut result)?;
+            result
+        }
+        Service::MlPredict => {
+            let (model, mut result) = admitted()?;
+            result.may_wrap = model.algorithm != Algorithm::Pca;
+            let questions = rows(last.data(), last.shape()[1] as usize);
+            let mut answers = questions.iter().flat_map(predict::predictor(&model));
+            answers.try_for_each(|answer| result.push(answer))?;
+            result
+        }
+    };
+    Ok(result.into_tensor())
+}
+
+fn descriptor(slots: Vec<i32>) -> Result<Tensor, Fault> {
     let elements = slots.len();
     Tensor::new(vec![elements as i64], slots).ok_or(Fault::Memory { elements })
-}
-
-/// Checks the operands of any other op, and gives the result's lengths that depend on them.
-pub fn sizes(op: &Op, operands: &[&Tensor], scale: Scale) -> Result<[Option<i32>; 2], Fault> {
-    let &[first, second] = operands else { return Ok([None; 2]) };
-    if op.kind == OpKind::PackedMatmul {
-        let product = Matmul::new(first.shape(), first.data(), second.shape(), second.data());
-        return Ok(product.map_err(Fault::Packing)?.shape().map(|length| Some(length as i32)));
-    }
-    let (model, columns) =
-        (Model::parse(first.data()).map_err(Fault::Model)?, second.shape()[1] as usize);
-    model.admit(scale.places, columns, second.data()).map_err(Fault::Model)?;
-    Ok([None, Some(model.answers().unwrap_or(columns) as i32)])
-}
-
-pub fn compute(op: &Op, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
-    let model = || Model::parse(operands[0].data()).map_err(Fault::Model);
-    match op.kind {
-        OpKind::ProfileVector => {
-            profile_vector(operands[0]).into_iter().try_for_each(|slot| result.push(slot))
-        }
-        OpKind::PackedMatmul => packed::matmul(operands[0], operands[1], result),
-        OpKind::PcaPart => pca::part(op, &model()?, result),
-        _ => {
-            let model = model()?;
-            result.may_wrap = model.algorithm != Algorithm::Pca;
-            let questions = rows(operands[1].data(), operands[1].shape()[1] as usize);
-            let mut answers = questions.iter().flat_map(predict::predictor(&model));
-            answers.try_for_each(|answer| result.push(answer))
-        }
-    }
 }
 
 fn widened(values: &[i32]) -> Row {

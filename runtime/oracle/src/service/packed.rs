@@ -1,7 +1,7 @@
 //! `pack_rows` and `packed_matmul`.
 
+use mnc_descriptors::packed::{BLOCK, Layout, MAX_EXPONENT, Packed};
 use mnc_graph::Tensor;
-use mnc_packed::{BLOCK, Layout, MAX_EXPONENT, Packed};
 use num_bigint::BigInt;
 
 use super::{Row, dot, rows};

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use mnc_ml::{LOADING_BITS, Model};
+use mnc_descriptors::model::{LOADING_BITS, Model};
 use mnc_ops::shape::PcaPart;
 use mnc_ops::{Key, Op};
 use num_bigint::BigInt;
@@ -124,7 +124,6 @@ fn times(value: i128, factor: i128) -> i128 {
 pub fn part(op: &Op, model: &Model, result: &mut Elements) -> Result<(), Fault> {
     let components = op.get(Key::Components) as usize;
     let pca = model.as_pca(components).map_err(Fault::Model)?;
-    result.may_wrap = false;
     result.fill(|element| match PcaPart::of(op).expect("the shape rule has checked the index") {
         PcaPart::Loadings => {
             let loading =

@@ -1,6 +1,8 @@
 //! Each model's answers for one row.
 
-use mnc_ml::{Algorithm, Bayes, Boosted, Hmm, LOADING_BITS, Model, PATH_BITS, Payload, Trees};
+use mnc_descriptors::model::{
+    Algorithm, Bayes, Boosted, Hmm, LOADING_BITS, Model, PATH_BITS, Payload, Trees,
+};
 
 use super::fit::nearest_centroid;
 use super::trees::majority;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
-use mnc_ml::PATH_BITS;
+use mnc_descriptors::model::PATH_BITS;
 use mnc_ops::{Key, Op};
 
 use super::Row;

@@ -13,7 +13,7 @@ fn a_trap_names_the_first_element_and_its_exact_value() {
 #[test]
 fn partial_sums_neither_trap_nor_saturate() {
     let (row, column) = (tensor(&[1, 3], &[MAX, 5, -MAX]), tensor(&[3, 1], &[MAX, 1, MAX]));
-    for overflow in [Overflow::Trap, Overflow::Saturate] {
+    for overflow in [Overflow::Trap, Overflow::Saturate(-1000, 1000)] {
         assert_eq!(attempt(Matmul, &[&row, &column], 0, overflow).unwrap().data(), [5]);
         assert_eq!(attempt(Sum, &[&row], 0, overflow).unwrap().data(), [5]);
     }
@@ -21,7 +21,8 @@ fn partial_sums_neither_trap_nor_saturate() {
 
 #[test]
 fn saturation_applies_to_layout_ops_and_constructors_too() {
-    let saturated = |op: Op, operands: &[&Tensor]| attempt(op, operands, 0, Overflow::Saturate);
+    let saturated =
+        |op: Op, operands: &[&Tensor]| attempt(op, operands, 0, Overflow::Saturate(-1000, 1000));
     let a = vector(&[MIN, 7, 1001]);
     assert_eq!(saturated(Mul.into(), &[&a, &a]), Ok(vector(&[1000, 49, 1000])));
     assert_eq!(
@@ -36,7 +37,10 @@ fn a_determinant_beyond_128_bits_stays_exact() {
     // -(2^31 - 1)^7 is 1 - 7 * 2^31 modulo 2^32.
     let a = diagonal(7, -MAX);
     assert_eq!(run(Determinant, &[&a]).data(), [MIN + 1]);
-    assert_eq!(attempt(Determinant, &[&a], 0, Overflow::Saturate), Ok(vector(&[-1000])));
+    assert_eq!(
+        attempt(Determinant, &[&a], 0, Overflow::Saturate(-1000, 1000)),
+        Ok(vector(&[-1000]))
+    );
     let exact = format!("is 1{},", "0".repeat(72));
     assert_refused(attempt(Determinant, &[&diagonal(8, 1_000_000_000)], 0, Overflow::Trap), &exact);
 }

@@ -44,7 +44,7 @@ fn returned_values_outlive_their_last_use() {
 
 #[test]
 fn parameters_literals_and_initializers_do_not_saturate() {
-    let options = Options { overflow: Overflow::Saturate, reuse_buffers: true };
+    let options = Options { overflow: Overflow::Saturate(-1000, 1000), reuse_buffers: true };
     let x = Tensor::scalar(-4900);
     assert_eq!(trace(&flow(), &[&x], options), scalars([-4900, 5000, 100, 1000]));
     let initializer = Flow { is_internal: true, ..flow() };

@@ -1,7 +1,7 @@
 //! Gives an op parameters and operands that fit each other.
 
+use mnc_descriptors::packed::Width;
 use mnc_ops::{Family, Key, Op, OpKind};
-use mnc_packed::Width;
 
 use super::Generator;
 use super::operand::{apply, clipped};
@@ -11,7 +11,15 @@ use crate::values::{Draw, packed_weights, pick};
 impl Generator<'_> {
     pub fn application(&mut self, kind: OpKind) -> Option<Term> {
         let mut op = Op::from(kind);
-        for &key in kind.keys() {
+        for key in kind.keys() {
+            if key == Key::Axes {
+                let rank = self.rng.i32(0..5);
+                let mut axes =
+                    Vec::from_iter((0..rank).map(|axis| axis - rank * self.rng.i32(0..2)));
+                self.rng.shuffle(&mut axes);
+                op = op.with_list(key, &axes);
+                continue;
+            }
             op = self.parameter(key, &op).map_or(op, |value| op.with(key, value));
         }
         self.nesting += 1;
@@ -22,13 +30,17 @@ impl Generator<'_> {
 
     fn parameter(&mut self, key: Key, op: &Op) -> Option<i64> {
         let value = match key {
-            Key::Axis if op.kind.family() == Family::Normalization => self.rng.i64(-1..3),
+            Key::Axis if matches!(op.kind.family(), Family::Normalization(_)) => {
+                self.rng.i64(-1..3)
+            }
             Key::Axis => self.rng.i64(0..3),
             Key::Index | Key::Sections | Key::KernelSize | Key::Stride => self.rng.i64(0..4),
             Key::Padding => self.rng.i64(-1..4),
             Key::Lo => self.element(),
             Key::Hi => self.element().max(op.get(Key::Lo)),
             Key::Stream => return None,
+            Key::Round => self.rng.i64(0..5),
+            Key::Output => return self.rng.bool().then_some(1),
             Key::Bits => pick(self.rng, &[8, 16, 16, 9]),
             Key::Standardize => self.rng.i64(0..2),
             Key::Rows | Key::Cols | Key::Dim0 | Key::Dim1 | Key::Dim2 | Key::Dim3 => {
@@ -55,7 +67,7 @@ impl Generator<'_> {
         let kind = op.kind;
         Some(match (kind.family(), kind) {
             (_, Diag) => vec![self.of_rank(1)?.0],
-            (Family::Constructor, _) => (0..kind.arity())
+            (Family::Constructor(_), _) => (0..kind.arity())
                 .map(|at| if at < kind.size_operands() { self.size() } else { self.scalar() })
                 .collect(),
             (_, Sqrt | Isqrt) if !self.one_in(4) => vec![apply(Relu, [self.any()])],
@@ -63,7 +75,8 @@ impl Generator<'_> {
                 let top = 7616 * 10_i64.pow(self.sample.places) / 1000;
                 vec![clipped(self.any(), i32::MIN.into(), top.min(i32::MAX.into()))]
             }
-            (Family::Elementwise, _) if kind.arity() == 2 => self.pair(kind)?,
+            (Family::Elementwise(_), _) if kind.arity() > 1 => self.alike(kind)?,
+            (_, Permute) => vec![self.of_rank(op.list(Key::Axes)?.len())?.0],
             (_, Matmul) => self.factors()?,
             (_, Determinant | Adjugate) => {
                 let side = self.rng.i64(1..=8);
@@ -79,7 +92,7 @@ impl Generator<'_> {
                 let [mean, variance, gain, shift] = std::array::from_fn(statistic);
                 vec![first, mean?, apply(Relu, [variance?]), gain?, shift?]
             }
-            (Family::Spatial, _) => {
+            (Family::Spatial(_), _) => {
                 let rank = self.rng.usize(2..=3);
                 let (image, shape) = self.of_rank(rank)?;
                 let [filters, height, width] = [7, 4, 4].map(|end| self.rng.i64(1..end));
@@ -109,7 +122,7 @@ impl Generator<'_> {
                 let shape = [self.length(), self.shape_of(&training[0])?[1]];
                 vec![model, self.of_shape(&shape)?]
             }
-            (Family::Service, _) => {
+            (Family::Service(_), _) => {
                 let (rows, shape) = self.matrix_for(kind)?;
                 vec![rows, self.of_shape(&shape[..1])?]
             }
@@ -117,20 +130,23 @@ impl Generator<'_> {
         })
     }
 
-    fn pair(&mut self, kind: OpKind) -> Option<Vec<Term>> {
-        let first = self.any();
-        let second = match self.rng.u8(..8) {
-            0..=2 => self.scalar(),
-            choice if kind == OpKind::ScalarMul => {
-                self.of_shape(&[1; 2][..usize::from(choice % 3)])?
-            }
-            3 => first.clone(),
-            _ => {
-                let shape = self.shape_of(&first)?;
-                self.of_shape(&shape)?
-            }
-        };
-        Some(if self.one_in(3) { vec![second, first] } else { vec![first, second] })
+    fn alike(&mut self, kind: OpKind) -> Option<Vec<Term>> {
+        let (first, mut operands) = (self.any(), Vec::new());
+        for _ in 1..kind.arity() {
+            operands.push(match self.rng.u8(..8) {
+                0..=2 => self.scalar(),
+                choice if kind == OpKind::ScalarMul => {
+                    self.of_shape(&[1; 2][..usize::from(choice % 3)])?
+                }
+                3 => first.clone(),
+                _ => {
+                    let shape = self.shape_of(&first)?;
+                    self.of_shape(&shape)?
+                }
+            });
+        }
+        operands.insert(if self.one_in(3) { self.rng.usize(1..kind.arity()) } else { 0 }, first);
+        Some(operands)
     }
 
     /// Outer products, square factors and transposed ones each have a path of their own.
@@ -153,6 +169,7 @@ impl Generator<'_> {
     /// The plain versions of the services are slow on a large one.
     fn matrix_for(&mut self, kind: OpKind) -> Option<(Term, Vec<i64>)> {
         let is_quick = |shape: &[i64]| shape.iter().all(|&length| length <= 40);
-        self.of_rank(2).filter(|(_, shape)| kind.family() != Family::Service || is_quick(shape))
+        self.of_rank(2)
+            .filter(|(_, shape)| !matches!(kind.family(), Family::Service(_)) || is_quick(shape))
     }
 }

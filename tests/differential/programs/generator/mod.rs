@@ -56,13 +56,20 @@ impl<'r> Generator<'r> {
         let (inputs, statements, returns, values) = Default::default();
         let sample = Sample { places, bounds, inputs, statements, returns };
         let kinds = palette.kinds();
-        let of = |family| Vec::from_iter(kinds.iter().copied().filter(|it| it.family() == family));
+        let of = |is: fn(Family) -> bool| {
+            Vec::from_iter(kinds.iter().copied().filter(|it| is(it.family())))
+        };
         let (products, shifts) = (
             [OpKind::Matmul, OpKind::Matmul, OpKind::Conv2d],
             [OpKind::Reshape, OpKind::Reshape, OpKind::ScalarMul, OpKind::Transpose],
         );
-        let groups =
-            [&products, &shifts[..], &of(Family::Elementwise), &of(Family::Reduction), &kinds];
+        let groups = [
+            &products,
+            &shifts[..],
+            &of(|it| matches!(it, Family::Elementwise(_))),
+            &of(|it| matches!(it, Family::Reduction(_))),
+            &kinds,
+        ];
         let mut favourites = Vec::from(groups.map(|group| pick(rng, group)));
         favourites.retain(|kind| kinds.contains(kind));
         favourites.truncate(if rng.bool() { groups.len() } else { 0 });
@@ -103,7 +110,7 @@ impl<'r> Generator<'r> {
         match self.rng.u8(..8) {
             0 => return OpKind::Matmul,
             1 => return pick(self.rng, &[OpKind::Add, OpKind::Sub, OpKind::Mul, OpKind::Div]),
-            2 | 3 => kinds.retain(|kind| kind.family() == Family::Elementwise),
+            2 | 3 => kinds.retain(|kind| matches!(kind.family(), Family::Elementwise(_))),
             _ => {}
         }
         pick(self.rng, &kinds)

@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use mnc_graph::{Failure, Plan, Rows, Source};
-use mnc_host::parts::FRAMES;
+use mnc_host::hooks::FRAMES;
 use mnc_host::{Guard, InputFlags};
 
 use super::{Arguments, Emit};
@@ -78,7 +78,7 @@ fn guard(plan: &Plan, flags: &InputFlags) -> Guard {
         paths.iter().for_each(|path| guard.add(path, &role));
     }
     for action in &plan.actions {
-        for path in mnc_parts::files_read_by(action) {
+        for path in mnc_native::features::files_read_by(action) {
             guard.add(path, "an input of a tensor:: action");
         }
         action.target().iter().for_each(|path| guard.add(path, "the target of a tensor:: action"));

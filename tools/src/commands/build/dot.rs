@@ -3,22 +3,30 @@
 use melior::Context;
 use melior::ir::Module;
 use mnc_dialect::{FlowView, Kind, Node};
-use mnc_lowering::ranges::{Ranges, Trust};
+use mnc_graph::Failure;
+use mnc_lowering::native::Summary;
+use mnc_lowering::{Decomposition, Options, Trust, shown};
 
 use crate::printing::shape_text;
 
-pub fn draw<'c>(context: &'c Context, module: &'c Module<'c>) -> String {
+pub fn draw<'c>(
+    context: &'c Context,
+    module: &'c Module<'c>,
+    options: &Options,
+) -> Result<String, Failure> {
     let mut lines =
         vec!["digraph maned {".to_owned(), "  node [shape=box, fontname=monospace];".into()];
     for (number, flow) in FlowView::all(context, module).iter().enumerate() {
-        let ranges = Ranges::of(flow, Trust::Promises);
+        let (ranges, summary) =
+            (Decomposition::of(flow, Trust::Promises), Summary::of(flow, options)?);
         let name = |id: usize| format!("f{number}_{id}");
         lines.push(format!("  subgraph cluster_{number} {{\n    label={:?};", flow.name));
         for (id, node) in flow.nodes.iter().enumerate() {
-            let label = format!("{}\n{} {}", title(node), shape_text(node), ranges[id]);
+            let label =
+                format!("{}\n{} {}", title(node), shape_text(node), shown(ranges.range(id)));
             let style = if node.op().is_some() { "rounded" } else { "filled" };
             let statement = format!("{} [label={label:?}, style={style}];", name(id));
-            lines.push(match node.fused_into {
+            lines.push(match summary.fused_into[id] {
                 Some(last) => format!(
                     "    subgraph cluster_{} {{ label=fused; style=dashed; {statement} }}",
                     name(last)
@@ -40,7 +48,7 @@ pub fn draw<'c>(context: &'c Context, module: &'c Module<'c>) -> String {
         }
         lines.push("  }".into());
     }
-    lines.join("\n") + "\n}\n"
+    Ok(lines.join("\n") + "\n}\n")
 }
 
 fn title(node: &Node) -> String {

@@ -155,10 +155,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let options = triple
         .map_or_else(|| arguments.code.options(None), |triple| arguments.code.freestanding(triple));
-    let (overflow, mut options) = (arguments.program.overflow()?, options?);
+    let mut options = options?;
     let is_called_from_c = emit.has_header() || triple.is_some();
     options.prefix.clone_from(&arguments.prefix);
     let mut program = source::program(&arguments.program, true)?;
+    let overflow = program.plan.overflow;
     let destination = Destination::of(arguments, &program.plan)?;
     if is_called_from_c || matches!(emit, Emit::Bark | Emit::Mnpk) {
         check_single_steps(&program)?;
@@ -195,7 +196,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut verdict = None;
     let bytes = match emit {
         Emit::Exe => {
-            let notes = Vec::from_iter(overflow_note(overflow, program.plan.scale));
+            let notes = Vec::from_iter(overflow_note(overflow));
             let mut embedded = Embedded::new(routing::embedded_plan(&program, &build)?, notes);
             embedded.served_script =
                 arguments.serve.then(|| arguments.program.file.display().to_string());
@@ -231,7 +232,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
         Emit::Dot => {
             let context = mnc_dialect::new_context();
-            dot::draw(&context, &build.lower(&context, Stage::Fused)?).into()
+            dot::draw(&context, &build.lower(&context, Stage::Fused)?, &options)?.into()
         }
     };
     // An artifact that fails its check must not replace a good one.

@@ -8,7 +8,7 @@ use chumsky::primitive::select;
 
 use super::{Extra, Rule, Tokens};
 use crate::source::bytes;
-use crate::syntax::lexer::{Ahead, Bracket, Token, is_name_character};
+use crate::syntax::token::{Ahead, Bracket, Token, is_name_character};
 use crate::syntax::{Span, Spanned, Word};
 
 /// A token's text. A message does not list it as expected unless it is labelled.

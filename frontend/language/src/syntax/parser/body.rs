@@ -11,7 +11,7 @@ use super::recovery::skip_statement;
 use super::statement::{decorator, statement};
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{Decorator, Element, Span, Spanned, Statement, number};
 
 #[derive(Clone)]

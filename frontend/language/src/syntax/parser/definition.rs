@@ -8,7 +8,7 @@ use super::literal::hyperparameters;
 use super::statement::decorator;
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{Body, Decorator, Definition, Word};
 
 pub fn decorators<'s>() -> Rule<'s, Vec<Decorator>> {

@@ -11,7 +11,7 @@ use super::recovery::skip_item;
 use super::statement::{arguments, constant, properties, statement};
 use super::{Mistake, Rule};
 use crate::diagnostic::{Nearest, Problem};
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{
     Application, Broken, Device, Frame, Input, InputValue, Item, ItemKind, Output, Setting, Span,
 };

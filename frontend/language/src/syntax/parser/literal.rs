@@ -9,7 +9,7 @@ use super::atom::{list, matching, name, spanned, string, text_of, when, within};
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::source::bytes;
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{Field, Value, Word, tensor};
 
 /// A number or a tensor. One that is refused stands as 0, so that checking goes on.

@@ -13,7 +13,7 @@ use chumsky::extra::SimpleState;
 use chumsky::input::MappedInput;
 use chumsky::prelude::*;
 
-use super::lexer::{Lexeme, Token};
+use super::token::{Lexeme, Token};
 use super::{Item, Span};
 use crate::diagnostic::{Problem, Report};
 use crate::source::SourceFile;

@@ -7,7 +7,7 @@ use super::{Extra, Rule, Tokens};
 use crate::limits::MAX_DIAGNOSTICS;
 use crate::source::bytes;
 use crate::syntax::Broken;
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 
 /// Skips to the end of the statement.
 pub fn skip_statement<'s>() -> Rule<'s, Broken> {

@@ -7,7 +7,7 @@ use super::literal::{field, integer, literal, object, value};
 use super::recovery::skip_group;
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
-use crate::syntax::lexer::{Ahead, Bracket, Token};
+use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{Arguments, Broken, Decorator, Field, Statement, Term, TermKind, Value, Word};
 
 pub fn statement<'s>() -> Rule<'s, Statement> {

@@ -1,0 +1,160 @@
+//! Lengths and positions, as polynomials in loop counters and in what only a run can tell.
+
+use std::iter::{Product, Sum};
+use std::ops::{Add, Mul, Sub};
+
+use mnc_graph::ValueId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Symbol {
+    /// The product of the lengths of a value's axes `start..end`, which are read as a Python slice.
+    Extent { value: ValueId, start: i32, end: i32 },
+    /// 1 if the value has more than `count` elements, else 0.
+    Exceeds { value: ValueId, count: i32 },
+    /// The counter of a nest's loop, the outermost first.
+    Counter(usize),
+}
+
+/// Equal polynomials are equal values, so `==` proves that two sizes agree in every run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Index {
+    pub constant: i64,
+    /// Sorted, each with its symbols sorted and a factor that is not 0.
+    terms: Vec<(Vec<Symbol>, i64)>,
+}
+
+impl Index {
+    pub fn counter(level: usize) -> Index {
+        Symbol::Counter(level).into()
+    }
+
+    /// Counts the steps of loops with these lengths, of which the first is at `level`.
+    pub fn dense(level: usize, lengths: &[Index]) -> Index {
+        let loops = (level..).zip(lengths);
+        loops.fold(0.into(), |outer, (level, length)| outer * length + Index::counter(level))
+    }
+
+    pub fn terms(&self) -> &[(Vec<Symbol>, i64)] {
+        &self.terms
+    }
+
+    pub fn fixed(&self) -> Option<i64> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub fn is(&self, value: i64) -> bool {
+        self.fixed() == Some(value)
+    }
+
+    /// The value where every counter is 0.
+    pub fn base(&self) -> Index {
+        let is_fixed = |(symbols, _): &&(Vec<Symbol>, i64)| level_of(symbols).is_none();
+        Index { terms: self.terms.iter().filter(is_fixed).cloned().collect(), ..*self }
+    }
+
+    /// What a step of one loop adds.
+    pub fn stride(&self, level: usize) -> Index {
+        let terms = self.terms.iter().filter(|(symbols, _)| level_of(symbols) == Some(level));
+        Index::of(terms.map(|(symbols, factor)| (symbols[..symbols.len() - 1].into(), *factor)))
+    }
+
+    /// How many of the outermost loops it depends on.
+    pub fn depth(&self) -> usize {
+        let levels = self.terms.iter().filter_map(|(symbols, _)| level_of(symbols));
+        levels.max().map_or(0, |level| level + 1)
+    }
+
+    /// Replaces each loop's counter.
+    pub fn at(&self, counters: &[Index]) -> Index {
+        let moves = (0..self.depth()).map(|level| self.stride(level) * &counters[level]);
+        self.base() + moves.sum::<Index>()
+    }
+
+    fn of(terms: impl Iterator<Item = (Vec<Symbol>, i64)>) -> Index {
+        let (mut sum, mut terms) = (Index::default(), Vec::from_iter(terms));
+        terms.sort();
+        for (symbols, factor) in terms {
+            let total = match sum.terms.last_mut() {
+                _ if symbols.is_empty() => &mut sum.constant,
+                Some((last, total)) if *last == symbols => total,
+                _ => &mut sum.terms.push_mut((symbols, 0)).1,
+            };
+            *total = total.wrapping_add(factor);
+        }
+        sum.terms.retain(|&(_, factor)| factor != 0);
+        sum
+    }
+
+    fn all_terms(&self) -> impl Iterator<Item = (Vec<Symbol>, i64)> {
+        self.terms.iter().cloned().chain((self.constant != 0).then(|| (Vec::new(), self.constant)))
+    }
+}
+
+/// A term has at most one counter, which sorts last.
+fn level_of(symbols: &[Symbol]) -> Option<usize> {
+    if let Some(&Symbol::Counter(level)) = symbols.last() { Some(level) } else { None }
+}
+
+impl From<i64> for Index {
+    fn from(constant: i64) -> Index {
+        Index { constant, terms: Vec::new() }
+    }
+}
+
+impl From<Symbol> for Index {
+    fn from(symbol: Symbol) -> Index {
+        Index { constant: 0, terms: vec![(vec![symbol], 1)] }
+    }
+}
+
+impl From<&Index> for Index {
+    fn from(index: &Index) -> Index {
+        index.clone()
+    }
+}
+
+macro_rules! arithmetic {
+    ($($trait:ident $method:ident |$left:ident, $right:ident| $result:expr;)*) => {$(
+        impl<Other: Into<Index>> $trait<Other> for &Index {
+            type Output = Index;
+
+            fn $method(self, other: Other) -> Index {
+                let ($left, $right): (_, Index) = (self, other.into());
+                $result
+            }
+        }
+
+        impl<Other: Into<Index>> $trait<Other> for Index {
+            type Output = Index;
+
+            fn $method(self, other: Other) -> Index {
+                (&self).$method(other)
+            }
+        }
+    )*};
+}
+
+// They wrap as addresses do, since a stride that is never taken may be too long to multiply.
+arithmetic! {
+    Add add |left, right| Index::of(left.all_terms().chain(right.all_terms()));
+    Sub sub |left, right| left.add(right.mul(-1));
+    Mul mul |left, right| Index::of(left.all_terms().flat_map(|(symbols, factor)| {
+        right.all_terms().map(move |(mut all, other)| {
+            all.extend(&symbols);
+            all.sort();
+            (all, factor.wrapping_mul(other))
+        })
+    }));
+}
+
+impl Sum for Index {
+    fn sum<I: Iterator<Item = Index>>(items: I) -> Index {
+        items.fold(0.into(), Add::add)
+    }
+}
+
+impl<Item: Into<Index>> Product<Item> for Index {
+    fn product<I: Iterator<Item = Item>>(items: I) -> Index {
+        items.fold(1.into(), Mul::mul)
+    }
+}

@@ -1,0 +1,170 @@
+//! Loops around a body: the one primitive that computes elements.
+
+use mnc_graph::ValueId;
+use mnc_ops::shape::MAX_ELEMENTS;
+
+use crate::{Body, Bounds, Buffer, BufferId, Index};
+
+/// Each step of the outer loops gives one result, from the terms that the inner loops give.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nest {
+    /// The ops of the source that it computes, in order. A refusal is about the last.
+    pub sites: Vec<ValueId>,
+    /// The length of each loop.
+    pub outer: Vec<Index>,
+    /// Empty unless the body reduces.
+    pub inner: Vec<Index>,
+    pub operands: Vec<Operand>,
+    pub body: Body,
+    pub result: BufferId,
+    pub place: Index,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Element(Access),
+    /// The number itself. Unless it is a constant, it lies within int32.
+    Position(Index),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub buffer: BufferId,
+    pub at: Index,
+    /// Coordinates, each with a length. The element is 0 unless all lie in `0..length`.
+    pub within: Vec<[Index; 2]>,
+    /// Where only a run can tell how an operand broadcasts: the buffer has the first value's shape,
+    /// and `at` is a position in the second's.
+    pub spread: Option<[ValueId; 2]>,
+}
+
+impl Access {
+    pub fn new(buffer: BufferId, at: impl Into<Index>) -> Self {
+        Access { buffer, at: at.into(), within: Vec::new(), spread: None }
+    }
+}
+
+impl From<Access> for Operand {
+    fn from(access: Access) -> Self {
+        Operand::Element(access)
+    }
+}
+
+impl<Position: Into<Index>> From<Position> for Operand {
+    fn from(position: Position) -> Self {
+        Operand::Position(position.into())
+    }
+}
+
+impl Operand {
+    pub fn access(&self) -> Option<&Access> {
+        if let Operand::Element(access) = self { Some(access) } else { None }
+    }
+
+    /// Replaces each loop's counter.
+    pub fn at(&self, counters: &[Index]) -> Operand {
+        match self {
+            Operand::Position(position) => position.at(counters).into(),
+            Operand::Element(Access { buffer, at, within, spread }) => Operand::Element(Access {
+                buffer: *buffer,
+                at: at.at(counters),
+                within: within
+                    .iter()
+                    .map(|[at, length]| [at.at(counters), length.into()])
+                    .collect(),
+                spread: *spread,
+            }),
+        }
+    }
+
+    /// Everything in it that depends on the counters.
+    pub fn positions(&self) -> impl Iterator<Item = &Index> {
+        let (at, within) = match self {
+            Operand::Position(at) => (at, &[][..]),
+            Operand::Element(access) => (&access.at, &access.within[..]),
+        };
+        within.iter().map(|[coordinate, _]| coordinate).chain([at])
+    }
+}
+
+impl Nest {
+    pub fn site(&self) -> ValueId {
+        self.sites[self.sites.len() - 1]
+    }
+
+    pub fn lengths(&self) -> impl Iterator<Item = &Index> {
+        self.outer.iter().chain(&self.inner)
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.operands.iter().filter_map(Operand::access)
+    }
+
+    /// Whether it stores one result after another, with no reduction.
+    pub fn is_dense_map(&self) -> bool {
+        self.inner.is_empty() && self.place == Index::dense(0, &self.outer)
+    }
+
+    /// The bounds of a position, if nothing in it is left for a run to tell.
+    pub fn reach(&self, position: &Index) -> Option<Bounds> {
+        let start = Bounds::point(position.base().fixed()?);
+        self.lengths().enumerate().try_fold(start, |bounds, (level, length)| {
+            let stride = position.stride(level).fixed()?;
+            let last = if stride == 0 { 0 } else { length.fixed()?.max(1) - 1 };
+            Some(bounds + Bounds::point(stride) * Bounds::new(0, last))
+        })
+    }
+
+    /// Those of each node of the body.
+    pub fn bounds(&self, buffers: &[Buffer]) -> Vec<Bounds> {
+        let operand = |operand: &Operand| match operand {
+            Operand::Position(position) => self.reach(position).unwrap_or_else(Bounds::int32),
+            Operand::Element(Access { buffer, within, .. }) => {
+                let padding = within.first().map(|_| Bounds::point(0));
+                Bounds::covering(padding.into_iter().chain([buffers[*buffer].bounds.clone()]))
+            }
+        };
+        let terms = self.inner.iter().product::<Index>().fixed();
+        let terms = terms.map_or_else(|| Bounds::new(0, MAX_ELEMENTS), Bounds::point);
+        self.body.bounds(&Vec::from_iter(self.operands.iter().map(operand)), &terms)
+    }
+
+    /// Puts other loops in place of the one at `level`. `counter` stands for the old loop's, and
+    /// may name the new ones, which start at `level`.
+    pub fn replace_loop(&mut self, level: usize, lengths: &[Index], counter: Index) {
+        let moved = |at: usize| match at {
+            _ if at < level => Index::counter(at),
+            _ if at == level => counter.clone(),
+            _ => Index::counter(at + lengths.len() - 1),
+        };
+        let counters = Vec::from_iter((0..self.lengths().count()).map(moved));
+        self.operands.iter_mut().for_each(|operand| *operand = operand.at(&counters));
+        self.place = self.place.at(&counters);
+        let (loops, at) = match level.checked_sub(self.outer.len()) {
+            Some(at) => (&mut self.inner, at),
+            None => (&mut self.outer, level),
+        };
+        loops.splice(at..=at, lengths.iter().cloned());
+    }
+
+    /// Drops loops of one step, and joins each loop that only continues the one inside it.
+    pub fn join_loops(&mut self) {
+        for level in (0..self.lengths().count()).rev() {
+            let is_outer = level < self.outer.len();
+            let loops = if is_outer { &self.outer } else { &self.inner };
+            let at = if is_outer { level } else { level - self.outer.len() };
+            let continues = |inside: &Index| {
+                let positions = self.operands.iter().flat_map(Operand::positions);
+                let mut positions = positions.chain([&self.place]);
+                positions.all(|it| it.stride(level) == it.stride(level + 1) * inside)
+            };
+            if loops[at].is(1) && (loops.len() > 1 || is_outer && !self.inner.is_empty()) {
+                self.replace_loop(level, &[], 0.into());
+            } else if let Some(inside) = loops.get(at + 1).filter(|it| it.is(1) || continues(it)) {
+                let (length, gone) = (&loops[at] * inside, level + usize::from(inside.is(1)));
+                self.replace_loop(gone, &[], 0.into());
+                self.replace_loop(level, &[length], Index::counter(level));
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Reads a decomposed flow. What the reader refuses is what the verifier reports, beyond the
+//! checks that ODS generates.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use melior::ir::attribute::DenseI32ArrayAttribute;
+use melior::ir::operation::OperationLike;
+use melior::ir::r#type::IntegerType;
+use melior::ir::{OperationRef, ShapedTypeLike, TypeLike, ValueLike, r#type::MemRefType};
+use mnc_primitives::{
+    Access, Body, Bounds, Buffer, Index, Nest, Node, Operand, Program, Scalar, Source, Step,
+    Symbol, Table,
+};
+
+use super::{PLAIN, REDUCERS, affine};
+use crate::view::{body, bounds, integer, operations, overflow};
+use crate::{FlowView, Kind, ffi};
+
+type Operation<'c> = OperationRef<'c, 'c>;
+/// The op at fault, and what is wrong with it.
+pub type Fault<'c> = (Operation<'c>, &'static str);
+
+struct Reader<'r, 'c> {
+    flow: &'r FlowView<'c>,
+    program: Program<'c>,
+    buffers: HashMap<*const c_void, usize>,
+    extents: HashMap<*const c_void, Index>,
+}
+
+impl<'c> FlowView<'c> {
+    /// `None` if the flow has yet to be decomposed.
+    pub fn primitives(&self) -> Option<Program<'c>> {
+        self.is_decomposed.then(|| self.read_primitives().ok())?
+    }
+
+    pub(crate) fn read_primitives(&self) -> Result<Program<'c>, Fault<'c>> {
+        let (program, buffers, extents) = Default::default();
+        let mut reader = Reader { flow: self, program, buffers, extents };
+        body(self.operation).into_iter().flat_map(operations).try_for_each(|it| reader.step(it))?;
+        Ok(reader.program)
+    }
+}
+
+fn need<'c>(holds: bool, operation: Operation<'c>, fault: &'static str) -> Result<(), Fault<'c>> {
+    if holds { Ok(()) } else { Err((operation, fault)) }
+}
+
+/// The operands that a table knows, which are those of one type.
+fn among<T: Clone>(operation: Operation, table: &HashMap<*const c_void, T>) -> Vec<T> {
+    operation.operands().filter_map(|operand| table.get(&ffi::address(operand)).cloned()).collect()
+}
+
+fn result(operation: Operation) -> *const c_void {
+    operation.results().next().map_or(std::ptr::null(), |result| ffi::address(result.into()))
+}
+
+fn text<'c>(operation: Operation<'c>, name: &str) -> Option<&'c str> {
+    operation.attribute(name).ok().map(ffi::text)
+}
+
+impl<'c> Reader<'_, 'c> {
+    fn step(&mut self, operation: Operation<'c>) -> Result<(), Fault<'c>> {
+        let (values, buffers) = (among(operation, &self.flow.ids), among(operation, &self.buffers));
+        let small = |name| integer(operation, name).unwrap_or(0) as i32;
+        let step = match ffi::name(operation) {
+            "prim.extent" | "prim.exceeds" => {
+                let (value, count) = (values[0], small("count"));
+                let symbol = match operation.has_attribute("count") {
+                    true => Symbol::Exceeds { value, count },
+                    false => Symbol::Extent { value, start: small("start"), end: small("end") },
+                };
+                self.extents.insert(result(operation), symbol.into());
+                return Ok(());
+            }
+            "prim.buffer" => return self.buffer(operation, values[0]),
+            "prim.return" => {
+                self.program.returns = buffers;
+                return Ok(());
+            }
+            "prim.check" => {
+                let bounds = bounds(operation, "bounds").unwrap_or_default();
+                Step::Check { value: values[0], buffer: buffers[0], bounds }
+            }
+            "prim.call" => {
+                need(
+                    self.flow.nodes[values[0]].op().is_some(),
+                    operation,
+                    "needs the value of an op",
+                )?;
+                Step::Call { value: values[0], result: buffers[0], operands: buffers[1..].into() }
+            }
+            "prim.nest" => Step::Nest(self.nest(operation, values)?),
+            _ => {
+                let value =
+                    self.flow.ids.get(&result(operation)).ok_or((operation, "is no step"))?;
+                Step::Shape { value: *value, sizes: buffers }
+            }
+        };
+        self.program.steps.push(step);
+        Ok(())
+    }
+
+    fn buffer(&mut self, operation: Operation<'c>, value: usize) -> Result<(), Fault<'c>> {
+        let ty = operation.result(0).and_then(|result| MemRefType::try_from(result.r#type()));
+        let bits = ty.and_then(|ty| IntegerType::try_from(ty.element())).map_or(0, |ty| ty.width());
+        need(bits > 0, operation, "needs elements of at least one bit")?;
+        let capacity = Bounds::of_width(bits, true);
+        let stated = bounds::<i64>(operation, "within").map(|(low, high)| Bounds::new(low, high));
+        let bounds = stated.unwrap_or_else(|| capacity.clone());
+        need(capacity.contains(&bounds), operation, "has bounds that its elements cannot hold")?;
+        let source = match (text(operation, "role"), self.flow.nodes[value].kind) {
+            (Some(role), _) => Source::Temporary(role),
+            (None, Kind::Parameter { .. }) => Source::Parameter,
+            (None, Kind::Constant(elements)) => Source::Constant(elements),
+            (None, Kind::Apply(_)) => Source::Result,
+        };
+        let [length] =
+            self.map(operation, 0)?.try_into().map_err(|_| (operation, "needs one length"))?;
+        self.buffers.insert(result(operation), self.program.buffers.len());
+        self.program.buffers.push(Buffer { value, source, length, bounds, bits });
+        Ok(())
+    }
+
+    fn nest(&self, operation: Operation<'c>, sites: Vec<usize>) -> Result<Nest, Fault<'c>> {
+        let mut outer = self.map(operation, 0)?;
+        let (loops, inner) = (outer.len(), integer(operation, "inner").unwrap_or(0) as usize);
+        need(
+            !sites.is_empty() && loops >= inner.max(1),
+            operation,
+            "needs a site, and a length for each loop",
+        )?;
+        let inner = outer.split_off(loops - inner);
+        let (operands, body, place) = Default::default();
+        let mut nest = Nest { sites, outer, inner, operands, body, result: 0, place };
+        let (mut terms, mut is_reduced) = (HashMap::new(), false);
+        for operation in crate::view::body(operation).into_iter().flat_map(operations) {
+            let (inputs, Body(nodes)) = (among(operation, &terms), &nest.body);
+            let exact = operation.operands().filter(|operand| {
+                let ty = operand.r#type();
+                !ty.is_shaped() && !ty.is_index()
+            });
+            need(
+                exact.count() == inputs.len(),
+                operation,
+                "reads a value from before the reduction",
+            )?;
+            let name = ffi::name(operation).strip_prefix("prim.").unwrap_or_default();
+            let scalar = if matches!(name, "load" | "position" | "store") {
+                let operand = self.operand(operation, &nest)?;
+                if let ("store", Operand::Element(access)) = (name, &operand) {
+                    need(inputs == [nodes.len() - 1], operation, "needs the body's last value")?;
+                    need(
+                        is_reduced != nest.inner.is_empty(),
+                        operation,
+                        "needs one reduction for inner loops",
+                    )?;
+                    need(
+                        access.at.depth() <= nest.outer.len(),
+                        operation,
+                        "depends on an inner loop",
+                    )?;
+                    let source = &self.program.buffers[access.buffer].source;
+                    need(
+                        matches!(source, Source::Result | Source::Temporary(_)),
+                        operation,
+                        "needs a computed buffer",
+                    )?;
+                    (nest.result, nest.place) = (access.buffer, access.at.clone());
+                    return Ok(nest);
+                }
+                let is_fixed = matches!(&operand, Operand::Position(at) if at.depth() == 0);
+                need(
+                    is_fixed || !is_reduced,
+                    operation,
+                    "reads an element or a counter after the reduction",
+                )?;
+                nest.operands.push(operand);
+                Scalar::Operand(nest.operands.len() - 1)
+            } else {
+                scalar(operation, name).ok_or((operation, "is no scalar op"))?
+            };
+            if let Scalar::Reduce(_) = scalar {
+                need(!is_reduced, operation, "is the body's second reduction")?;
+                (terms, is_reduced) = (HashMap::new(), true);
+            }
+            terms.insert(result(operation), nest.body.0.len());
+            nest.body.0.push(Node { scalar, inputs, fact: bounds(operation, "within") });
+        }
+        Err((operation, "has to end in a store"))
+    }
+
+    fn operand(&self, operation: Operation<'c>, nest: &Nest) -> Result<Operand, Fault<'c>> {
+        let results = self.map(operation, nest.lengths().count())?;
+        let (at, rest) = results.split_first().ok_or((operation, "needs a position"))?;
+        let ((within, odd), shapes) = (rest.as_chunks(), among(operation, &self.flow.ids));
+        need(
+            odd.is_empty() && matches!(shapes.len(), 0 | 2),
+            operation,
+            "needs coordinates and shapes in pairs",
+        )?;
+        let Some(&buffer) = among(operation, &self.buffers).first() else { return Ok(at.into()) };
+        let access = Access {
+            buffer,
+            at: at.clone(),
+            within: within.into(),
+            spread: shapes.try_into().ok(),
+        };
+        let is_sure = within.is_empty()
+            && access.spread.is_none()
+            && nest.lengths().all(|it| it.fixed() > Some(0));
+        if is_sure
+            && let Some((reach, length)) =
+                nest.reach(at).zip(self.program.buffers[buffer].length.fixed())
+        {
+            need(
+                Bounds::new(0, length - 1).contains(&reach),
+                operation,
+                "reaches outside its buffer",
+            )?;
+        }
+        Ok(access.into())
+    }
+
+    fn map(&self, operation: Operation<'c>, loops: usize) -> Result<Vec<Index>, Fault<'c>> {
+        let (map, extents) = (operation.attribute("map").ok(), among(operation, &self.extents));
+        let fault = "needs a map of sums and products, with a dimension for each loop and a symbol for each extent";
+        map.and_then(|map| affine::results(map, loops, &extents)).ok_or((operation, fault))
+    }
+}
+
+fn scalar(operation: Operation, name: &str) -> Option<Scalar> {
+    Some(match name {
+        "number" => Scalar::Number(integer(operation, "value")?),
+        "shr" => Scalar::Shr(integer(operation, "places")? as u32),
+        "narrow" => Scalar::Narrow(overflow(operation)),
+        "reduce" => {
+            Scalar::Reduce(REDUCERS.iter().find(|it| Some(it.0) == text(operation, "kind"))?.1)
+        }
+        "table" => {
+            let samples =
+                DenseI32ArrayAttribute::try_from(operation.attribute("samples").ok()?).ok()?;
+            Scalar::Table(Arc::new(Table {
+                name: text(operation, "label")?.into(),
+                step_bits: integer(operation, "step_bits")? as u32,
+                samples: (0..samples.len()).flat_map(|at| samples.element(at)).collect(),
+            }))
+        }
+        _ => PLAIN.iter().find(|it| it.0 == name)?.1.clone(),
+    })
+}

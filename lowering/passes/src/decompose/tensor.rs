@@ -1,0 +1,79 @@
+//! A value as a decomposition sees it: flat elements, and lengths that may be left to the run.
+
+use mnc_dialect::FlowView;
+use mnc_graph::ValueId;
+use mnc_ops::shape::{self, UNKNOWN};
+use mnc_primitives::{Access, BufferId, Index, Symbol};
+
+/// As the end of a span of axes, takes in the last.
+pub const END: i32 = i32::MAX;
+
+#[derive(Clone)]
+pub struct Tensor {
+    pub buffer: BufferId,
+    pub count: Index,
+    /// The earliest value that is sure to have the same shape, so that equal lengths look equal.
+    pub like: ValueId,
+    /// What is known of that shape.
+    pub shape: Option<Vec<i64>>,
+}
+
+impl Tensor {
+    /// A value's shape, with no buffer yet.
+    pub fn shaped_as(flow: &FlowView, id: ValueId) -> Tensor {
+        let shape = flow.nodes[id].shape.clone();
+        let tensor = Tensor { buffer: BufferId::MAX, count: 0.into(), like: id, shape };
+        Tensor { count: tensor.span(0, END), ..tensor }
+    }
+
+    pub fn at(&self, position: impl Into<Index>) -> Access {
+        Access::new(self.buffer, position)
+    }
+
+    pub fn fixed_shape(&self) -> Option<&[i64]> {
+        self.shape.as_deref().filter(|shape| !shape.contains(&UNKNOWN))
+    }
+
+    /// The product of the lengths of the axes `start..end`, which are read as a Python slice.
+    pub fn span(&self, start: i32, end: i32) -> Index {
+        let extent = |start, end| Index::from(Symbol::Extent { value: self.like, start, end });
+        let Some(shape) = &self.shape else {
+            return if start == end { 1.into() } else { extent(start, end) };
+        };
+        let length = |axis: usize| match shape[axis] {
+            UNKNOWN => extent(axis as i32, axis as i32 + 1),
+            length => length.into(),
+        };
+        shape::axes(shape.len(), start, end).map(length).product()
+    }
+
+    /// An axis counts from the end if it is negative. One that is not there has length 1.
+    pub fn length(&self, axis: i32) -> Index {
+        self.span(axis, after(axis))
+    }
+
+    /// The elements before an axis, along it and after it.
+    pub fn around(&self, axis: i32) -> [Index; 3] {
+        [self.span(0, axis), self.length(axis), self.span(after(axis), END)]
+    }
+
+    /// 1 if it has more elements than that, else 0.
+    pub fn exceeds(&self, count: i32) -> Index {
+        let late = || Symbol::Exceeds { value: self.like, count }.into();
+        self.count.fixed().map_or_else(late, |own| i64::from(own > count.into()).into())
+    }
+}
+
+fn after(axis: i32) -> i32 {
+    if axis == -1 { END } else { axis.saturating_add(1) }
+}
+
+/// Of two lengths that the shape rule has found equal, the one that is known.
+pub fn either(first: Index, second: Index) -> Index {
+    if first.fixed().is_some() || second.fixed().is_none() { first } else { second }
+}
+
+/// The counters of a nest's loops, the outermost first.
+pub fn counters<const LEVELS: usize>() -> [Index; LEVELS] {
+    std::array::from_fn(Index::counter)
+}

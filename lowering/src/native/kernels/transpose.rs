@@ -1,0 +1,79 @@
+//! A nest that transposes a matrix. The buffers are the result and the operand.
+
+use mnc_ops::Overflow;
+use mnc_primitives::{Access, Index, Nest, Scalar};
+
+use super::Routine;
+use super::scope::{Scope, Span};
+use super::{Kernel, Launch};
+use crate::native::emit::{Ty, Val};
+
+/// The rows and the columns of the operand, if the nest is one.
+pub fn sides(nest: &Nest) -> Option<[Index; 2]> {
+    let ([columns, rows], [_, last], [operand]) =
+        (&nest.outer[..], &nest.body.0[..], &nest.operands[..])
+    else {
+        return None;
+    };
+    let turned =
+        Access::new(operand.access()?.buffer, Index::counter(1) * columns + Index::counter(0));
+    let is_copy = nest.is_dense_map() && last.scalar == Scalar::Narrow(Overflow::Wrap);
+    (is_copy && operand.access() == Some(&turned)).then(|| [rows.into(), columns.into()])
+}
+
+pub fn launch(nest: &Nest, sides: [Index; 2]) -> Launch {
+    let kernel =
+        Kernel::Tuned(Routine { name: "transpose", emit: |it| transpose(it), has_vectors: true });
+    let buffers = [nest.result].into_iter().chain(nest.accesses().map(|it| it.buffer)).collect();
+    Launch::new(kernel, nest.site(), buffers, &sides, [sides[0].clone(), &sides[1] * 4])
+}
+
+/// Turns square tiles over in registers.
+///
+/// The items are the operand's rows, and the words are its rows and its columns.
+fn transpose<'b>(scope: &Scope<'b>) {
+    /// Rows taken together, so that each row of the result gets whole cache lines.
+    const BAND: i64 = 64;
+    let (b, operand, [rows, columns]) = (scope.b, scope.buffers[1], scope.word_list());
+    let side = scope.lanes.min(8);
+    let step = i64::from(side);
+    let one_by_one = |row_range, column_range| {
+        b.each(column_range, 1, |column| {
+            b.each(row_range, 1, |row| {
+                scope.store_one(
+                    column * rows + row,
+                    operand.at(row * columns + column).read(Ty::I32),
+                )
+            })
+        })
+    };
+    b.each(scope.range, BAND, |top| {
+        let bottom = (top + BAND).min(scope.range[1]);
+        let (tiled_bottom, tiled_right) = (top + ((bottom - top) & -step), columns & -step);
+        b.each([b.index(0), tiled_right], step, |column| {
+            b.each([top, tiled_bottom], step, |row| {
+                let load =
+                    |offset| Span::whole((row + offset) * columns + column, side).load(operand);
+                for (offset, vector) in (0..step).zip(turned((0..step).map(load).collect())) {
+                    scope.store(Span::whole((column + offset) * rows + row, side), vector);
+                }
+            })
+        });
+        one_by_one([top, tiled_bottom], [tiled_right, columns]);
+        one_by_one([tiled_bottom, bottom], [b.index(0), columns]);
+    });
+}
+
+/// Each round exchanges one bit of the row's number with the same bit of the lane's.
+fn turned(mut vectors: Vec<Val>) -> Vec<Val> {
+    let side = vectors.len() as u32;
+    for bit in (0..side.ilog2()).map(|position| 1 << position) {
+        let exchanged = |row: u32| {
+            let picks = (0..side)
+                .map(|lane| (lane & !bit | row & bit) + if lane & bit == 0 { 0 } else { side });
+            vectors[(row & !bit) as usize].shuffle(vectors[(row | bit) as usize], picks)
+        };
+        vectors = (0..side).map(exchanged).collect();
+    }
+    vectors
+}

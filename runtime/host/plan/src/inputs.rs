@@ -1,0 +1,201 @@
+//! What comes before the flows: the `tensor::` actions, the frames, and then each input's value,
+//! from `--in`, else from `--inputs`, else from its `in::` line.
+
+use std::sync::Arc;
+
+use mnc_formats::Loaded;
+use mnc_graph::{Action, Failure, Input, Plan, Source, Tensor};
+use serde::{Deserialize, Serialize};
+
+use crate::frames::{self, Tables};
+use crate::hooks::{ACTIONS, MODEL_WORKERS, PROFILES, Shelf};
+use crate::reading::{Place, about, read_file, read_upload};
+use crate::supplied::{self, Given, InputFlags, Supplied};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inputs {
+    /// By position in [`Plan::inputs`]. `None` is left to its initializer, not needed, or absent.
+    pub values: Vec<Option<Tensor>>,
+    /// What the actions did, and what reading skipped, inferred or clamped.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub tables: Tables,
+    /// See [`Shelf::vocabulary`].
+    #[serde(skip)]
+    pub vocabulary: Option<Vec<u8>>,
+    /// In a server, what stands in for the values that a request leaves out.
+    #[serde(skip)]
+    pub defaults: Option<Arc<Inputs>>,
+}
+
+impl Inputs {
+    pub fn of(values: Vec<Option<Tensor>>) -> Self {
+        Inputs { values, ..Inputs::default() }
+    }
+
+    pub fn get(&self, position: usize) -> Option<&Tensor> {
+        self.values[position].as_ref().or_else(|| self.defaults.as_ref()?.values[position].as_ref())
+    }
+
+    /// The needed inputs that have no value, and no way to compute one.
+    pub fn missing<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = &'a Input> {
+        plan.inputs.iter().enumerate().filter_map(|(position, input)| {
+            let is_computed =
+                matches!(input.default, Some(Source::Initializer(_) | Source::Field { .. }));
+            (input.is_needed && self.get(position).is_none() && !is_computed).then_some(input)
+        })
+    }
+
+    /// Refuses all the missing inputs at once.
+    pub fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
+        let names: Vec<_> = self.missing(plan).map(|input| input.name.as_str()).collect();
+        let Some(first) = names.first() else { return Ok(()) };
+        Err(Failure::Refused(format!(
+            "no value for the input{} '{}'\n  supply one with --in {first}=3, \
+             --in {first}=2x2:1,2,3,4, --in {first}=@FILE or --inputs FILE",
+            if names.len() == 1 { "" } else { "s" },
+            names.join("', '"),
+        )))
+    }
+}
+
+/// Does all that a run does before its flows, and refuses if an input is missing.
+pub fn load(plan: &Plan, flags: &InputFlags) -> Result<Inputs, Failure> {
+    let inputs = prepare(plan, flags, |input| input.is_needed)?;
+    inputs.check_complete(plan)?;
+    Ok(inputs)
+}
+
+/// Like [`gather`], but for a run: it also performs every action, and builds the frames that no
+/// input reads.
+pub fn prepare(
+    plan: &Plan,
+    flags: &InputFlags,
+    wanted: impl Fn(&Input) -> bool,
+) -> Result<Inputs, Failure> {
+    collect(plan, flags, plan.inputs.iter().map(wanted).collect(), true)
+}
+
+/// Loads the wanted inputs that have a supplied value or a source, and leaves the others. Performs
+/// the actions only if one of them writes a file that is read.
+pub fn gather(
+    plan: &Plan,
+    flags: &InputFlags,
+    wanted: impl Fn(&Input) -> bool,
+) -> Result<Inputs, Failure> {
+    collect(plan, flags, plan.inputs.iter().map(wanted).collect(), false)
+}
+
+fn collect(
+    plan: &Plan,
+    flags: &InputFlags,
+    mut wanted: Vec<bool>,
+    is_run: bool,
+) -> Result<Inputs, Failure> {
+    let request = flags.json_file.as_deref().map(supplied::read_request).transpose()?;
+    let supplied = Supplied::new(plan, flags, request.as_deref())?;
+    let mut performs = is_run;
+    for (position, input) in plan.inputs.iter().enumerate() {
+        match &input.default {
+            _ if !wanted[position] || supplied.inputs[position].is_some() => {}
+            Some(Source::Field { input: base, .. }) => wanted[*base] = true,
+            Some(Source::File(path)) => performs |= plan.makes(path),
+            _ => {}
+        }
+    }
+
+    crate::guard::check_actions(plan)?;
+    let mut inputs = Inputs::default();
+    for action in plan.actions.iter().filter(|_| performs) {
+        match action {
+            // It makes no file, so a build has no use for it.
+            Action::Provision(_) if !is_run => {}
+            Action::Provision(provision) => {
+                MODEL_WORKERS.get()?.provision(plan, provision).map_err(Failure::Refused)?;
+            }
+            _ => inputs.notes.extend(ACTIONS.get()?(action).map_err(Failure::Refused)?),
+        }
+    }
+    read_all(plan, inputs, supplied, &wanted, &frames::needed(plan, &wanted, is_run))
+}
+
+/// Adds the `wanted` inputs and frames to `inputs`, which has no values yet.
+pub(crate) fn read_all(
+    plan: &Plan,
+    mut inputs: Inputs,
+    supplied: Supplied,
+    wanted: &[bool],
+    wanted_frames: &[bool],
+) -> Result<Inputs, Failure> {
+    for (position, given) in supplied.frames.into_iter().enumerate() {
+        if wanted_frames[position] && !plan.frames[position].is_late {
+            inputs.tables.build(plan, position, given, &[], &mut inputs.notes)?;
+        }
+    }
+    let mut shelf = Shelf::default();
+    for ((input, given), &is_wanted) in plan.inputs.iter().zip(supplied.inputs).zip(wanted) {
+        let subject = || format!("in '{}'", input.name);
+        let loaded = is_wanted.then(|| read_input(plan, input, given, &inputs.tables, &mut shelf));
+        let loaded = loaded.transpose().map_err(|failure| about(&subject(), failure))?.flatten();
+        let notes = loaded.iter().flat_map(|loaded| &loaded.notes);
+        inputs.notes.extend(notes.map(|note| format!("{}: {note}", subject())));
+        inputs.values.push(loaded.map(|loaded| loaded.tensor));
+    }
+    inputs.vocabulary = shelf.vocabulary;
+    // A dotted path may be declared above its matrix.
+    for (position, input) in plan.inputs.iter().enumerate() {
+        if let Some(Source::Field { input: base, path }) = &input.default
+            && let (None, Some(matrix)) = (&inputs.values[position], &inputs.values[*base])
+            && wanted[position]
+        {
+            inputs.values[position] = Some(field(input, &plan.inputs[*base], Some(matrix), path)?);
+        }
+    }
+    Ok(inputs)
+}
+
+fn read_input(
+    plan: &Plan,
+    input: &Input,
+    given: Option<Given>,
+    tables: &Tables,
+    shelf: &mut Shelf,
+) -> Result<Option<Loaded>, Failure> {
+    let mut file =
+        |path, is_given| read_file(Place { path, is_given }, &input.format, plan.scale, shelf);
+    Ok(Some(match (given, &input.default) {
+        (Some(Given::Value(tensor)), _) => tensor.into(),
+        (Some(Given::File(path)), _) => file(path, true)?,
+        (Some(Given::Upload(source)), _) => read_upload(source, &input.format, plan.scale, shelf)?,
+        (Some(Given::Json(value)), _) => {
+            value.read(input.format.scale(plan.scale)).map_err(Failure::Refused)?
+        }
+        (None, Some(Source::Literal(tensor))) => tensor.clone().into(),
+        (None, Some(Source::File(path))) => file(path, false)?,
+        (None, Some(Source::Projection { frame, projection })) => {
+            return tables.project(plan, *frame, projection);
+        }
+        (None, Some(Source::Synth(requirements))) => {
+            PROFILES.get()?.synth(requirements).map_err(Failure::Refused)?.into()
+        }
+        (None, Some(Source::Embedding(embedding))) => {
+            MODEL_WORKERS.get()?.embed(plan, embedding).map_err(Failure::Refused)?
+        }
+        (None, Some(Source::Initializer(_) | Source::Field { .. }) | None) => return Ok(None),
+    }))
+}
+
+pub fn field(
+    input: &Input,
+    base: &Input,
+    matrix: Option<&Tensor>,
+    path: &[String],
+) -> Result<Tensor, Failure> {
+    let value = match matrix {
+        Some(matrix) => PROFILES.get()?.field(matrix, path),
+        None => Err("it is a field of a profile itself, not a matrix".to_owned()),
+    };
+    value.map_err(|reason| {
+        Failure::Refused(format!("in '{}': the profile of '{}': {reason}", input.name, base.name))
+    })
+}
