@@ -70,6 +70,8 @@ ops! {
         Muldiv ["muldiv"] 3 [Round = Is(0)], wraps: false, reserved: false;
         /// The quotient rounded down, then the remainder with the divisor's sign; both 0 for a zero divisor
         Divmod ["divmod"] 2 [Output], results: 2, reserved: false;
+        /// The second where the first is nonzero, else the third
+        Select ["select"] 3 [], reserved: false;
         /// The lesser
         Minimum ["minimum"] 2 [], commutes: true, places: Kept, reserved: false;
         /// The greater

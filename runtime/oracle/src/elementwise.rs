@@ -41,6 +41,8 @@ fn formula(kind: Elementwise, op: &Op, [a, b, c]: [i128; 3], unit: i128) -> Opti
         Elementwise::Divmod if op.get(Key::Output) == 0 => quotient(a, b, Rounding::Floor),
         Elementwise::Divmod if b == 0 => 0,
         Elementwise::Divmod => a - b * quotient(a, b, Rounding::Floor),
+        Elementwise::Select if a == 0 => c,
+        Elementwise::Select => b,
         Elementwise::Minimum => a.min(b),
         Elementwise::Maximum => a.max(b),
         Elementwise::Gt => (a > b).into(),

@@ -39,6 +39,7 @@ fn element<'b>(
             let remainder = x - x.over(y, Rounding::Floor) * y;
             remainder.max(y.min(0)).min(y.max(0))
         }
+        Elementwise::Select => x.select(y, operands[2]),
         Elementwise::Minimum => x.min(y),
         Elementwise::Maximum => x.max(y),
         Elementwise::Gt => x.greater(y),
