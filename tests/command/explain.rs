@@ -42,12 +42,12 @@ fn each_binding_has_its_facts_and_its_kernel() {
       x        4     any     int32          32    no     input       parameter
       w        4     any     int32          32    no     input       parameter
       b        4     any     int32          32    no     input       parameter
-      product  5     [?x?]   int32          32    may    not stored  fused into 'big'
-      biases   6     [64x?]  int32          32    no     not stored  fused into 'big'
-      hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'big'
+      product  5     [?x?]   int32          32    may    slot 0      product: kernel chosen at run time
+      biases   6     [64x?]  int32          32    no     not stored  fused into 'best'
+      hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'best'
       same     8     [64x?]  0..268435      19    no     not stored  optimised away
-      big      9     [64x?]  int32          32    may    slot 0      product: kernel chosen at run time; one pass of 6 elementwise
-      best     10    [64x1]  0..2147483646  31    no     arena+0     one pass of argmax
+      big      9     [64x?]  int32          32    may    not stored  fused into 'best'
+      best     10    [64x1]  0..2147483646  31    no     arena+0     one pass of 6 elementwise and argmax
     slots: 1 buffer, for values whose size only a run can tell
     peak memory: 256 bytes (arena 256, packing 0), and what the slots grow to
     ");
