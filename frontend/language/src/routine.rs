@@ -24,10 +24,18 @@ pub struct Module {
     pub inputs: Vec<DeclaredInput>,
     pub data: Data,
     /// No two are equal.
-    pub literals: Vec<Arc<Tensor>>,
+    pub literals: Vec<Stored>,
     pub top_level: TopLevel,
     pub devices: Vec<Device>,
     pub device_positions: HashMap<String, usize>,
+}
+
+/// A literal at the program's scale.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Stored {
+    pub tensor: Arc<Tensor>,
+    /// Whether it was written with a decimal.
+    pub is_real: bool,
 }
 
 /// The statements outside every flow.

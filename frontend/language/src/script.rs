@@ -31,7 +31,7 @@ impl Script {
     pub fn check_for(file_name: &str, source: &str, only_flow: Option<&str>) -> Script {
         let mut report = Report::default();
         let (source, items) = syntax::parse(file_name, source, &mut report);
-        let module = items.as_ref().map(|items| check(items, &mut report));
+        let module = items.as_ref().map(|items| check(items, &source, &mut report));
         let items = items.unwrap_or_default();
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());

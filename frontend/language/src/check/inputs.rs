@@ -1,5 +1,7 @@
 //! What a run loads before its flows: `tensor::` actions, frames and inputs.
 
+use std::sync::Arc;
+
 use mnc_graph::{Embedding, Format, Requirement, Source};
 use mnc_ops::Holds;
 
@@ -46,7 +48,9 @@ impl<'a> Checker<'a> {
     /// Gives `None` after an error.
     fn initial(&mut self, input: &'a Input) -> Option<Initial> {
         let source = match &input.value.value {
-            InputValue::Literal(tensor) => Source::Literal((**tensor).clone()),
+            InputValue::Literal(literal) => {
+                Source::Literal(Arc::unwrap_or_clone(self.tensor_of(literal)))
+            }
             InputValue::Constructor(terms, name) => {
                 let operation = self.constructor(name)?;
                 let routine = Resolver::initializer(self, &input.name, terms, name, operation);

@@ -10,6 +10,7 @@ mod forms;
 mod frames;
 mod header;
 mod inputs;
+mod literals;
 mod model;
 mod objects;
 mod outputs;
@@ -18,18 +19,19 @@ mod stack;
 mod top_level;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
 
-use mnc_graph::{Scale, Tensor};
+use mnc_graph::Scale;
 
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_COPIED_BYTES;
-use crate::routine::{Data, Module};
+use crate::routine::{Data, Module, Stored};
+use crate::source::SourceFile;
 use crate::syntax::{Definition, Input, Item, ItemKind, Span, Word};
 use crate::vocabulary::is_reserved;
 
 /// What the whole file declares. The maps are ordered so that suggestions never vary.
 struct Checker<'a> {
+    source: &'a SourceFile,
     report: &'a mut Report,
     definitions: Vec<&'a Definition>,
     /// Positions in `definitions`.
@@ -43,15 +45,16 @@ struct Checker<'a> {
     devices: BTreeSet<&'a str>,
     /// The names in items that did not parse. Any of them may have been declared there.
     doubtful: HashSet<&'a str>,
-    literals: HashMap<Arc<Tensor>, usize>,
+    literals: HashMap<Stored, usize>,
     /// `None` if the header has errors.
     scale: Option<Scale>,
     copied_bytes: usize,
 }
 
 /// The module is sound only if no error is reported.
-pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
+pub fn check<'a>(items: &'a [Item], source: &'a SourceFile, report: &'a mut Report) -> Module {
     let mut checker = Checker {
+        source,
         report,
         definitions: Vec::new(),
         flows: BTreeMap::new(),
@@ -80,7 +83,7 @@ pub fn check<'a>(items: &'a [Item], report: &'a mut Report) -> Module {
 
     let mut literals: Vec<_> = checker.literals.into_iter().collect();
     literals.sort_unstable_by_key(|&(_, position)| position);
-    let literals = literals.into_iter().map(|(tensor, _)| tensor).collect();
+    let literals = literals.into_iter().map(|(stored, _)| stored).collect();
     let data = checker.data;
     Module { scale, routines, inputs, data, literals, top_level, devices, device_positions }
 }
@@ -147,11 +150,6 @@ impl<'a> Checker<'a> {
             self.report.add(span, Problem::TooMuchCopied);
         }
         String::new()
-    }
-
-    fn intern(&mut self, tensor: &Arc<Tensor>) -> usize {
-        let next = self.literals.len();
-        *self.literals.entry(tensor.clone()).or_insert(next)
     }
 }
 

@@ -122,7 +122,7 @@ impl Checker<'_> {
             (Value::Float(_), _) => Problem::DecimalInKey { key },
             (Value::Name(name), _) => Problem::NameInKey { key, name: name.clone() },
             (Value::String(_), _) => Problem::KeyNeedsNumber { key, found: "a string" },
-            (Value::Tensor(_) | Value::Sequence(_), _) => {
+            (Value::Tensor(_) | Value::Reals(_) | Value::Sequence(_), _) => {
                 Problem::KeyNeedsNumber { key, found: "a list" }
             }
         };

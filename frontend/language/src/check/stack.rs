@@ -1,5 +1,6 @@
 //! Runs a statement's terms over a stack of locals, which turns postfix into instructions.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use mnc_ops::{Key, OpKind};
@@ -10,7 +11,7 @@ use super::objects::latest;
 use super::{Checker, repeated};
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
-use crate::syntax::{Field, Span, Term, TermKind, Word};
+use crate::syntax::{Field, Literal, Span, Term, TermKind, Word};
 use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, Shuffle, Status, is_reserved};
 
 /// One statement on its way through its terms.
@@ -23,6 +24,8 @@ struct Evaluation<'r, 'a, 'c> {
     object: Option<(&'a [Field], Span)>,
     /// A value for each target, from a final call or op that has several.
     results: Option<Vec<Local>>,
+    /// The locals that hold a decimal literal of this statement.
+    decimals: HashSet<Local>,
     allows_strings: bool,
     /// After a term that was refused, the depth of the stack is a guess and draws no error.
     is_unsure: bool,
@@ -92,6 +95,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             stack: Vec::new(),
             object: None,
             results: None,
+            decimals: HashSet::new(),
             allows_strings: !resolver.in_flow(),
             is_unsure: false,
             first_instruction: resolver.routine.instructions.len(),
@@ -103,11 +107,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         for (position, Term { value, span }) in terms.iter().enumerate() {
             let span = *span;
             match value {
-                TermKind::Literal(tensor) => {
-                    let (literal, site) = (self.resolver.checker.intern(tensor), self.site(span));
-                    let result = self.push_new(span);
-                    self.emit(Instruction::Literal { result, literal, site });
-                }
+                TermKind::Literal(literal) => self.literal(literal, span),
                 TermKind::String(text) => {
                     if !self.allows_strings {
                         self.resolver.report(span, Problem::StringOperand);
@@ -140,6 +140,15 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                 }
             }
         }
+    }
+
+    fn literal(&mut self, written: &Literal, span: Span) {
+        let (literal, site) = (self.resolver.checker.intern(written), self.site(span));
+        let result = self.push_new(span);
+        if matches!(written, Literal::Real(_)) {
+            self.decimals.insert(result);
+        }
+        self.emit(Instruction::Literal { result, literal, site });
     }
 
     fn name(&mut self, name: &str, span: Span, is_last: bool) {
@@ -241,6 +250,12 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
 
     fn apply(&mut self, operation: Operation, name: &str, span: Span) {
         let operands = self.pop(operation.arity(), name, span);
+        for (position, operand) in operands.iter().enumerate() {
+            let kind = operation.kind().filter(|_| self.decimals.contains(&operand.local));
+            if let Some(problem) = kind.and_then(|kind| misread_decimal(kind, position)) {
+                self.resolver.report(operand.span, problem);
+            }
+        }
         let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
         self.emit(Instruction::Apply { result, operation, operands, site });
     }
@@ -390,6 +405,17 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn emit(&mut self, instruction: Instruction) {
         self.resolver.routine.instructions.push(instruction);
     }
+}
+
+/// These ops would take a decimal for its stored integer, which nobody means.
+fn misread_decimal(kind: OpKind, position: usize) -> Option<Problem> {
+    let op = kind.name();
+    if position < kind.size_operands() {
+        return Some(Problem::DecimalSize { op });
+    }
+    let rescaling = [(OpKind::Mul, "qmul"), (OpKind::ScalarMul, "qmul"), (OpKind::Div, "qdiv")];
+    let (_, instead) = rescaling.into_iter().find(|&(plain, _)| plain == kind)?;
+    Some(Problem::DecimalFactor { op, instead })
 }
 
 /// From the first of the operands' terms to the op.

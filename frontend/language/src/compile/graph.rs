@@ -50,7 +50,7 @@ impl<'m> GraphBuilder<'m> {
                     parameter(&self.module.inputs[input].name.text, self.place(span))
                 }
                 Value::Literal(literal, site) => {
-                    let kind = NodeKind::Literal(self.module.literals[literal].clone());
+                    let kind = NodeKind::Literal(self.module.literals[literal].tensor.clone());
                     Node { kind, origin: self.origin(site, Vec::new()) }
                 }
                 Value::Apply(ref applied) => self.apply(applied, &name, purpose),

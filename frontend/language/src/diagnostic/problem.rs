@@ -168,9 +168,16 @@ problems! {
         Property { name: String } [E006]
             "a flow cannot read a property of '{name}'",
             "bind it with an in:: line";
-        FloatValue [E023]
-            "values are integers, and this is a float",
-            "write the stored integer: the value times 10^quantres";
+        LiteralVanishes { number: String, places: u32 } [E023]
+            "{number} rounds to 0 at quantres={places}", "raise quantres, or write 0";
+        LiteralTooLarge { number: String, places: u32 } [E023]
+            "the stored integer of {number} lies outside int32 at quantres={places}",
+            "lower quantres; beside a decimal, a tensor's whole numbers are real too";
+        DecimalFactor { op: Text, instead: Text } [E023]
+            "'{op}' does not rescale, so it would take this decimal for its stored integer",
+            "use {instead}";
+        DecimalSize { op: Text } [E023]
+            "'{op}' takes a whole number as a dimension", "write it without a decimal point";
         StringOperand [E029]
             "a string cannot be an operand",
             "read bytes with in::name = text(\"path\")";

@@ -1,22 +1,23 @@
 //! Reads a literal's elements straight from its tokens, since a tree of them would be many times
 //! the size of the tensor.
 
+use std::sync::Arc;
+
 use mnc_graph::Tensor;
 
 use super::token::{Lexeme, Token};
-use super::{Span, number};
+use super::{Literal, Reals, Span, number};
 use crate::diagnostic::{Counted, Problem};
 use crate::source::bytes;
 
 /// `lexemes` is one number, or one list that the grammar accepts. Of several mistakes, it gives the
 /// one that starts first.
-pub fn read(lexemes: &[Lexeme], text: &str) -> Result<Tensor, (Span, Problem)> {
+pub fn read(lexemes: &[Lexeme], text: &str) -> Result<Literal, (Span, Problem)> {
     let rank = lexemes.iter().take_while(|(token, _)| matches!(token, Token::Open(_))).count();
     // The first list to end at each depth sets the length of the others.
     let mut lengths: Vec<Option<usize>> = vec![None; rank];
     // Where each open list starts, and its length so far.
     let mut open: Vec<(u32, usize)> = Vec::new();
-    let mut data = Vec::new();
     let mut mistake: Option<(Span, Problem)> = None;
     for &(token, mut span) in lexemes {
         let found = match token {
@@ -29,10 +30,7 @@ pub fn read(lexemes: &[Lexeme], text: &str) -> Result<Tensor, (Span, Problem)> {
                 span.start = start;
                 length
             }),
-            _ => {
-                data.push(number::wrapped(&text[bytes(span)]));
-                None
-            }
+            _ => None,
         };
         if let Some((_, length)) = open.last_mut() {
             *length += 1;
@@ -44,18 +42,24 @@ pub fn read(lexemes: &[Lexeme], text: &str) -> Result<Tensor, (Span, Problem)> {
         if mistake.as_ref().is_some_and(|(first, _)| first.start < span.start) {
             continue;
         }
-        if token == Token::Float {
-            mistake = Some((span, Problem::FloatValue));
-        } else if found != expected {
+        if found != expected {
             let (expected, found) = (describe(expected), describe(found));
             mistake = Some((span, Problem::RaggedLiteral { expected, found }));
         }
     }
     let shape = lengths.into_iter().flatten().map(|length| length as i64).collect();
-    match mistake {
-        Some(mistake) => Err(mistake),
-        None => Ok(Tensor::new(shape, data).expect("no source can hold too many elements")),
+    if let Some(mistake) = mistake {
+        return Err(mistake);
     }
+    let numbers =
+        lexemes.iter().filter(|(token, _)| matches!(token, Token::Integer | Token::Float));
+    let numbers = numbers.map(|&(_, span)| span);
+    if lexemes.iter().any(|&(token, _)| token == Token::Float) {
+        return Ok(Literal::Real(Arc::new(Reals { shape, numbers: numbers.collect() })));
+    }
+    let data = numbers.map(|span| number::wrapped(&text[bytes(span)])).collect();
+    let tensor = Tensor::new(shape, data).expect("no source can hold too many elements");
+    Ok(Literal::Whole(Arc::new(tensor)))
 }
 
 fn describe(length: Option<usize>) -> String {

@@ -52,7 +52,7 @@ pub struct Input {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum InputValue {
-    Literal(Arc<Tensor>),
+    Literal(Literal),
     /// Literals and objects, then the constructor's name.
     Constructor(Vec<Term>, Word),
     Source(Application, Option<Vec<Field>>),
@@ -158,11 +158,26 @@ pub enum Statement {
     Broken(Broken),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    /// Stored integers.
+    Whole(Arc<Tensor>),
+    Real(Arc<Reals>),
+}
+
+/// A decimal, or a tensor that has one. Only the program's scale tells its stored integers.
+#[derive(Debug, PartialEq)]
+pub struct Reals {
+    pub shape: Vec<i64>,
+    /// Where each element is written.
+    pub numbers: Vec<Span>,
+}
+
 pub type Term = Spanned<TermKind>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TermKind {
-    Literal(Arc<Tensor>),
+    Literal(Literal),
     String(String),
     Object(Vec<Field>),
     /// One of the symbols; `gt` and its kin are names.
@@ -192,6 +207,8 @@ pub enum Value {
     String(String),
     Name(String),
     Tensor(Arc<Tensor>),
+    /// A tensor of rank 2 or more that has a decimal.
+    Reals(Arc<Reals>),
     /// A tuple, the list of a sweep, or a key's list of numbers that no tensor holds.
     Sequence(Vec<Spanned<Value>>),
 }

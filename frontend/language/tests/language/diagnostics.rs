@@ -61,10 +61,14 @@ draws! {
         "calc::ml::knn fit(X, y) { k: 3; standardize: true } return m;",
         "calc::ml::knn fit(X, y) { k: 3 }",
     ];
-    e023_float "E023": [
-        beside_flow("in::a = 1.5;"),
+    e023_decimal "E023": [
+        beside_flow("in::a = 0.004;"),
+        flow("[1, -0.001, 0.002] a add y ="),
+        beside_flow("in::a = [30000000, 0.5];"),
         flow("a 2.0 mul y ="),
-        beside_flow("in::a = [0.5];"),
+        flow("0.5 a swap scalar_mul y ="),
+        flow("[1.5] a div y ="),
+        flow("2 2.0 zeros a add y ="),
     ];
     e024_resolution "E024": [
         beside_flow("mnd::quantres=10;"),

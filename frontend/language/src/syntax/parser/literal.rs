@@ -10,21 +10,20 @@ use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::source::bytes;
 use crate::syntax::token::{Ahead, Bracket, Token};
-use crate::syntax::{Field, Value, Word, tensor};
+use crate::syntax::{Field, Literal, Value, Word, tensor};
 
 /// A number or a tensor. One that is refused stands as 0, so that checking goes on.
-pub fn literal<'s>() -> Rule<'s, Arc<Tensor>> {
+pub fn literal<'s>() -> Rule<'s, Literal> {
     let cell = recursive(|cell| {
         let number = matching(|token, _| matches!(token, Token::Integer | Token::Float));
         let list = list(Bracket::Square, cell.boxed());
         number.ignored().or(list.ignored()).labelled("a number or a tensor")
     });
     (cell.boxed().validate(|(), extra, emitter| {
-        let tensor = tensor::read(extra.slice(), extra.state().text);
-        Arc::new(tensor.unwrap_or_else(|(span, problem)| {
+        tensor::read(extra.slice(), extra.state().text).unwrap_or_else(|(span, problem)| {
             emitter.emit(Mistake::custom(span, problem));
-            Tensor::scalar(0)
-        }))
+            Literal::Whole(Arc::new(Tensor::scalar(0)))
+        })
     }))
     .boxed()
 }
@@ -50,7 +49,11 @@ pub fn value<'s>(name: Rule<'s, Word>) -> Rule<'s, Value> {
         let elements =
             spanned(value.boxed()).separated_by(just(Token::Comma)).at_least(1).collect();
         let tuple = within(Bracket::Round, elements.boxed()).map(Value::Sequence);
-        choice((scalar(name), literal().map(Value::Tensor), tuple)).labelled("a value")
+        let tensor = literal().map(|literal| match literal {
+            Literal::Whole(tensor) => Value::Tensor(tensor),
+            Literal::Real(reals) => Value::Reals(reals),
+        });
+        choice((scalar(name), tensor, tuple)).labelled("a value")
     })
     .boxed()
 }
