@@ -19,6 +19,7 @@ mod help;
 mod hints;
 mod layers;
 mod learning;
+mod libraries;
 mod limits;
 mod model_workers;
 mod overwriting;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mnc_bundle::Contents;
+use mnc_bundle::{Companion, Contents};
 use mnc_graph::{Failure, Format, Plan, Rows, Source};
 use mnc_language::syntax::{ItemKind, Setting};
 use mnc_native::Embedded;
@@ -44,7 +44,14 @@ pub fn pack(embedded: &mut Embedded, source: &Path) -> Result<(), Failure> {
         .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", source.display())))?;
     let script_name = source.file_name().unwrap_or_default().display().to_string();
     let paths = paths.into_iter().map(str::to_owned).collect();
-    embedded.bundle = Some(Contents { script_name, script, carries_script, paths });
+    let folder = source.parent().unwrap_or(Path::new(""));
+    let folder = folder.strip_prefix(".").unwrap_or(folder);
+    let companion = |path: &String| {
+        let from_script = Path::new(path).strip_prefix(folder).unwrap_or(Path::new(path));
+        Companion { path: path.clone(), name: from_script.display().to_string() }
+    };
+    let libraries = plan.sources.iter().skip(1).map(companion).collect();
+    embedded.bundle = Some(Contents { script_name, script, carries_script, paths, libraries });
     Ok(())
 }
 
@@ -91,7 +98,7 @@ fn sidecars(plan: &Plan) -> BTreeSet<&str> {
 }
 
 fn spells_out_a_secret(source: &Path) -> Result<bool, Failure> {
-    let script = source::check(source, None)?;
+    let script = source::check(source, Default::default())?;
     let mut settings = script.items().iter().flat_map(|item| match &item.value {
         ItemKind::Device(device) => device.settings.as_slice(),
         _ => &[],

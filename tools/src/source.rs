@@ -3,23 +3,35 @@
 use std::env;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use mnc_graph::{Failure, Program};
-use mnc_language::{MAX_SOURCE_BYTES, Script};
+use mnc_language::{Files, MAX_SOURCE_BYTES, Script, Settings};
 
 use crate::flags::ProgramFlags;
 
-pub fn check(path: &Path, only_flow: Option<&str>) -> Result<Script, Failure> {
-    let mut bytes = Vec::new();
-    // One byte past the limit is enough for the frontend to refuse it.
-    File::open(path)
-        .and_then(|file| {
-            DecodeReaderBytes::new(file).take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)
-        })
+struct Disk;
+
+impl Files for Disk {
+    fn identify(&self, path: &Path) -> io::Result<PathBuf> {
+        // Opening a pipe could wait for ever.
+        let is_file = path.metadata()?.is_file();
+        if is_file { path.canonicalize() } else { Err(io::Error::other("it is not a file")) }
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        DecodeReaderBytes::new(file).take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+pub fn check(path: &Path, settings: Settings) -> Result<Script, Failure> {
+    let text = (Disk.read(path))
         .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
-    Ok(Script::check_for(&path.to_string_lossy(), &String::from_utf8_lossy(&bytes), only_flow))
+    let settings = Settings { files: Some(&Disk), ..settings };
+    Ok(Script::check_with(&path.to_string_lossy(), &text, settings))
 }
 
 pub fn report(script: &Script) {
@@ -30,12 +42,12 @@ pub fn report(script: &Script) {
 
 /// The program with its promises, before any input is frozen.
 pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Failure> {
-    let script = check(&flags.file, flags.flow.as_deref())?;
+    let settings = Settings { only_flow: flags.flow.as_deref(), ..Settings::default() };
+    let script = check(&flags.file, settings)?;
     if shows_warnings || script.has_errors() {
         report(&script);
     }
     let mut program = script.compile(flags.flow.as_deref())?;
-    program.plan.sources = vec![flags.file.display().to_string()];
     program.plan.overflow = flags.overflow(program.plan.scale)?;
     flags.hints.promise(&mut program)?;
     Ok(program)

@@ -10,7 +10,7 @@ use crate::{Device, Failure, Overflow, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// The paths of the program's own files, as they were given.
+    /// The path of the program's source, then those of the libraries that it uses.
     pub sources: Vec<String>,
     pub scale: Scale,
     /// The flows are built with it; a run only reports it.

@@ -2,8 +2,8 @@
 //! Never opens a file, computes a tensor element or knows a target.
 //!
 //! ```text
-//! text ─ syntax ─ tree ─ check ─ routines ─ expand ─ live values ─┬─ compile ─ Program
-//!                                         └ wiring ───────────────┘
+//! text ─ library ─ syntax ─ trees ─ check ─ routines ─ expand ─ live values ─┬─ compile ─ Program
+//!                                                    └ wiring ───────────────┘
 //! ```
 
 mod check;
@@ -11,17 +11,20 @@ mod compile;
 mod cycle;
 mod diagnostic;
 mod expand;
+mod library;
 mod limits;
 mod routine;
 mod script;
 mod source;
 pub mod syntax;
+mod trail;
 mod vocabulary;
 mod wiring;
 
 pub use diagnostic::{Code, Diagnostic, Severity};
+pub use library::{Files, STANDARD_LIBRARIES};
 pub use limits::{
-    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
+    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_FILES, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
     MAX_SOURCE_BYTES, MAX_TOKENS,
 };
-pub use script::Script;
+pub use script::{Extent, Script, Settings};

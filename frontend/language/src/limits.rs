@@ -11,6 +11,9 @@ pub const MAX_REPEATED_STATEMENTS: usize = 4096;
 /// The values in the list of a `calc::ml::` sweep.
 pub const MAX_CONFIGURATIONS: usize = 256;
 
+/// A program's own file and its libraries.
+pub const MAX_FILES: usize = 4096;
+/// This and the tokens count all the files together.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 /// Line ends and comments included. A tensor literal is one, unless it is the value of a key.
 pub const MAX_TOKENS: usize = 1 << 21;

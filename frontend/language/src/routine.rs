@@ -18,8 +18,11 @@ pub type Local = usize;
 
 pub struct Module {
     pub scale: Scale,
-    /// One for each `calc::` definition, in source order.
+    /// One for each `calc::` definition of the program's own file, in source order, then the
+    /// helpers that its libraries give.
     pub routines: Vec<Routine>,
+    /// How many definitions the program's own file has.
+    pub own: usize,
     /// The last declaration of each `in::` name, in source order.
     pub inputs: Vec<DeclaredInput>,
     pub data: Data,
@@ -54,6 +57,10 @@ pub enum Printed {
 
 pub struct Routine {
     pub name: Word,
+    /// Which `calc::` definition of all the files it comes from, if it comes from one.
+    pub definition: Option<usize>,
+    /// Whether a message about its ops shows the calls that lead there.
+    pub shows_calls: bool,
     pub parameters: Vec<Word>,
     pub returns: Vec<(Word, Local)>,
     pub locals: usize,
@@ -101,6 +108,8 @@ pub enum Instruction {
         results: Range<Local>,
         callee: usize,
         arguments: Vec<Local>,
+        /// The callee's name.
+        span: Span,
     },
     /// Makes every assignment at once.
     Assign(Vec<Assignment>),
@@ -138,6 +147,8 @@ impl Routine {
     pub fn new(name: Word, parameters: Vec<Word>) -> Self {
         Routine {
             name,
+            definition: None,
+            shows_calls: false,
             locals: parameters.len(),
             parameters,
             returns: Vec::new(),
@@ -163,9 +174,14 @@ impl Module {
         self.device_positions.get(alias).copied()
     }
 
+    /// The flows of the program's own file.
+    pub fn own_flows(&self) -> &[Routine] {
+        &self.routines[..self.own]
+    }
+
     /// The routines that a whole run executes.
     pub fn scheduled(&self) -> Vec<&Routine> {
-        self.routines.iter().filter(|routine| !routine.is_helper).collect()
+        self.own_flows().iter().filter(|routine| !routine.is_helper).collect()
     }
 }
 

@@ -1,60 +1,81 @@
 //! The way in: check a source, then compile it.
 
+use std::sync::Arc;
+
 use mnc_graph::{Failure, Program};
 
 use crate::check::check;
 use crate::compile::{OutOfRoom, Run};
 use crate::diagnostic::{Counted, Diagnostic, Nearest, Problem, Report};
 use crate::expand::{expand_all, expand_prints};
+use crate::library::{self, Files, Unit};
 use crate::routine::{Module, Routine};
-use crate::source::SourceFile;
-use crate::syntax::{self, Item, Span};
+use crate::source::Sources;
+use crate::syntax::{Item, Span};
 use crate::wiring::Wiring;
 
-/// A source with its syntax tree and its diagnostics.
+/// A source and its libraries, with their syntax trees and their diagnostics.
 pub struct Script {
-    source: SourceFile,
-    items: Vec<Item>,
+    source: Sources,
+    /// Empty if a limit has stopped the parse.
+    units: Vec<Unit>,
     /// `None` if the flows have errors, whichever of them is to run.
     module: Option<Module>,
     report: Report,
 }
 
+/// How a source is checked.
+#[derive(Clone, Copy, Default)]
+pub struct Settings<'a> {
+    /// The one flow that is to run. What keeps the flows from running together is then no error:
+    /// a cycle, two producers, or an `out::` of a helper's return.
+    pub only_flow: Option<&'a str>,
+    /// Without them, `use` finds only the libraries that mnc carries.
+    pub files: Option<&'a dyn Files>,
+}
+
+/// A stretch of a file. Each end is a line and a column, counted from 1.
+pub struct Extent {
+    pub file: Arc<str>,
+    pub start: (u32, u32),
+    /// The character after the last.
+    pub end: (u32, u32),
+}
+
 impl Script {
     /// Parses, lints, inlines and checks the limits: all that `mnc lint` does.
-    pub fn check(file_name: &str, source: &str) -> Script {
-        Script::check_for(file_name, source, None)
+    pub fn check(file_name: &str, text: &str) -> Script {
+        Script::check_with(file_name, text, Settings::default())
     }
 
-    /// The same, for a run of only one flow if one is named. What keeps the flows from running
-    /// together is then no error: a cycle, two producers, or an `out::` of a helper's return.
-    pub fn check_for(file_name: &str, source: &str, only_flow: Option<&str>) -> Script {
-        let mut report = Report::default();
-        let (source, items) = syntax::parse(file_name, source, &mut report);
-        let module = items.as_ref().map(|items| check(items, &source, &mut report));
-        let items = items.unwrap_or_default();
+    pub fn check_with(file_name: &str, text: &str, settings: Settings) -> Script {
+        let (mut source, mut report) = (Sources::default(), Report::default());
+        let units = library::load(file_name, text, settings.files, &mut source, &mut report);
+        let module = units.as_ref().map(|units| check(units, &source, &mut report));
+        let units = units.unwrap_or_default();
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());
             expand_all(module, &wiring, &source, &mut report);
             let is_sound = report.errors() == 0;
-            match only_flow {
+            match settings.only_flow {
                 Some(name) => {
-                    let flows = module.routines.iter().filter(|flow| flow.name.text == name);
+                    let flows = module.own_flows().iter().filter(|flow| flow.name.text == name);
                     let alone = Wiring::new(module, flows.collect());
                     expand_prints(module, &alone, Some(&wiring), &source, &mut report);
                 }
                 None => {
-                    wiring.check(module, &items, &mut report);
+                    wiring.check(module, &units[0].items, &mut report);
                     expand_prints(module, &wiring, None, &source, &mut report);
                 }
             }
             is_sound
         });
-        Script { source, items, module, report }
+        Script { source, units, module, report }
     }
 
+    /// Those of the program's own file.
     pub fn items(&self) -> &[Item] {
-        &self.items
+        self.units.first().map_or(&[], |unit| &unit.items)
     }
 
     /// In source order, and at most the first hundred errors and the first hundred warnings.
@@ -62,10 +83,19 @@ impl Script {
         self.report.diagnostics()
     }
 
-    /// The line and column of a diagnostic's first character, and of the one after its last.
-    pub fn extent(&self, diagnostic: &Diagnostic) -> [(u32, u32); 2] {
-        let span = diagnostic.span();
-        [span, Span { start: span.end, ..span }].map(|span| self.source.position(span))
+    pub fn extent(&self, diagnostic: &Diagnostic) -> Extent {
+        self.extent_of(diagnostic.span())
+    }
+
+    /// The calls that lead to a diagnostic in a library, the innermost first.
+    pub fn calls(&self, diagnostic: &Diagnostic) -> Vec<Extent> {
+        diagnostic.trail.calls().map(|call| self.extent_of(call)).collect()
+    }
+
+    fn extent_of(&self, span: Span) -> Extent {
+        let [start, end] =
+            [span, Span { start: span.end, ..span }].map(|it| self.source.position(it));
+        Extent { file: self.source.name(self.source.file(span)).clone(), start, end }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -88,7 +118,7 @@ impl Script {
         let (wiring, whole) = match only_flow {
             Some(name) => (Wiring::new(module, vec![self.flow(module, name)?]), Some(whole)),
             None => {
-                whole.check(module, &self.items, &mut report);
+                whole.check(module, self.items(), &mut report);
                 (whole, None)
             }
         };
@@ -99,22 +129,25 @@ impl Script {
         }
         let prints = expand_prints(module, &wiring, whole.as_ref(), &self.source, &mut report);
         let run = Run { module, source: &self.source, wiring, expansions, prints, whole };
-        run.program().map_err(|OutOfRoom(span)| {
+        let mut program = run.program().map_err(|OutOfRoom(span)| {
             let mut report = Report::default();
             report.add(span, Problem::GraphsTooLarge);
             self.late_refusal(&report)
-        })
+        })?;
+        let paths = self.units.iter().filter_map(|unit| unit.path.as_ref());
+        program.plan.sources = paths.map(|path| path.display().to_string()).collect();
+        Ok(program)
     }
 
     fn flow<'m>(&self, module: &'m Module, name: &str) -> Result<&'m Routine, Failure> {
-        module.routines.iter().find(|routine| routine.name.text == name).ok_or_else(|| {
+        module.own_flows().iter().find(|routine| routine.name.text == name).ok_or_else(|| {
             let nearest = Nearest::among(
                 name,
-                module.routines.iter().map(|routine| routine.name.text.as_str()),
+                module.own_flows().iter().map(|routine| routine.name.text.as_str()),
             );
             Failure::Usage(format!(
                 "{} has no flow named '{}'{nearest}",
-                self.source.name,
+                self.source.name(0),
                 name.escape_debug()
             ))
         })
@@ -127,6 +160,6 @@ impl Script {
     }
 
     fn summary(&self, report: &Report) -> String {
-        format!("{} has {}", self.source.name, Counted(report.errors(), "error"))
+        format!("{} has {}", self.source.name(0), Counted(report.errors(), "error"))
     }
 }

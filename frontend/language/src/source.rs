@@ -1,12 +1,12 @@
-//! The source text, and the only way that a piece of it reaches a message.
+//! The text of a program's files, and the only way that a piece of it reaches a message.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use mnc_graph::Place;
 
-/// A range of bytes in the source.
-pub type Span = chumsky::span::SimpleSpan<u32>;
+pub use crate::trail::Span;
+use crate::trail::Trail;
 
 /// A longer line is cut to a window of about this many bytes.
 const WINDOW: usize = 120;
@@ -16,14 +16,24 @@ const ELLIPSIS: &str = "...";
 /// Its length is fixed, so that it does not give away the secret's.
 const MASK: &str = "***";
 
-pub struct SourceFile {
-    pub name: Arc<str>,
+#[derive(Default)]
+pub struct Sources {
+    /// The files one after another, with a line end between two.
     pub text: String,
+    /// The program's own comes first.
+    files: Vec<File>,
     line_starts: Vec<u32>,
     /// The bytes that do not start a character. With them a column costs no scan of its line.
     continuations: Vec<u32>,
     /// Sorted and disjoint.
     secrets: Vec<Span>,
+}
+
+struct File {
+    name: Arc<str>,
+    start: u32,
+    /// A position in `line_starts`.
+    first_line: usize,
 }
 
 /// The part of one line around a span, safe to print.
@@ -33,26 +43,61 @@ pub struct Window {
     pub marked: Range<usize>,
 }
 
-impl SourceFile {
-    pub fn new(name: &str, text: &str, secrets: Vec<Span>) -> Self {
-        let offsets = |wanted: fn(u8) -> bool| {
-            (0..).zip(text.bytes()).filter(move |&(_, byte)| wanted(byte)).map(|(at, _)| at)
-        };
-        let later_starts = offsets(|byte| byte == b'\n').map(|at: u32| at + 1);
-        SourceFile {
-            name: name.chars().map(printable).collect::<String>().into(),
-            text: text.to_owned(),
-            line_starts: std::iter::once(0).chain(later_starts).collect(),
-            continuations: offsets(|byte| byte & 0xC0 == 0x80).collect(),
-            secrets,
-        }
+impl Sources {
+    /// Where the next file will start.
+    pub fn next_start(&self) -> u32 {
+        self.text.len() as u32 + u32::from(!self.files.is_empty())
     }
 
-    /// The line and the column where the span starts, counted from 1.
+    /// The `secrets` are counted from the start of `text`.
+    pub fn add(&mut self, name: &str, text: &str, secrets: Vec<Span>) {
+        let start = self.next_start();
+        if !self.files.is_empty() {
+            self.text.push('\n');
+        }
+        let offsets = |wanted: fn(u8) -> bool| {
+            (start..).zip(text.bytes()).filter(move |&(_, byte)| wanted(byte)).map(|(at, _)| at)
+        };
+        let name = name.chars().map(printable).collect::<String>().into();
+        self.files.push(File { name, start, first_line: self.line_starts.len() });
+        self.text += text;
+        self.line_starts.push(start);
+        self.line_starts.extend(offsets(|byte| byte == b'\n').map(|at| at + 1));
+        self.continuations.extend(offsets(|byte| byte & 0xC0 == 0x80));
+        self.secrets.extend(secrets.into_iter().map(|span| moved(span, start)));
+    }
+
+    /// The position of the span's file, in the order in which the files were added.
+    pub fn file(&self, span: Span) -> usize {
+        self.files.partition_point(|file| file.start <= span.start) - 1
+    }
+
+    pub fn name(&self, file: usize) -> &Arc<str> {
+        &self.files[file].name
+    }
+
+    /// The line and the column where the span starts, counted from 1 within its file.
     pub fn position(&self, span: Span) -> (u32, u32) {
         let line = self.line_starts.partition_point(|&start| start <= span.start);
         let characters = |end: u32| end - self.continuations.partition_point(|&at| at < end) as u32;
-        (line as u32, characters(span.start) - characters(self.line_starts[line - 1]) + 1)
+        let column = characters(span.start) - characters(self.line_starts[line - 1]) + 1;
+        ((line - self.files[self.file(span)].first_line) as u32, column)
+    }
+
+    /// `FILE:LINE:COL`.
+    pub fn location(&self, span: Span) -> String {
+        let (line, column) = self.position(span);
+        format!("{}:{line}:{column}", self.name(self.file(span)))
+    }
+
+    /// A sentence for each call, the innermost first.
+    pub fn calls(&self, trail: &Trail) -> Vec<String> {
+        let told = |span| format!("'{}' is called from {}", self.quote(span), self.location(span));
+        let mut lines = Vec::from_iter(trail.calls().map(told));
+        if trail.omitted() > 0 {
+            lines.insert(lines.len() - 1, format!("... and {} more", trail.omitted()));
+        }
+        lines
     }
 
     /// The start of the span's text, for use within a sentence.
@@ -86,18 +131,20 @@ impl SourceFile {
         Window { text, marked: first..last }
     }
 
-    pub fn place(&self, span: Span) -> Place {
+    /// The excerpt ends with the calls that lead there.
+    pub fn place(&self, span: Span, trail: &Trail) -> Place {
         let (line, column) = self.position(span);
         let Window { text, marked } = self.window(span);
         let margin = " ".repeat(line.to_string().len() + 1);
-        let excerpt = format!(
-            "{margin}--> {}:{line}:{column}\n{margin} |\n {line} | {}\n{margin} | {}{}",
-            self.name,
+        let mut excerpt = format!(
+            "{margin}--> {}\n{margin} |\n {line} | {}\n{margin} | {}{}",
+            self.location(span),
             text.trim_end(),
             " ".repeat(marked.start),
             "^".repeat(marked.len()),
         );
-        Place { file: self.name.clone(), line, column, excerpt: excerpt.into() }
+        excerpt.extend(self.calls(trail).iter().map(|call| format!("\n{margin} = {call}")));
+        Place { file: self.name(self.file(span)).clone(), line, column, excerpt: excerpt.into() }
     }
 
     /// The bytes of the line where the span starts, without the line end.
@@ -124,6 +171,10 @@ impl SourceFile {
         shown.extend(self.text[at..range.end].chars().map(printable));
         shown
     }
+}
+
+pub fn moved(span: Span, distance: u32) -> Span {
+    (span.start + distance..span.end + distance).into()
 }
 
 pub fn bytes(span: Span) -> Range<usize> {

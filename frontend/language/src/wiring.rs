@@ -80,7 +80,7 @@ impl<'m> Wiring<'m> {
         }
 
         let helpers =
-            Wiring::new(module, module.routines.iter().filter(|flow| flow.is_helper).collect());
+            Wiring::new(module, module.own_flows().iter().filter(|flow| flow.is_helper).collect());
         let frames: HashSet<&str> = items
             .iter()
             .filter_map(|item| match &item.value {

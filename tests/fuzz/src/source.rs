@@ -1,7 +1,7 @@
 //! Maned source: checked, rendered and compiled.
 
 use mnc_graph::{Failure, Flow, NodeKind};
-use mnc_language::Script;
+use mnc_language::{Extent, Script, Settings};
 
 use crate::repository;
 
@@ -17,10 +17,11 @@ pub fn run(bytes: &[u8]) -> bool {
     // Half of the inputs ask for their first flow alone, which may be a helper.
     let after_keyword = source.split_once("calc::lambda_flow ").filter(|_| bytes.len() % 2 == 1);
     let only_flow = after_keyword.and_then(|(_, rest)| Some(rest.split_once('(')?.0));
-    let script = Script::check_for("fuzz.mnd", &source, only_flow);
+    let script =
+        Script::check_with("fuzz.mnd", &source, Settings { only_flow, ..Settings::default() });
     assert_eq!(script.render(false).is_empty(), script.diagnostics().is_empty());
     for diagnostic in script.diagnostics() {
-        let [start, end] = script.extent(diagnostic);
+        let Extent { start, end, .. } = script.extent(diagnostic);
         assert!(start <= end);
     }
     match script.compile(only_flow) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mnc_codegen::Build;
 use mnc_dialect::FlowView;
-use mnc_graph::{Failure, Origin};
+use mnc_graph::{Failure, Origin, Place};
 use mnc_host::InputFlags;
 use mnc_lowering::native::Summary;
 use mnc_lowering::{Decomposition, Options, Stage, Trust, shown};
@@ -68,15 +68,16 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
             |&operand: &usize| may_wrap[operand] && !written.nodes[operand].origin().is_bound;
         may_wrap.push(ranges.may_overflow(id) || node.operands.iter().any(within_statement));
     }
-    let mut rows = Vec::new();
+    let (mut rows, own_file) = (Vec::new(), written.place().file);
     for (id, node) in
         written.nodes.iter().enumerate().rev().filter(|(_, node)| node.origin().is_bound)
     {
         let origin = node.origin();
         let survivor = survivors.get_mut(&origin).and_then(Vec::pop);
+        let Place { file, line, .. } = origin.place;
         rows.push([
             origin.binding,
-            origin.place.line.to_string(),
+            if file == own_file { line.to_string() } else { format!("{file}:{line}") },
             shape_text(node),
             shown(ranges.range(id)),
             ranges.range(id).bits().to_string(),

@@ -1,9 +1,9 @@
 //! `mnc lint`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use mnc_graph::Failure;
-use mnc_language::{Diagnostic, Script};
+use mnc_language::{Diagnostic, Extent, Script, Settings};
 use serde_json::{Value, json};
 
 use crate::printing::counted;
@@ -37,12 +37,12 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut refused, mut unreadable, mut records) = (0, Vec::new(), Vec::new());
     for file in &arguments.files {
-        match source::check(file, None) {
+        match source::check(file, Settings::default()) {
             Ok(script) => {
                 let found = script.diagnostics().iter();
                 match arguments.format {
                     Format::Text => source::report(&script),
-                    Format::Json => records.extend(found.map(|it| record(file, &script, it))),
+                    Format::Json => records.extend(found.map(|it| record(&script, it))),
                 }
                 refused += usize::from(script.has_errors());
             }
@@ -62,10 +62,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
 }
 
-fn record(file: &Path, script: &Script, diagnostic: &Diagnostic) -> Value {
-    let [(line, column), (end_line, end_column)] = script.extent(diagnostic);
+fn record(script: &Script, diagnostic: &Diagnostic) -> Value {
+    let Extent { file, start: (line, column), end: (end_line, end_column) } =
+        script.extent(diagnostic);
+    let call = |Extent { file, start: (line, column), .. }| json!({ "file": &*file, "line": line, "column": column });
     json!({
-        "file": file.to_string_lossy(),
+        "file": &*file,
         "line": line,
         "column": column,
         "end_line": end_line,
@@ -74,5 +76,6 @@ fn record(file: &Path, script: &Script, diagnostic: &Diagnostic) -> Value {
         "code": diagnostic.code().map(|code| code.to_string()),
         "message": diagnostic.to_string(),
         "help": diagnostic.help(),
+        "calls": Vec::from_iter(script.calls(diagnostic).into_iter().map(call)),
     })
 }

@@ -70,7 +70,7 @@ impl Checker<'_> {
         // For each result of a self-call, its position, if the argument there is that parameter.
         let mut unchanged = vec![None; routine.locals];
         for instruction in &routine.instructions {
-            if let Instruction::Call { results, callee, arguments } = instruction
+            if let Instruction::Call { results, callee, arguments, .. } = instruction
                 && *callee == position
             {
                 for (port, (result, &argument)) in results.clone().zip(arguments).enumerate() {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::decorators::Subject;
+use super::instances::Instance;
+use super::names::Names;
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
 use crate::limits::MAX_REPEATED_STATEMENTS;
@@ -50,8 +52,8 @@ struct Carried {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn definition(&mut self, position: usize) -> Routine {
-        let definition = self.definitions[position];
+    pub(super) fn definition(&mut self, instance: &Instance) -> Routine {
+        let definition = self.definitions[instance.definition];
         let route = self.decorators(&definition.decorators, Subject::Flow);
         definition.parameters.iter().for_each(|name| self.value_name(name, "a parameter"));
         for name in repeated(&definition.parameters) {
@@ -193,7 +195,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
     }
 
     fn retire(&mut self, name: &str, binding: &Binding) {
-        let is_refused = || is_reserved(name) || self.checker.flows.contains_key(name);
+        let is_refused = || is_reserved(name) || self.checker.here().flows.contains_key(name);
         if !binding.is_read && !self.doubtful.contains(name) && !is_refused() {
             let name = name.to_owned();
             let problem = match binding.is_parameter {
@@ -217,22 +219,30 @@ impl<'a, 'c> Resolver<'a, 'c> {
         if let Some(&local) = self.outside.as_ref().and_then(|outside| outside.returns.get(name)) {
             return Some(local);
         }
-        let &input = self.checker.inputs.get(name)?;
+        let &input = self.checker.here().inputs.get(name)?;
         let result = carried.unwrap_or_else(|| self.new_local());
         self.routine.instructions.push(Instruction::Input { result, input, span });
         Some(result)
     }
 
     pub(super) fn unknown(&mut self, name: &str, span: Span) {
-        if self.doubtful.contains(name) || self.checker.doubtful.contains(name) {
+        let is_incomplete = self.checker.units[self.checker.file].is_incomplete;
+        if is_incomplete || self.doubtful.contains(name) || self.checker.doubtful.contains(name) {
             return;
         }
         if self.carried.contains_key(name) {
             return self.report(span, Problem::UnboundCarry { name: name.to_owned() });
         }
-        let Checker { inputs, flows, report, .. } = &*self.checker;
-        let known = self.scope.keys().chain(inputs.keys()).chain(flows.keys()).copied();
-        let nearest = report.suggest(name, term_names().chain(known));
+        let Names { inputs, flows, helpers } = self.checker.here();
+        let known = [inputs, flows, helpers].into_iter().flat_map(BTreeMap::keys);
+        let known = self.scope.keys().chain(known).copied();
+        let nearest = self.checker.report.suggest(name, term_names().chain(known));
+        if nearest.name().is_none_or(|meant| !self.scope.contains_key(meant))
+            && !self.checker.report.is_full()
+            && let Some(problem) = self.checker.out_of_reach(name)
+        {
+            return self.report(span, problem);
+        }
         // The binding that was meant should not be called unused as well.
         if let Some(meant) = nearest.name().and_then(|name| self.scope.get_mut(name)) {
             meant.is_read = true;

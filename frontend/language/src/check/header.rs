@@ -29,7 +29,7 @@ impl Checker<'_> {
         let missing = is_set.iter().filter(|(key, is_set)| !is_set && !self.doubtful.contains(key));
         let keys = missing.map(|&(key, _)| key).collect::<Vec<_>>().join(", ");
         let start = items.first().map_or((0..0).into(), |item| item.span);
-        let first = items.first().map(|item| &item.value);
+        let first = items.iter().map(|item| &item.value).find(|it| !matches!(it, ItemKind::Use(_)));
         if !keys.is_empty() {
             self.report.add(start, Problem::IncompleteHeader { keys });
         } else if !matches!(first, Some(ItemKind::Directive(_) | ItemKind::Broken(_))) {
@@ -62,6 +62,17 @@ impl Checker<'_> {
             self.report.add(start, Problem::EmptyRange);
         }
         scale
+    }
+
+    /// A library takes the program's header, whatever its own says.
+    pub(super) fn library_directive(&mut self, Field { key, value }: &Field) {
+        if let (Some(Scale { places, .. }), Value::Integer(digits)) = (self.scale, &value.value)
+            && matches!(key.text.as_str(), "quantres" | "decimal_places")
+            && number::truncated(digits) != i64::from(places)
+        {
+            let written = self.source.quote(value.span);
+            self.report.add(value.span, Problem::LibraryScale { written, places });
+        }
     }
 
     fn bound<'f>(&mut self, field: &'f Field) -> &'f str {

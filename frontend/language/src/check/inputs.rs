@@ -23,11 +23,10 @@ const MOST_PIECES: i64 = 512;
 const SYNTH_VALUES: [&str; 2] = ["diagonal_value", "off_diagonal_value"];
 
 impl<'a> Checker<'a> {
-    /// Checks every declaration, and gives the values of those in `last`.
-    pub(super) fn sources(&mut self, items: &'a [Item], last: &[&Input]) -> Vec<DeclaredInput> {
+    /// Checks every declaration, and keeps the values of those in `last`.
+    pub(super) fn sources(&mut self, items: &'a [Item], last: &[&Input]) {
         let has_profiles = self.doubtful.contains("profile")
             || items.iter().any(|item| matches!(item.value, ItemKind::Profile(_)));
-        let mut declared = Vec::new();
         for item in items {
             match &item.value {
                 ItemKind::Action(action) => self.action(action),
@@ -35,14 +34,13 @@ impl<'a> Checker<'a> {
                 ItemKind::Input(input) => {
                     self.value_name(&input.name, "an input");
                     let value = self.initial(input).unwrap_or(Initial::Loaded(Format::CSV, None));
-                    if last.get(declared.len()).is_some_and(|&next| std::ptr::eq(next, input)) {
-                        declared.push(DeclaredInput { name: input.name.clone(), value });
+                    if last.get(self.inputs.len()).is_some_and(|&next| std::ptr::eq(next, input)) {
+                        self.inputs.push(DeclaredInput { name: input.name.clone(), value });
                     }
                 }
                 _ => {}
             }
         }
-        declared
     }
 
     /// Gives `None` after an error.
@@ -63,7 +61,7 @@ impl<'a> Checker<'a> {
                 let options = options.as_deref().unwrap_or_default();
                 return self.source(source, options);
             }
-            InputValue::Property(base, path) => match self.inputs.get(base.text.as_str()) {
+            InputValue::Property(base, path) => match self.here().inputs.get(base.text.as_str()) {
                 Some(&input) if !self.frames.contains_key(base.text.as_str()) => Source::Field {
                     input,
                     path: path.iter().map(|part| part.text.clone()).collect(),

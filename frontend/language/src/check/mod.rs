@@ -10,8 +10,10 @@ mod forms;
 mod frames;
 mod header;
 mod inputs;
+mod instances;
 mod literals;
 mod model;
+mod names;
 mod objects;
 mod outputs;
 mod settings;
@@ -22,22 +24,31 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use mnc_graph::Scale;
 
+use self::instances::Instances;
+use self::names::Names;
 use crate::diagnostic::{Problem, Report};
-use crate::limits::MAX_COPIED_BYTES;
-use crate::routine::{Data, Module, Stored};
-use crate::source::SourceFile;
-use crate::syntax::{Definition, Input, Item, ItemKind, Span, Word};
+use crate::library::Unit;
+use crate::limits::{MAX_COPIED_BYTES, MAX_EXPANSION_STEPS};
+use crate::routine::{Data, DeclaredInput, Module, Stored};
+use crate::source::Sources;
+use crate::syntax::{Definition, Span, Word};
 use crate::vocabulary::is_reserved;
 
-/// What the whole file declares. The maps are ordered so that suggestions never vary.
+/// What the whole program declares. The maps are ordered so that suggestions never vary.
 struct Checker<'a> {
-    source: &'a SourceFile,
+    units: &'a [Unit],
+    source: &'a Sources,
     report: &'a mut Report,
+    /// Those of all the files, the program's own first.
     definitions: Vec<&'a Definition>,
-    /// Positions in `definitions`.
-    flows: BTreeMap<&'a str, usize>,
-    /// Positions in [`Module::inputs`].
-    inputs: BTreeMap<&'a str, usize>,
+    /// How many of them are the program's own.
+    own: usize,
+    /// One for each unit.
+    names: Vec<Names<'a>>,
+    /// The unit that is being checked.
+    file: usize,
+    instances: Instances,
+    inputs: Vec<DeclaredInput>,
     returns: BTreeSet<&'a str>,
     /// Positions in [`Data::frames`].
     frames: BTreeMap<&'a str, usize>,
@@ -46,19 +57,24 @@ struct Checker<'a> {
     /// The names in items that did not parse. Any of them may have been declared there.
     doubtful: HashSet<&'a str>,
     literals: HashMap<Stored, usize>,
-    /// `None` if the header has errors.
+    /// `None` if the header has errors, and in a library's flow that nothing calls.
     scale: Option<Scale>,
     copied_bytes: usize,
+    steps: usize,
 }
 
 /// The module is sound only if no error is reported.
-pub fn check<'a>(items: &'a [Item], source: &'a SourceFile, report: &'a mut Report) -> Module {
+pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report) -> Module {
     let mut checker = Checker {
+        units,
         source,
         report,
         definitions: Vec::new(),
-        flows: BTreeMap::new(),
-        inputs: BTreeMap::new(),
+        own: 0,
+        names: Vec::new(),
+        file: 0,
+        instances: Instances::default(),
+        inputs: Vec::new(),
         returns: BTreeSet::new(),
         frames: BTreeMap::new(),
         data: Data::default(),
@@ -67,66 +83,45 @@ pub fn check<'a>(items: &'a [Item], source: &'a SourceFile, report: &'a mut Repo
         literals: HashMap::new(),
         scale: None,
         copied_bytes: 0,
+        steps: 0,
     };
-    let declarations = checker.declare(items);
+    let items = &units[0].items;
+    let declarations = checker.declare();
     let errors = checker.report.errors();
     let scale = checker.header(items);
     checker.scale = (checker.report.errors() == errors).then_some(scale);
+    units[1..].iter().for_each(|library| checker.library(&library.items));
     let (devices, device_positions) = checker.devices(items);
-    let inputs = checker.sources(items, &declarations);
+    checker.sources(items, &declarations);
     checker.outputs(items);
+    checker.instantiate_own_flows();
     let top_level = checker.top_level(items);
-    let mut routines: Vec<_> =
-        (0..checker.definitions.len()).map(|position| checker.definition(position)).collect();
+    let mut routines = checker.routines();
     checker.call_graph(&mut routines);
     routines.iter().for_each(|routine| checker.routes(routine));
 
-    let mut literals: Vec<_> = checker.literals.into_iter().collect();
+    let Checker { own, inputs, data, literals, .. } = checker;
+    let mut literals = Vec::from_iter(literals);
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(stored, _)| stored).collect();
-    let data = checker.data;
-    Module { scale, routines, inputs, data, literals, top_level, devices, device_positions }
+    Module { scale, routines, own, inputs, data, literals, top_level, devices, device_positions }
 }
 
 impl<'a> Checker<'a> {
-    /// Collects the names that hold throughout the file, and gives the inputs that count.
-    fn declare(&mut self, items: &'a [Item]) -> Vec<&'a Input> {
-        let mut inputs = Vec::new();
-        for item in items {
-            match &item.value {
-                ItemKind::Definition(definition) => {
-                    let name = &definition.name;
-                    let position = self.definitions.len();
-                    if is_reserved(&name.text) {
-                        self.value_name(name, "a flow");
-                    } else if *self.flows.entry(&name.text).or_insert(position) != position {
-                        self.report
-                            .add(name.span, Problem::DuplicateFlow { name: name.text.clone() });
-                    }
-                    self.definitions.push(definition);
-                    self.returns.extend(definition.returns.iter().map(|name| name.text.as_str()));
-                }
-                ItemKind::Input(input) => {
-                    if self.inputs.insert(&input.name.text, inputs.len()).is_some() {
-                        let name = input.name.text.clone();
-                        self.report.add(input.name.span, Problem::Redeclaration { name });
-                    }
-                    inputs.push(input);
-                }
-                ItemKind::Broken(broken) => {
-                    self.doubtful.extend(broken.names.iter().map(String::as_str))
-                }
-                _ => {}
+    /// What the file that is being checked can name.
+    fn here(&self) -> &Names<'a> {
+        &self.names[self.file]
+    }
+
+    /// Charges for work that the size of the source does not bound, and says whether it is allowed.
+    fn spend(&mut self, steps: usize, span: Span) -> bool {
+        if self.steps <= MAX_EXPANSION_STEPS {
+            self.steps += steps;
+            if self.steps > MAX_EXPANSION_STEPS {
+                self.report.add(span, Problem::TooManyCopies);
             }
         }
-        let is_last = |&(position, input): &(usize, &Input)| {
-            self.inputs[input.name.text.as_str()] == position
-        };
-        let last: Vec<&Input> =
-            inputs.into_iter().enumerate().filter(is_last).map(|(_, input)| input).collect();
-        self.inputs =
-            last.iter().zip(0..).map(|(input, at)| (input.name.text.as_str(), at)).collect();
-        last
+        self.steps <= MAX_EXPANSION_STEPS
     }
 
     /// Checks a name that is being declared. `role` says as what.
@@ -135,7 +130,7 @@ impl<'a> Checker<'a> {
         let member = word.text.split_once("::").map_or(word.text.as_str(), |(_, member)| member);
         if is_reserved(member) {
             self.report.add(word.span, Problem::ReservedName { name: member.to_owned(), role });
-        } else if self.flows.contains_key(word.text.as_str()) {
+        } else if self.here().flows.contains_key(word.text.as_str()) {
             self.report.add(word.span, Problem::FlowNameAsValue { name: name(), role });
         }
     }

@@ -64,9 +64,10 @@ impl Checker<'_> {
     /// Whether the name is known to be an input or a return.
     fn result(&mut self, name: &Word) -> bool {
         let text = name.text.as_str();
-        let is_known = self.returns.contains(text) || self.inputs.contains_key(text);
+        let is_known = self.returns.contains(text) || self.here().inputs.contains_key(text);
         if !is_known && !self.doubtful.contains(text) {
-            let known = self.returns.iter().chain(self.inputs.keys()).chain(self.frames.keys());
+            let known =
+                self.returns.iter().chain(self.here().inputs.keys()).chain(self.frames.keys());
             let nearest = self.report.suggest(text, known.copied());
             self.report.add(name.span, Problem::UnknownResult { name: text.to_owned(), nearest });
         }

@@ -153,9 +153,10 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
 
     fn name(&mut self, name: &str, span: Span, is_last: bool) {
         let value = self.resolver.read(name, span);
-        let callee = self.resolver.checker.flows.get(name).copied();
+        let names = self.resolver.checker.here();
+        let callee = names.flow(name);
         // A value that has wrongly taken the name of an op or a flow is reported where it is bound.
-        self.is_unsure |= value.is_some() && (callee.is_some() || is_reserved(name));
+        self.is_unsure |= value.is_some() && (names.flows.contains_key(name) || is_reserved(name));
         if let Some(local) = value {
             self.stack.push(Operand { local, span });
         } else if let Some(callee) = callee {
@@ -289,18 +290,25 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         self.results = Some(results.collect());
     }
 
-    fn call(&mut self, callee: usize, name: &str, span: Span, is_last: bool) {
-        let definition = self.resolver.checker.definitions[callee];
+    fn call(&mut self, flow: usize, name: &str, span: Span, is_last: bool) {
+        let definition = self.resolver.checker.definitions[flow];
         if expands(definition) {
             self.resolver.report(span, Problem::CalledFit { name: name.to_owned() });
             return self.guess(span);
         }
-        self.resolver.routine.calls.push((callee, span));
-        if let Some((_, object)) = self.object.take() {
-            self.resolver.report(object, Problem::CallWithObject { name: name.to_owned() });
+        let is_like_op = flow >= self.resolver.checker.own;
+        match self.object.take() {
+            Some((fields, _)) if is_like_op => self.resolver.checker.only_keys(fields, name, &[]),
+            Some((_, object)) => {
+                self.resolver.report(object, Problem::CallWithObject { name: name.to_owned() });
+            }
+            None => {}
         }
+        let callee = self.resolver.checker.instantiate(flow, span);
+        self.resolver.routine.calls.push((callee, span));
         let (parameters, returns) = (definition.parameters.len(), definition.returns.len());
-        if returns != 1 && !(is_last && returns == self.targets.len()) {
+        let fewest = if is_like_op { returns.min(1) } else { returns };
+        if returns != 1 && !(is_last && (fewest..=returns).contains(&self.targets.len())) {
             if !self.resolver.in_flow() && self.targets.is_empty() {
                 self.is_unsure = true;
                 self.push_no_tensor(span);
@@ -321,7 +329,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             self.results = Some(results.clone().collect());
         }
         let arguments = operands.iter().map(|operand| operand.local).collect();
-        self.emit(Instruction::Call { results, callee, arguments });
+        self.emit(Instruction::Call { results, callee, arguments, span });
     }
 
     fn finish(mut self) -> Vec<Local> {

@@ -13,7 +13,7 @@ impl<'a> Checker<'a> {
         });
         let mut outside = Outside::default();
         let mut parameters = Vec::new();
-        for name in self.definitions.iter().flat_map(|definition| &definition.returns) {
+        for name in self.definitions[..self.own].iter().flat_map(|definition| &definition.returns) {
             outside.returns.entry(&name.text).or_insert_with(|| {
                 parameters.push(name.clone());
                 parameters.len() - 1

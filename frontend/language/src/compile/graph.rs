@@ -6,9 +6,11 @@ use mnc_graph::{Flow, Node, NodeKind, Origin, Parameter, Place, Promise, Return}
 use mnc_ops::{Key, OpKind};
 
 use crate::expand::{Applied, Expansion, Value};
+use crate::limits::MAX_GRAPH_BYTES;
 use crate::routine::{Module, Routine, Site};
-use crate::source::SourceFile;
+use crate::source::Sources;
 use crate::syntax::{Span, Word};
+use crate::trail::Trail;
 use crate::vocabulary::Operation;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,14 +22,16 @@ pub enum Purpose {
 
 pub struct GraphBuilder<'m> {
     module: &'m Module,
-    source: &'m SourceFile,
+    source: &'m Sources,
     /// The copies of an unrolled op share one excerpt.
-    places: HashMap<Span, Place>,
+    places: HashMap<(Span, Trail), Place>,
+    /// The length of all those excerpts.
+    pub excerpt_bytes: usize,
 }
 
 impl<'m> GraphBuilder<'m> {
-    pub fn new(module: &'m Module, source: &'m SourceFile) -> Self {
-        GraphBuilder { module, source, places: HashMap::new() }
+    pub fn new(module: &'m Module, source: &'m Sources) -> Self {
+        GraphBuilder { module, source, places: HashMap::new(), excerpt_bytes: 0 }
     }
 
     pub fn flow(&mut self, routine: &Routine, expansion: &Expansion, purpose: Purpose) -> Flow {
@@ -51,7 +55,7 @@ impl<'m> GraphBuilder<'m> {
                 }
                 Value::Literal(literal, site) => {
                     let kind = NodeKind::Literal(self.module.literals[literal].tensor.clone());
-                    Node { kind, origin: self.origin(site, Vec::new()) }
+                    Node { kind, origin: self.origin(site, Trail::default(), Vec::new()) }
                 }
                 Value::Apply(ref applied) => self.apply(applied, &name, purpose),
             });
@@ -82,7 +86,7 @@ impl<'m> GraphBuilder<'m> {
     }
 
     fn apply(&mut self, applied: &Applied, flow: &str, purpose: Purpose) -> Node {
-        let Applied { operation, site, draw, .. } = *applied;
+        let Applied { operation, site, draw, trail, .. } = *applied;
         let Operation::Executable(mut op) = *operation else {
             unreachable!("the audit lets no live '{}' through", operation.name());
         };
@@ -99,17 +103,31 @@ impl<'m> GraphBuilder<'m> {
         let kind = NodeKind::Apply { op, operands: applied.operands.clone() };
         let own_route = applied.route.filter(|route| !route.is_whole);
         let device = own_route.and_then(|route| self.module.device(&route.aliases[0].text));
-        Node { kind, origin: Origin { device, ..self.origin(site, written) } }
+        Node { kind, origin: Origin { device, ..self.origin(site, trail, written) } }
     }
 
-    fn origin(&mut self, site: &Site, operands: Vec<String>) -> Origin {
-        let place = self.place(site.span);
+    fn origin(&mut self, site: &Site, trail: Trail, operands: Vec<String>) -> Origin {
+        let place = self.place_within(site.span, trail);
         let Site { is_bound, clock, .. } = *site;
         Origin { binding: site.binding.to_string(), is_bound, operands, place, clock, device: None }
     }
 
     fn place(&mut self, span: Span) -> Place {
-        self.places.entry(span).or_insert_with(|| self.source.place(span)).clone()
+        self.place_within(span, Trail::default())
+    }
+
+    fn place_within(&mut self, span: Span, trail: Trail) -> Place {
+        // Each chain of calls makes another excerpt, so the source does not bound their size.
+        // Past the limit the flow is refused.
+        if self.excerpt_bytes > MAX_GRAPH_BYTES {
+            return Place::default();
+        }
+        let place = self.places.entry((span, trail)).or_insert_with(|| {
+            let place = self.source.place(span, &trail);
+            self.excerpt_bytes += place.excerpt.len();
+            place
+        });
+        place.clone()
     }
 }
 

@@ -12,7 +12,7 @@ use mnc_graph::{
 
 use crate::expand::{Expansion, Prints, expand_initializer};
 use crate::routine::{DeclaredOutput, Initial, Module, Printed, TopLevel};
-use crate::source::{SourceFile, bytes};
+use crate::source::{Sources, bytes};
 use crate::syntax;
 use crate::wiring::{Supply, Wiring};
 use graph::{GraphBuilder, Purpose};
@@ -22,7 +22,7 @@ use room::Room;
 /// The flows that are to run, free of errors.
 pub struct Run<'m> {
     pub module: &'m Module,
-    pub source: &'m SourceFile,
+    pub source: &'m Sources,
     pub wiring: Wiring<'m>,
     /// One for each of `wiring.flows`.
     pub expansions: Vec<Expansion<'m>>,

@@ -5,6 +5,7 @@ use mnc_graph::{Flow, Step, Wire};
 use super::Layout;
 use super::graph::Purpose;
 use super::room::OutOfRoom;
+use crate::limits::MAX_GRAPH_BYTES;
 use crate::syntax::Span;
 use crate::wiring::Supply;
 
@@ -50,7 +51,7 @@ impl Layout<'_, '_> {
         flow: Flow,
         arguments: Vec<Wire>,
     ) -> Result<&mut Step, OutOfRoom> {
-        if !self.room.admits(&flow) {
+        if !self.room.admits(&flow) || self.graphs.excerpt_bytes > MAX_GRAPH_BYTES {
             return Err(OutOfRoom(definition));
         }
         let returns = flow.returns.iter().map(|value| value.name.clone()).collect();

@@ -9,6 +9,7 @@ pub use problem::{Code, Problem};
 
 use crate::limits::MAX_DIAGNOSTICS;
 use crate::source::{Span, printable};
+use crate::trail::Trail;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -30,6 +31,7 @@ impl Severity {
 pub struct Diagnostic {
     span: Span,
     problem: Problem,
+    pub(crate) trail: Trail,
 }
 
 impl Diagnostic {
@@ -47,8 +49,7 @@ impl Diagnostic {
         self.problem.help()
     }
 
-    /// The bytes of the source that it is about, counted after any byte-order mark.
-    pub fn span(&self) -> Span {
+    pub(crate) fn span(&self) -> Span {
         self.span
     }
 }
@@ -69,15 +70,21 @@ pub struct Report {
     kept: Vec<Diagnostic>,
     errors: usize,
     warnings: usize,
+    /// The calls that lead to whatever is being checked.
+    pub trail: Trail,
 }
 
 impl Report {
     pub fn add(&mut self, span: Span, problem: Problem) {
-        let diagnostic = Diagnostic { span, problem };
+        self.add_within(self.trail, span, problem);
+    }
+
+    pub fn add_within(&mut self, trail: Trail, span: Span, problem: Problem) {
         // An inlined helper is checked once for each copy, but is written only once.
-        if self.kept.contains(&diagnostic) {
+        if self.kept.iter().any(|kept| kept.span == span && kept.problem == problem) {
             return;
         }
+        let diagnostic = Diagnostic { span, problem, trail };
         let severity = diagnostic.severity();
         let count = match severity {
             Severity::Error => &mut self.errors,
@@ -101,10 +108,15 @@ impl Report {
         self.errors
     }
 
+    /// Whether a further error would hardly be shown.
+    pub fn is_full(&self) -> bool {
+        self.errors >= MAX_DIAGNOSTICS
+    }
+
     /// A search among the program's own names. It stops once the report is full, or a program
     /// full of misspellings would take quadratic time.
     pub fn suggest<'a>(&self, word: &str, names: impl IntoIterator<Item = &'a str>) -> Nearest {
-        if self.errors < MAX_DIAGNOSTICS { Nearest::among(word, names) } else { Nearest(None) }
+        if self.is_full() { Nearest(None) } else { Nearest::among(word, names) }
     }
 }
 

@@ -14,8 +14,8 @@ use crate::limits::*;
 pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
-    E101, E102, E103, E104, E105, ELIMIT, EPARSE,
-    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, WPARSE,
+    E101, E102, E103, E104, E105, E106, ELIMIT, EPARSE,
+    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, WPARSE,
 }
 
 impl fmt::Display for Code {
@@ -141,6 +141,29 @@ problems! {
             "one value holds for the whole program; remove the other";
         EmptyRange [] "quantmin is above quantmax, so no input could lie in the range";
         NoFlow [EPARSE] "the program defines no flow", "add a calc::lambda_flow";
+
+        // Libraries.
+        UnreadableLibrary { path: String, reason: String } [E106]
+            "cannot read {path}: {reason}", "the path starts at the file that names it";
+        UnknownLibrary { name: String, nearest: Nearest, known: String } [E106]
+            "mnc carries no library '{name}'{nearest}", "it carries {known}";
+        UseCycle { cycle: String } [E106]
+            "files use each other in a cycle: {cycle}", "move what they share into a file of its own";
+        NotForLibrary [E106]
+            "a library holds only flows and use lines", "move this into the program";
+        TooManyFiles [ELIMIT] "the program passes the limit of {MAX_FILES} files here";
+        TooManyCopies [ELIMIT]
+            "the program's libraries and calls pass the limit of {MAX_EXPANSION_STEPS} steps here";
+        FlowOfLibrary { name: String, other: String } [E001]
+            "a flow named '{name}' is already defined at {other}, in a library that this file uses",
+            "give this one another name; a value may keep it";
+        LibrariesClash { name: String, first: String, second: String } [E001]
+            "two libraries define a flow named '{name}', at {first} and at {second}",
+            "rename one; a name that starts with '_' stays in its file";
+        UnusedLibrary { name: String, library: String } [E003]
+            "'{name}' is a flow of {library}, which this file does not use", "add a use line for it";
+        PrivateFlow { name: String, library: String } [E003]
+            "'{name}' is private to {library}", "a name that starts with '_' stays in its file";
 
         // Names.
         DuplicateFlow { name: String } [E001] "a flow named '{name}' is already defined";
@@ -406,6 +429,9 @@ problems! {
         Discarded [W103]
             "this value is left on the stack, and nothing uses it",
             "only the top value counts; an op may be missing, or else use drop";
+        LibraryScale { written: String, places: u32 } [W104]
+            "this library sets quantres={written}, but takes the program's quantres={places}",
+            "a library needs no header; its whole literals are not rescaled";
         PlainSecret { key: String } [WPARSE]
             "'{key}' is written in plain text",
             "use env(\"NAME\")";

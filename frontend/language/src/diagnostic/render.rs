@@ -4,15 +4,15 @@ use ariadne::{Color, Config, Fmt, Label, ReportKind, Source};
 
 use super::{Counted, Diagnostic, Report, Severity};
 use crate::limits::MAX_DIAGNOSTICS;
-use crate::source::{SourceFile, Window};
+use crate::source::{Sources, Window};
 
 impl Report {
-    pub fn render(&self, source: &SourceFile, colour: bool) -> String {
+    pub fn render(&self, source: &Sources, colour: bool) -> String {
         let mut text: String = self.kept.iter().map(|kept| kept.render(source, colour)).collect();
         for (count, noun) in [(self.errors, "more error"), (self.warnings, "more warning")] {
             if count > MAX_DIAGNOSTICS {
                 let hidden = Counted(count - MAX_DIAGNOSTICS, noun);
-                text += &format!("{}: note: at least {hidden} not shown\n", source.name);
+                text += &format!("{}: note: at least {hidden} not shown\n", source.name(0));
             }
         }
         text
@@ -20,16 +20,18 @@ impl Report {
 }
 
 impl Diagnostic {
-    fn render(&self, source: &SourceFile, colour: bool) -> String {
+    fn render(&self, source: &Sources, colour: bool) -> String {
         let word = self.severity().name();
         let tint = colour.then_some(match self.severity() {
             Severity::Error => Color::Red,
             Severity::Warning => Color::Yellow,
         });
         let kind = self.code().map_or(word.to_owned(), |code| format!("{word}[{code}]")).fg(tint);
-        let (line, column) = source.position(self.span);
+        let (line, _) = source.position(self.span);
         let excerpt = draw(source.window(self.span), line, self.problem.help(), tint);
-        format!("{}:{line}:{column}: {kind}: {self}\n{excerpt}", source.name)
+        let calls = source.calls(&self.trail).into_iter().map(|call| format!("    {call}\n"));
+        let location = source.location(self.span);
+        format!("{location}: {kind}: {self}\n{excerpt}{}", String::from_iter(calls))
     }
 }
 

@@ -7,7 +7,7 @@ use mnc_ops::{OpKind, Places};
 
 use super::{Applied, Expansion, Value};
 use crate::diagnostic::{Problem, Report};
-use crate::source::SourceFile;
+use crate::source::Sources;
 use crate::vocabulary::{MODEL_FIT, Operation, Status};
 
 /// What the graph alone says about a value's scale.
@@ -18,21 +18,21 @@ enum Tag {
     Unknown,
 }
 
-pub fn audit(expansion: &Expansion, scale: Scale, source: &SourceFile, report: &mut Report) {
+pub fn audit(expansion: &Expansion, scale: Scale, source: &Sources, report: &mut Report) {
     // Every copy of an op has the same problems, and there may be a great many copies.
     let mut reported = HashSet::new();
     let mut auditor = Auditor::new(scale, source);
     for value in &expansion.values {
         let fault = auditor.next(value);
         let Value::Apply(applied) = value else { continue };
-        let Applied { operation, site, .. } = **applied;
+        let Applied { operation, site, trail, .. } = **applied;
         let stranded = (applied.route.is_some()
             && !operation.runs_on_workers()
             && operation.name() != MODEL_FIT.name)
             .then(|| Problem::NoWorkerOp { name: operation.name() });
         for problem in [fault, stranded].into_iter().flatten() {
             if reported.insert((site.span.start, std::mem::discriminant(&problem))) {
-                report.add(site.span, problem);
+                report.add_within(trail, site.span, problem);
             }
         }
     }
@@ -41,12 +41,12 @@ pub fn audit(expansion: &Expansion, scale: Scale, source: &SourceFile, report: &
 /// Takes the values of one expansion in order.
 pub struct Auditor<'s> {
     scale: Scale,
-    source: &'s SourceFile,
+    source: &'s Sources,
     tags: Vec<Tag>,
 }
 
 impl<'s> Auditor<'s> {
-    pub fn new(scale: Scale, source: &'s SourceFile) -> Self {
+    pub fn new(scale: Scale, source: &'s Sources) -> Self {
         Auditor { scale, source, tags: Vec::new() }
     }
 

@@ -7,6 +7,7 @@ use mnc_ops::OpKind;
 
 use super::{Applied, Expansion, Value};
 use crate::routine::{Instruction, Local, Module, Routine};
+use crate::trail::Trail;
 
 /// Marks a local that nothing has assigned yet.
 const UNSET: usize = usize::MAX;
@@ -22,6 +23,7 @@ struct Frame<'m> {
     depth: u32,
     /// The caller's locals that take the returns.
     results: Range<Local>,
+    trail: Trail,
 }
 
 impl<'m> Frame<'m> {
@@ -30,9 +32,10 @@ impl<'m> Frame<'m> {
         mut arguments: Vec<usize>,
         depth: u32,
         results: Range<Local>,
+        trail: Trail,
     ) -> Self {
         arguments.resize(routine.locals, UNSET);
-        Frame { routine, locals: arguments, next: 0, passes: 0, depth, results }
+        Frame { routine, locals: arguments, next: 0, passes: 0, depth, results, trail }
     }
 
     fn assign(&mut self, locals: impl Iterator<Item = Local>, values: Vec<usize>) {
@@ -59,7 +62,7 @@ pub fn inline<'m>(
     routine.routes.iter().for_each(|route| routes[route.instructions.clone()].fill(Some(route)));
 
     let mut callers: Vec<Frame> = Vec::new();
-    let mut frame = Frame::new(routine, parameters.collect(), 1, 0..0);
+    let mut frame = Frame::new(routine, parameters.collect(), 1, 0..0, Trail::default());
     loop {
         let Some(instruction) = frame.routine.instructions.get(frame.next) else {
             let returns =
@@ -97,10 +100,11 @@ pub fn inline<'m>(
                 }
                 // An inlined op runs where the outermost statement does.
                 let route = routes[callers.first().unwrap_or(&frame).next - 1];
-                let applied = Applied { operation, operands, written, site, draw, route };
+                let trail = if frame.routine.shows_calls { frame.trail } else { Trail::default() };
+                let applied = Applied { operation, operands, written, site, draw, route, trail };
                 frame.locals[*result] = define(Value::Apply(Box::new(applied)));
             }
-            Instruction::Call { results, callee, arguments } => {
+            Instruction::Call { results, callee, arguments, span } => {
                 spend(arguments.len() + results.len())?;
                 let arguments = arguments.iter().map(|&local| frame.locals[local]).collect();
                 let callee = &module.routines[*callee];
@@ -109,7 +113,8 @@ pub fn inline<'m>(
                     frame.assign(results.clone(), arguments);
                 } else {
                     spend(callee.locals)?;
-                    let entered = Frame::new(callee, arguments, depth, results.clone());
+                    let trail = frame.trail.entering(*span);
+                    let entered = Frame::new(callee, arguments, depth, results.clone(), trail);
                     callers.push(std::mem::replace(&mut frame, entered));
                 }
             }

@@ -7,8 +7,9 @@ mod prints;
 use crate::diagnostic::{Counted, Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_PORTS, MAX_VALUES};
 use crate::routine::{Module, Operand, Route, Routine, Site};
-use crate::source::SourceFile;
+use crate::source::Sources;
 use crate::syntax::Span;
+use crate::trail::Trail;
 use crate::vocabulary::Operation;
 use crate::wiring::Wiring;
 pub use prints::{Prints, expand_prints};
@@ -36,6 +37,8 @@ pub struct Applied<'m> {
     pub draw: usize,
     /// The innermost `@device` that covers it.
     pub route: Option<&'m Route>,
+    /// The calls that lead to it, if messages show them.
+    pub trail: Trail,
 }
 
 /// Expands each flow that is to run, and reports what is wrong with its live values. The list is
@@ -43,7 +46,7 @@ pub struct Applied<'m> {
 pub fn expand_all<'m>(
     module: &'m Module,
     wiring: &Wiring<'m>,
-    source: &SourceFile,
+    source: &Sources,
     report: &mut Report,
 ) -> Vec<Expansion<'m>> {
     let mut steps_left = MAX_EXPANSION_STEPS;

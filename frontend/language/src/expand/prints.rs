@@ -8,7 +8,7 @@ use super::{Expansion, Value};
 use crate::diagnostic::{Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_VALUES};
 use crate::routine::Module;
-use crate::source::SourceFile;
+use crate::source::Sources;
 use crate::vocabulary::Operation;
 use crate::wiring::{Supply, Wiring};
 
@@ -34,7 +34,7 @@ pub fn expand_prints<'m>(
     module: &'m Module,
     wiring: &Wiring<'m>,
     whole: Option<&Wiring<'m>>,
-    source: &SourceFile,
+    source: &Sources,
     report: &mut Report,
 ) -> Option<Prints<'m>> {
     let routine = &module.top_level.routine;
@@ -76,7 +76,7 @@ fn obstacles(
     expansion: &Expansion,
     wiring: &Wiring,
     whole: Option<&Wiring>,
-    source: &SourceFile,
+    source: &Sources,
 ) -> Vec<Option<Obstacle>> {
     let fault = |reason: String| Some(Obstacle::Fault(reason.into()));
     let mut auditor = Auditor::new(module.scale, source);

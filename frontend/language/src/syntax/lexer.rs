@@ -10,8 +10,8 @@ use crate::source::bytes;
 
 type Extra = extra::State<SimpleState<Meter>>;
 
-/// Stops at the token that passes the limit, and gives its span too.
-pub fn lex(text: &str) -> (Vec<Lexeme>, Option<Span>) {
+/// Stops at the token that passes the limit, and gives its span too. Adds to `tokens`.
+pub fn lex(text: &str, tokens: &mut usize) -> (Vec<Lexeme>, Option<Span>) {
     let blanks = one_of(" \t\r").repeated();
     let lexeme = token().try_map_with(|token, extra| {
         let SimpleSpan { start, end, .. } = extra.span();
@@ -22,10 +22,11 @@ pub fn lex(text: &str) -> (Vec<Lexeme>, Option<Span>) {
         Ok((token, Span::from(start as u32..end as u32)))
     });
     let lexer = blanks.ignore_then(lexeme.then_ignore(blanks).repeated().collect()).lazy();
-    let mut meter = SimpleState(Meter::new());
+    let mut meter = SimpleState(Meter::new(*tokens));
     let lexemes: Vec<Lexeme> =
         lexer.parse_with_state(text, &mut meter).into_output().expect("it may stop anywhere");
     let excess = lexemes.last().filter(|_| meter.is_past_limit()).map(|&(_, span)| span);
+    *tokens = meter.tokens;
     (lexemes, excess)
 }
 
@@ -40,7 +41,7 @@ pub fn drop_comments(lexemes: &mut Vec<Lexeme>) {
 /// The text's tokens, with one blank wherever blanks, comments or line ends part two of them.
 pub fn on_one_line(text: &str) -> String {
     let (mut line, mut end) = (String::new(), 0);
-    for (token, span) in lex(text).0 {
+    for (token, span) in lex(text, &mut 0).0 {
         if !matches!(token, Token::Comment | Token::Newline) {
             line += if span.start > end { " " } else { "" };
             line += &text[bytes(span)];

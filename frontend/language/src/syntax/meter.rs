@@ -7,15 +7,15 @@ use super::token::{Bracket, Token};
 use crate::limits::{MAX_NESTING, MAX_TOKENS};
 
 pub struct Meter {
-    tokens: usize,
+    pub tokens: usize,
     previous: Token,
     /// The open brackets of the literal that is being read.
     depth: usize,
 }
 
 impl Meter {
-    pub fn new() -> Self {
-        Meter { tokens: 0, previous: Token::Newline, depth: 0 }
+    pub fn new(tokens: usize) -> Self {
+        Meter { tokens, previous: Token::Newline, depth: 0 }
     }
 
     pub fn is_past_limit(&self) -> bool {
@@ -66,8 +66,8 @@ mod tests {
             ("k:\n[1, 2]", 8),
             (&"[".repeat(MAX_NESTING + 5), 6),
         ] {
-            let mut meter = Meter::new();
-            lex(text).0.into_iter().for_each(|(token, _)| meter.count(token));
+            let mut meter = Meter::new(0);
+            lex(text, &mut 0).0.into_iter().for_each(|(token, _)| meter.count(token));
             assert_eq!(meter.tokens, tokens, "{text}");
         }
     }

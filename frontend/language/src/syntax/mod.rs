@@ -17,33 +17,38 @@ pub use tree::*;
 
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_SOURCE_BYTES;
-use crate::source::SourceFile;
+use crate::source::{Sources, moved};
 
-/// Gives no items only when a limit stops the parse.
+/// Adds the file to `source`. Gives no items only when a limit stops the parse. `tokens` counts
+/// those of all the program's files.
 pub(crate) fn parse(
     name: &str,
     text: &str,
+    source: &mut Sources,
+    tokens: &mut usize,
     report: &mut Report,
-) -> (SourceFile, Option<Vec<Item>>) {
-    if text.len() > MAX_SOURCE_BYTES {
-        report.add((0..0).into(), Problem::SourceTooLarge);
-        return (SourceFile::new(name, "", Vec::new()), None);
+) -> Option<Vec<Item>> {
+    let start = source.next_start();
+    if start as usize + text.len() > MAX_SOURCE_BYTES {
+        source.add(name, "", Vec::new());
+        report.add((start..start).into(), Problem::SourceTooLarge);
+        return None;
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let (mut lexemes, excess) = lexer::lex(text);
+    let (mut lexemes, excess) = lexer::lex(text, tokens);
     // The secrets in the text that was not read are unknown, so no message may show that text.
     let text = excess.map_or(text, |span| &text[..span.end as usize]);
-    let source = SourceFile::new(name, text, secrets::find(&lexemes, text));
+    source.add(name, text, secrets::find(&lexemes, text));
     if let Some(span) = excess {
-        report.add(span, Problem::TooManyTokens);
-        return (source, None);
+        report.add(moved(span, start), Problem::TooManyTokens);
+        return None;
     }
+    lexemes.iter_mut().for_each(|(_, span)| *span = moved(*span, start));
     lexer::drop_comments(&mut lexemes);
-    if let Err(span) = brackets::pair(&mut lexemes, text, report) {
+    if let Err(span) = brackets::pair(&mut lexemes, &source.text, report) {
         report.add(span, Problem::NestedTooDeeply);
-        return (source, None);
+        return None;
     }
-    stray::refuse(&mut lexemes, &source, report);
-    let items = parser::parse(&lexemes, &source, report);
-    (source, Some(items))
+    stray::refuse(&mut lexemes, source, report);
+    Some(parser::parse(&lexemes, source, report))
 }

@@ -5,10 +5,10 @@ use std::mem::discriminant;
 use super::token::{Ahead, Lexeme, Token};
 use crate::diagnostic::{Problem, Report};
 use crate::limits::MAX_NAME_BYTES;
-use crate::source::{SourceFile, bytes, printable};
+use crate::source::{Sources, bytes, printable};
 
 /// Reports each kind of mistake once in a statement.
-pub fn refuse(lexemes: &mut [Lexeme], source: &SourceFile, report: &mut Report) {
+pub fn refuse(lexemes: &mut [Lexeme], source: &Sources, report: &mut Report) {
     let mut reported = Vec::new();
     let mut previous = Token::Newline;
     for position in 0..lexemes.len() {
@@ -27,7 +27,7 @@ pub fn refuse(lexemes: &mut [Lexeme], source: &SourceFile, report: &mut Report) 
     }
 }
 
-fn problem(previous: Token, ahead: Ahead, source: &SourceFile) -> Option<Problem> {
+fn problem(previous: Token, ahead: Ahead, source: &Sources) -> Option<Problem> {
     let (token, span) = ahead.lexemes[0];
     let written = &ahead.text[bytes(span)];
     let is_joined = || {

@@ -24,6 +24,7 @@ pub type Item = Spanned<ItemKind>;
 #[derive(Clone, Debug, PartialEq)]
 pub enum ItemKind {
     Directive(Field),
+    Use(Library),
     Input(Input),
     Output(Output),
     Definition(Definition),
@@ -35,6 +36,14 @@ pub enum ItemKind {
     Status(Word),
     Statement(Statement),
     Broken(Broken),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Library {
+    /// `use "path"`.
+    File(Word),
+    /// `use std::name`.
+    Carried(Word),
 }
 
 /// Text that has drawn an error. Its names may have been declared or read there, so no later

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use mnc_graph::{Failure, Flow, NodeKind, Program, Scale, Source, Wire};
-use mnc_language::Script;
+use mnc_language::{Script, Settings};
 use mnc_ops::Key;
 
 use crate::{HEADER, beside_flow, check, codes, compile, flow};
@@ -220,7 +220,11 @@ fn one_flow_takes_all_its_parameters_from_inputs() {
 fn a_helper_can_run_alone_and_write_its_return() {
     let source = format!("{HEADER}{CHAIN}out::r = csv(\"r.out\");");
     assert!(Script::check("test.mnd", &source).has_errors());
-    let script = Script::check_for("test.mnd", &source, Some("h"));
+    let script = Script::check_with(
+        "test.mnd",
+        &source,
+        Settings { only_flow: Some("h"), ..Settings::default() },
+    );
     assert!(!script.has_errors());
     assert!(plan(&script.compile(Some("h")).unwrap()).ends_with("output r.out = h.r"));
     assert!(matches!(script.compile(None), Err(Failure::Refused(_))));

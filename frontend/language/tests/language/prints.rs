@@ -1,7 +1,7 @@
 //! What a top-level `return(...)` prints.
 
 use mnc_graph::{Print, Program, Wire};
-use mnc_language::Script;
+use mnc_language::{Script, Settings};
 
 use crate::graphs::{expression, plan};
 use crate::{HEADER, check, codes, compile};
@@ -47,7 +47,11 @@ fn only_a_printed_value_adds_a_flow() {
 #[test]
 fn one_flow_leaves_out_the_prints_that_need_another() {
     let source = format!("{HEADER}{FLOWS}return(y); return(z k add); return('end')");
-    let script = Script::check_for("test.mnd", &source, Some("g"));
+    let script = Script::check_with(
+        "test.mnd",
+        &source,
+        Settings { only_flow: Some("g"), ..Settings::default() },
+    );
     assert_eq!(script.render(false), "");
     let program = script.compile(Some("g")).unwrap();
     assert_eq!(printed(&program), ["z k add = add(z, k)", "end"]);

@@ -9,7 +9,7 @@ mod read;
 mod tests;
 
 pub use manifest::verify_extracted;
-pub use pack::Contents;
+pub use pack::{Companion, Contents};
 pub use read::Bundle;
 
 /// Ends a bundle. Before it stand the manifest, the manifest's length and the manifest's SHA-256.

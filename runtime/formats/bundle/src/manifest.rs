@@ -39,6 +39,7 @@ pub enum Role {
     Runner,
     Script,
     Data,
+    Library,
 }
 
 pub fn platform() -> String {

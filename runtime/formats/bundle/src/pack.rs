@@ -19,6 +19,14 @@ pub struct Contents {
     pub carries_script: bool,
     /// As the program names them, each once.
     pub paths: Vec<String>,
+    pub libraries: Vec<Companion>,
+}
+
+/// A file that the build read, and that is carried so that the extracted script builds again.
+pub struct Companion {
+    pub path: String,
+    /// Its path from the script's folder.
+    pub name: String,
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -29,12 +37,14 @@ impl Contents {
     pub fn append_to(&self, mut bundle: Vec<u8>) -> Result<Vec<u8>, String> {
         let mut entries = vec![entry(Role::Runner, "", None, &bundle)];
         let mut taken = vec![PathBuf::from(manifest::FILE_NAME), PathBuf::from(ELSEWHERE)];
-        for path in &self.paths {
+        let data = self.paths.iter().map(|path| (Role::Data, path, path));
+        let libraries = self.libraries.iter().map(|it| (Role::Library, &it.path, &it.name));
+        for (role, path, name) in data.chain(libraries) {
             let start = bundle.len();
             File::open(path)
                 .and_then(|mut file| file.read_to_end(&mut bundle))
                 .map_err(|error| format!("cannot bundle {path}: {error}"))?;
-            entries.push(entry(Role::Data, path, Some(place(path, &mut taken)), &bundle[start..]));
+            entries.push(entry(role, name, Some(place(name, &mut taken)), &bundle[start..]));
         }
         if self.carries_script {
             let saved_as = place(&self.script_name, &mut taken);

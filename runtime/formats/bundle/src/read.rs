@@ -125,6 +125,7 @@ fn title(entry: &Entry) -> String {
     match entry.role {
         Role::Runner => "the runner".to_owned(),
         Role::Script => format!("{} (the script)", entry.path),
+        Role::Library => format!("{} (a library)", entry.path),
         Role::Data => entry.path.clone(),
     }
 }

@@ -13,7 +13,8 @@ use super::{Mistake, Rule};
 use crate::diagnostic::{Nearest, Problem};
 use crate::syntax::token::{Ahead, Bracket, Token};
 use crate::syntax::{
-    Application, Broken, Device, Frame, Input, InputValue, Item, ItemKind, Output, Setting, Span,
+    Application, Broken, Device, Frame, Input, InputValue, Item, ItemKind, Library, Output,
+    Setting, Span,
 };
 use crate::vocabulary::DIRECTIVE_KEYS;
 
@@ -30,7 +31,10 @@ fn item<'s>() -> Rule<'s, ItemKind> {
     let frame = (declared("frame").then(bases.collect()))
         .then(application().repeated().at_least(1).collect())
         .map(|((name, bases), steps)| ItemKind::Frame(Frame { name, bases, steps }));
+    let library =
+        string().map(Library::File).or(namespace("std").ignore_then(name()).map(Library::Carried));
     let one_line = choice((
+        keyword("use").ignore_then(library).map(ItemKind::Use),
         namespace("mnd").ignore_then(field(Token::Equals, scalar(name()))).map(ItemKind::Directive),
         (declared("in").then(spanned(input_value())))
             .map(|(name, value)| ItemKind::Input(Input { name, value })),

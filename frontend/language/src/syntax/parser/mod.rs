@@ -16,7 +16,7 @@ use chumsky::prelude::*;
 use super::token::{Lexeme, Token};
 use super::{Item, Span};
 use crate::diagnostic::{Problem, Report};
-use crate::source::SourceFile;
+use crate::source::Sources;
 
 type Tokens<'s> = MappedInput<'s, Token, Span, &'s [Lexeme]>;
 type Mistake<'s> = Rich<'s, Token, Span, Problem>;
@@ -28,7 +28,7 @@ struct State<'s> {
     recoveries: usize,
 }
 
-pub fn parse(lexemes: &[Lexeme], source: &SourceFile, report: &mut Report) -> Vec<Item> {
+pub fn parse(lexemes: &[Lexeme], source: &Sources, report: &mut Report) -> Vec<Item> {
     let last = lexemes.iter().rfind(|(token, _)| *token != Token::Newline);
     let end = last.map_or(0, |(_, span)| span.end);
     let tokens = lexemes.split_token_span((end..end).into());
