@@ -62,3 +62,59 @@ fn an_extracted_bundle_builds_again() {
     folder.run("./bundle --bundle-extract copy").succeeds();
     assert!(folder.run("mnc run copy/p.mnd --target interp --in x=9").succeeds().contains("= 3\n"));
 }
+
+/// The same program, whose library adds a tensor of `app/lib/m.dqt`.
+fn with_weights(value: i32) -> Folder {
+    let folder = program();
+    folder.write(
+        "app/lib/steps.txt",
+        "const::m = dqt(\"m.dqt\");\ncalc::lambda_flow step(p) { p m.layer.0.w add q = } return q;",
+    );
+    write_weights(&folder, value, "layer.0.w");
+    folder
+}
+
+fn write_weights(folder: &Folder, value: i32, tensor: &str) {
+    let header = "mnd::quantmax=99; mnd::quantmin=-99; mnd::quantres=0;";
+    let export = format!("out::w = dqt(\"app/lib/m.dqt\", \"{tensor}\");");
+    folder.write("export.mnd", format!("{header} in::w = [{value}]; {export}"));
+    folder.run("mnc run export.mnd --target interp").succeeds();
+}
+
+#[test]
+fn a_changed_constant_is_compiled_again() {
+    let folder = with_weights(5);
+    assert!(folder.run("mnc run app/p.mnd --in x=1").succeeds().contains("[6]"));
+    write_weights(&folder, 7, "layer.0.w");
+    assert!(folder.run("mnc run app/p.mnd --in x=1").succeeds().contains("[8]"));
+}
+
+#[test]
+fn a_missing_tensor_is_refused_where_it_is_named() {
+    let folder = with_weights(5);
+    write_weights(&folder, 5, "layer.1.w");
+    let message = folder.run("mnc run app/p.mnd --target interp --in x=1").fails(1, "'layer.1.w'");
+    assert!(message.contains("--> app/lib/steps.txt:2:31"), "{message}");
+}
+
+#[test]
+fn a_constant_is_neither_supplied_nor_replaced() {
+    let folder = with_weights(5);
+    let run = |flags| folder.run(&format!("mnc run app/p.mnd --target interp --in x=1 {flags}"));
+    run("--out y=app/lib/m.dqt").fails(2, "the file of the constant 'steps::m.layer.0.w'");
+    folder.run("mnc build app/p.mnd -o app/lib/m.dqt").fails(2, "the file of the constant");
+    let folder = Folder::with_program(0, "const::w = 1; calc::lambda_flow f(w) { } return w;");
+    folder.run("mnc run p.mnd --target interp --in w=2").fails(2, "'w' is a constant");
+}
+
+#[test]
+fn artifacts_hold_their_constants() {
+    let folder = with_weights(5);
+    folder.run("mnc build app/p.mnd --bundle -o bundle").succeeds();
+    folder.run("mnc build app/p.mnd --emit lib --verify --shape x=1").succeeds();
+    folder.run("mnc build app/p.mnd --emit mnpk --verify --in x=1:1").succeeds();
+    std::fs::remove_dir_all(folder.path("app")).unwrap();
+    assert!(folder.run("./bundle --in x=1").succeeds().contains("[6]"));
+    folder.run("./bundle --bundle-extract copy").succeeds();
+    assert!(folder.run("mnc run copy/p.mnd --target interp --in x=2").succeeds().contains("[7]"));
+}

@@ -59,7 +59,7 @@ impl Hints {
             // The host would refuse a broken range before the compiled code saw it.
             program.plan.inputs[position].promise.range = None;
             if is_frozen {
-                program.freeze(position, value.clone());
+                program.freeze([(position, value.clone())]);
             }
         }
     }

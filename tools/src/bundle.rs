@@ -51,7 +51,12 @@ pub fn pack(embedded: &mut Embedded, source: &Path) -> Result<(), Failure> {
         Companion { path: path.clone(), name: from_script.display().to_string() }
     };
     let libraries = plan.sources.iter().skip(1).map(companion).collect();
-    embedded.bundle = Some(Contents { script_name, script, carries_script, paths, libraries });
+    let frozen = plan.inputs.iter().filter(|input| input.is_frozen);
+    let constants = frozen.filter_map(|input| input.constant.as_ref()?.file.as_ref());
+    let constants = BTreeSet::from_iter(constants.filter(|path| !plan.makes(path)));
+    let constants = constants.into_iter().map(companion).collect();
+    embedded.bundle =
+        Some(Contents { script_name, script, carries_script, paths, libraries, constants });
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! `--shape`, `--range` and `--freeze`.
 
 use clap::Args;
-use mnc_graph::{Failure, Input, Plan, Program, Source, Tensor};
+use mnc_graph::{Constant, Failure, Input, Plan, Program, Source, Tensor};
 use mnc_host::{Executor, Inputs, unknown_name};
 use mnc_lowering::Options;
 use mnc_ops::shape::{self, MAX_ELEMENTS, UNKNOWN};
@@ -73,33 +73,47 @@ impl HintFlags {
     }
 
     pub fn freezes(&self, input: &Input) -> bool {
-        self.frozen.contains(&input.name)
+        (input.constant.is_some() && input.is_needed) || self.frozen.contains(&input.name)
     }
 
-    /// Freezes the named inputs at their values in `inputs`, or at what their constructors give.
+    /// Freezes the constants and the named inputs at their values in `inputs`, or at what their
+    /// constructors give.
     pub fn freeze(
         &self,
         program: &mut Program,
         inputs: &mut Inputs,
         construct: fn(&Program, usize) -> Result<Vec<Tensor>, Failure>,
     ) -> Result<(), Failure> {
-        for position in 0..program.plan.inputs.len() {
-            let input = &program.plan.inputs[position];
-            if !self.freezes(input) {
-                continue;
-            }
-            let name = &input.name;
+        let declared = &program.plan.inputs;
+        let positions =
+            Vec::from_iter((0..declared.len()).filter(|&at| self.freezes(&declared[at])));
+        let constructed = |position: usize| match declared[position].default {
+            Some(Source::Initializer(step)) => Ok(construct(program, step)?.pop()),
+            _ => Ok::<_, Failure>(None),
+        };
+        let mut values = Vec::new();
+        for &position in &positions {
+            let input @ Input { name, .. } = &declared[position];
             let value = match (inputs.values[position].take(), &input.default) {
-                (None, &Some(Source::Initializer(step))) => construct(program, step)?.pop(),
-                (value, _) => value,
+                (Some(value), _) => Some(value),
+                (None, Some(Source::Field { input: base, path })) => (constructed(*base)?)
+                    .map(|matrix| mnc_host::field(input, &declared[*base], Some(&matrix), path))
+                    .transpose()?,
+                (None, _) => constructed(position)?,
             };
-            let value = value.ok_or_else(|| {
-                Failure::Usage(format!(
+            let value = value.ok_or_else(|| match &input.constant {
+                Some(Constant { excerpt, .. }) => Failure::Refused(format!(
+                    "const '{name}': what it reads has no value when the program is built\n{excerpt}"
+                )),
+                None => Failure::Usage(format!(
                     "--freeze {name}: it has no value; give one with --in {name}=@FILE"
-                ))
+                )),
             })?;
             input.promise.check(name, &value)?;
-            program.freeze(position, value);
+            values.push((position, value));
+        }
+        program.freeze(values);
+        for position in positions {
             if let Some(Source::Literal(written)) = &program.plan.inputs[position].default {
                 inputs.values[position] = Some(written.clone());
             }

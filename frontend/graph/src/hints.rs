@@ -1,5 +1,6 @@
 //! Applies `--shape`, `--range` and `--freeze` to a program.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use crate::{NodeKind, Program, Promise, Source, Tensor, Wire};
@@ -22,27 +23,35 @@ impl Program {
         promises.into_iter().map(amend).count() > 0
     }
 
-    /// Makes the input at this position in the plan a constant of every flow that takes it.
-    pub fn freeze(&mut self, input: usize, value: Tensor) {
-        let is_written = self.plan.host_reads(input);
-        let entry = &mut self.plan.inputs[input];
-        (entry.is_frozen, entry.is_needed) = (true, is_written);
-        entry.default = is_written.then(|| Source::Literal(value.clone()));
-        let value = Arc::new(value);
+    /// Makes the input at each of these positions in the plan a constant of every flow that takes it.
+    pub fn freeze(&mut self, values: impl IntoIterator<Item = (usize, Tensor)>) {
+        let is_written = self.plan.read_by_host();
+        let mut frozen = vec![None; self.plan.inputs.len()];
+        for (input, value) in values {
+            let entry = &mut self.plan.inputs[input];
+            (entry.is_frozen, entry.is_needed) = (true, is_written[input]);
+            entry.default = is_written[input].then(|| Source::Literal(value.clone()));
+            frozen[input] = Some(Arc::new(value));
+        }
         for (step, flow) in self.plan.steps.iter_mut().zip(&mut self.flows) {
-            while let Some(frozen) =
-                step.arguments.iter().position(|&wire| wire == Wire::Input(input))
-            {
-                step.arguments.remove(frozen);
-                flow.parameters.remove(frozen);
-                for node in &mut flow.nodes {
-                    match &mut node.kind {
-                        NodeKind::Parameter(position) if *position > frozen => *position -= 1,
-                        NodeKind::Parameter(position) if *position == frozen => {
-                            node.kind = NodeKind::Literal(Arc::clone(&value));
-                        }
-                        _ => {}
-                    }
+            let (arguments, parameters) = (take(&mut step.arguments), take(&mut flow.parameters));
+            let mut kinds = Vec::new();
+            for (wire, parameter) in arguments.into_iter().zip(parameters) {
+                kinds.push(
+                    if let Wire::Input(input) = wire
+                        && let Some(value) = &frozen[input]
+                    {
+                        NodeKind::Literal(Arc::clone(value))
+                    } else {
+                        step.arguments.push(wire);
+                        flow.parameters.push(parameter);
+                        NodeKind::Parameter(flow.parameters.len() - 1)
+                    },
+                );
+            }
+            for node in &mut flow.nodes {
+                if let NodeKind::Parameter(position) = node.kind {
+                    node.kind = kinds[position].clone();
                 }
             }
         }

@@ -19,7 +19,7 @@ pub struct Plan {
     pub actions: Vec<Action>,
     /// In source order. A name may repeat, and then means its latest frame.
     pub frames: Vec<Frame>,
-    /// One for each `in::` name in the order of its last declaration, then one for each
+    /// One for each `in::` and `const::` name in the order of its last declaration, then one for each
     /// parameter that nothing else binds.
     pub inputs: Vec<Input>,
     /// Initializers, then scheduled flows in definition order, then the flow that computes what
@@ -55,13 +55,21 @@ impl Plan {
         }
     }
 
-    /// Whether the host itself reads the input at this position: to write it, or to profile it.
-    pub fn host_reads(&self, position: usize) -> bool {
-        let wire = Wire::Input(position);
-        let is_field = |other: &Input| matches!(other.default, Some(Source::Field { input, .. }) if input == position);
-        self.outputs.iter().any(|output| output.value == Some(wire))
-            || self.profiles.iter().any(|profiled| profiled.value == wire)
-            || self.inputs.iter().any(is_field)
+    /// For each input, whether the host itself reads it: to write it, or to profile it.
+    pub fn read_by_host(&self) -> Vec<bool> {
+        let bases = self.inputs.iter().filter_map(|input| match input.default {
+            Some(Source::Field { input, .. }) => Some(Wire::Input(input)),
+            _ => None,
+        });
+        let written = self.outputs.iter().filter_map(|output| output.value);
+        let mut is_read = vec![false; self.inputs.len()];
+        for wire in written.chain(self.profiles.iter().map(|profiled| profiled.value)).chain(bases)
+        {
+            if let Wire::Input(input) = wire {
+                is_read[input] = true;
+            }
+        }
+        is_read
     }
 
     /// The paths of the vocabularies and SentencePiece models that the program names.
@@ -85,11 +93,21 @@ pub struct Input {
     /// How a file or a JSON value given for it is read.
     pub format: Format,
     pub default: Option<Source>,
-    /// False only under `--flow`, for an input that no step and no `out::` reads.
+    /// False for a constant that no step and no `out::` reads, and under `--flow` for any such input.
     pub is_needed: bool,
     /// A frozen input is a constant of the build, and cannot be supplied.
     pub is_frozen: bool,
+    /// Present for a `const::`, which every build freezes if it is needed.
+    pub constant: Option<Constant>,
     pub promise: Promise,
+}
+
+/// What is still known of a `const::` once it is frozen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constant {
+    pub file: Option<String>,
+    /// The [`Place::excerpt`](crate::Place::excerpt) of its name.
+    pub excerpt: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

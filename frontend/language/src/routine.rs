@@ -11,6 +11,7 @@ use mnc_graph::{Action, Device, Format, Frame, Scale, Source, Tensor};
 use mnc_learn::Fit;
 
 use crate::syntax::{Span, Word};
+use crate::trail::Trail;
 use crate::vocabulary::Operation;
 
 /// A value within one call of a routine. The parameters come first.
@@ -23,7 +24,8 @@ pub struct Module {
     pub routines: Vec<Routine>,
     /// How many definitions the program's own file has.
     pub own: usize,
-    /// The last declaration of each `in::` name, in source order.
+    /// The last declaration of each `in::` and `const::` name, in source order, then the tensors
+    /// that are read from whole files.
     pub inputs: Vec<DeclaredInput>,
     pub data: Data,
     /// No two are equal.
@@ -185,16 +187,25 @@ impl Module {
     }
 }
 
-/// An `in::` line.
+/// An `in::` or a `const::` name.
 pub struct DeclaredInput {
+    /// A library's constant has that library's name in front, as in `filters::taps`.
     pub name: Word,
     pub value: Initial,
+    pub is_constant: bool,
+    /// For a tensor of a whole file, the calls that lead to where it is first named.
+    pub trail: Trail,
 }
 
 pub enum Initial {
     /// The host finds the value, with no flow.
     Loaded(Format, Option<Source>),
     Constructor(Box<Routine>),
+}
+
+impl Initial {
+    /// Each run has to supply the value.
+    pub const NONE: Initial = Initial::Loaded(Format::CSV, None);
 }
 
 impl From<Source> for Initial {

@@ -219,9 +219,30 @@ impl<'a, 'c> Resolver<'a, 'c> {
         if let Some(&local) = self.outside.as_ref().and_then(|outside| outside.returns.get(name)) {
             return Some(local);
         }
-        let &input = self.checker.here().inputs.get(name)?;
-        let result = carried.unwrap_or_else(|| self.new_local());
-        self.routine.instructions.push(Instruction::Input { result, input, span });
+        self.read_global(self.checker.file, name, span, carried)
+    }
+
+    /// Whether a binding of this body has the name, and so hides the file's own names.
+    pub(super) fn binds(&self, name: &str) -> bool {
+        let is_return = |outside: &Outside| outside.returns.contains_key(name);
+        self.scope.contains_key(name) || self.outside.as_ref().is_some_and(is_return)
+    }
+
+    /// Reads an input or a constant of `file`, into a new local unless one is given.
+    pub(super) fn read_global(
+        &mut self,
+        file: usize,
+        path: &str,
+        span: Span,
+        local: Option<Local>,
+    ) -> Option<Local> {
+        let input = self.checker.global(file, path, span)?;
+        let result = local.unwrap_or_else(|| self.new_local());
+        self.routine.instructions.extend(input.map(|input| Instruction::Input {
+            result,
+            input,
+            span,
+        }));
         Some(result)
     }
 
@@ -233,8 +254,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
         if self.carried.contains_key(name) {
             return self.report(span, Problem::UnboundCarry { name: name.to_owned() });
         }
-        let Names { inputs, flows, helpers } = self.checker.here();
-        let known = [inputs, flows, helpers].into_iter().flat_map(BTreeMap::keys);
+        let Names { flows, helpers, globals, constants } = self.checker.here();
+        let known =
+            globals.keys().chain(flows.keys()).chain(helpers.keys()).chain(constants.keys());
         let known = self.scope.keys().chain(known).copied();
         let nearest = self.checker.report.suggest(name, term_names().chain(known));
         if nearest.name().is_none_or(|meant| !self.scope.contains_key(meant))

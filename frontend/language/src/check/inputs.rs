@@ -6,6 +6,7 @@ use mnc_graph::{Embedding, Format, Requirement, Source};
 use mnc_ops::Holds;
 
 use super::Checker;
+use super::constants::whole_file;
 use super::flow::Resolver;
 use super::forms::READERS;
 use super::objects::last_field;
@@ -24,7 +25,7 @@ const SYNTH_VALUES: [&str; 2] = ["diagonal_value", "off_diagonal_value"];
 
 impl<'a> Checker<'a> {
     /// Checks every declaration, and keeps the values of those in `last`.
-    pub(super) fn sources(&mut self, items: &'a [Item], last: &[&Input]) {
+    pub(super) fn sources(&mut self, items: &'a [Item], last: &[&'a Input]) {
         let has_profiles = self.doubtful.contains("profile")
             || items.iter().any(|item| matches!(item.value, ItemKind::Profile(_)));
         for item in items {
@@ -32,14 +33,42 @@ impl<'a> Checker<'a> {
                 ItemKind::Action(action) => self.action(action),
                 ItemKind::Frame(frame) => self.frame(frame, has_profiles),
                 ItemKind::Input(input) => {
-                    self.value_name(&input.name, "an input");
-                    let value = self.initial(input).unwrap_or(Initial::Loaded(Format::CSV, None));
+                    let Input { name, is_constant, .. } = input;
+                    self.value_name(name, if *is_constant { "a constant" } else { "an input" });
+                    if whole_file(input).is_some() {
+                        continue;
+                    }
+                    let value = self.value_of(input);
                     if last.get(self.inputs.len()).is_some_and(|&next| std::ptr::eq(next, input)) {
-                        self.inputs.push(DeclaredInput { name: input.name.clone(), value });
+                        let (name, is_constant, trail) =
+                            (name.clone(), *is_constant, self.report.trail);
+                        self.inputs.push(DeclaredInput { name, value, is_constant, trail });
                     }
                 }
                 _ => {}
             }
+        }
+        last[self.inputs.len()..].iter().for_each(|input| self.declare_in_library(input));
+    }
+
+    pub(super) fn value_of(&mut self, input: &'a Input) -> Initial {
+        if self.file > 0 && self.needs_program(&input.value.value) {
+            self.report.add(input.value.span, Problem::NotForLibrary);
+            return Initial::NONE;
+        }
+        match self.initial(input) {
+            Some(value) if input.is_constant => self.constant(input, value),
+            value => value.unwrap_or(Initial::NONE),
+        }
+    }
+
+    /// Whether it reads a frame or a device, which no library has.
+    fn needs_program(&self, value: &InputValue) -> bool {
+        match value {
+            InputValue::Property(base, _) => self.here().input(&base.text).is_none(),
+            InputValue::Columns(..) => true,
+            InputValue::Source(source, _) => source.name.text == "embed",
+            InputValue::Literal(_) | InputValue::Constructor(..) => false,
         }
     }
 
@@ -51,7 +80,8 @@ impl<'a> Checker<'a> {
             }
             InputValue::Constructor(terms, name) => {
                 let operation = self.constructor(name)?;
-                let routine = Resolver::initializer(self, &input.name, terms, name, operation);
+                let declared = self.qualified(&input.name);
+                let routine = Resolver::initializer(self, &declared, terms, name, operation);
                 if operation.kind().is_some() {
                     return Some(Initial::Constructor(Box::new(routine)));
                 }
@@ -61,11 +91,13 @@ impl<'a> Checker<'a> {
                 let options = options.as_deref().unwrap_or_default();
                 return self.source(source, options);
             }
-            InputValue::Property(base, path) => match self.here().inputs.get(base.text.as_str()) {
-                Some(&input) if !self.frames.contains_key(base.text.as_str()) => Source::Field {
-                    input,
-                    path: path.iter().map(|part| part.text.clone()).collect(),
-                },
+            InputValue::Property(base, path) => match self.here().input(&base.text) {
+                Some(input) if self.file > 0 || !self.frames.contains_key(base.text.as_str()) => {
+                    Source::Field {
+                        input,
+                        path: path.iter().map(|part| part.text.clone()).collect(),
+                    }
+                }
                 _ => self.property(base, path)?,
             },
             InputValue::Columns(base, verb) => self.columns(base, verb)?,

@@ -2,6 +2,7 @@
 
 mod actions;
 mod calls;
+mod constants;
 mod decorators;
 mod destinations;
 mod devices;
@@ -24,6 +25,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use mnc_graph::Scale;
 
+use self::constants::Constants;
 use self::instances::Instances;
 use self::names::Names;
 use crate::diagnostic::{Problem, Report};
@@ -49,6 +51,7 @@ struct Checker<'a> {
     file: usize,
     instances: Instances,
     inputs: Vec<DeclaredInput>,
+    constants: Constants<'a>,
     returns: BTreeSet<&'a str>,
     /// Positions in [`Data::frames`].
     frames: BTreeMap<&'a str, usize>,
@@ -75,6 +78,7 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
         file: 0,
         instances: Instances::default(),
         inputs: Vec::new(),
+        constants: Constants::default(),
         returns: BTreeSet::new(),
         frames: BTreeMap::new(),
         data: Data::default(),
@@ -90,13 +94,14 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
     let errors = checker.report.errors();
     let scale = checker.header(items);
     checker.scale = (checker.report.errors() == errors).then_some(scale);
-    units[1..].iter().for_each(|library| checker.library(&library.items));
+    (1..units.len()).for_each(|file| checker.library(file));
     let (devices, device_positions) = checker.devices(items);
     checker.sources(items, &declarations);
     checker.outputs(items);
     checker.instantiate_own_flows();
     let top_level = checker.top_level(items);
     let mut routines = checker.routines();
+    checker.check_unread();
     checker.call_graph(&mut routines);
     routines.iter().for_each(|routine| checker.routes(routine));
 

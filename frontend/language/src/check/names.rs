@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::Checker;
 use crate::diagnostic::Problem;
 use crate::library::carrier_of;
-use crate::syntax::{Body, Definition, Input, Item, ItemKind, Span};
+use crate::syntax::{Body, Definition, Input, Item, ItemKind, Span, Word};
 use crate::vocabulary::is_reserved;
 
 #[derive(Default)]
@@ -15,14 +15,36 @@ pub struct Names<'a> {
     pub flows: BTreeMap<&'a str, usize>,
     /// The flows of the libraries that it uses. A value hides one, as it hides `gt`.
     pub helpers: BTreeMap<&'a str, usize>,
-    /// Positions in [`Module::inputs`](crate::routine::Module::inputs).
-    pub inputs: BTreeMap<&'a str, usize>,
+    /// Its `in::` and `const::` names.
+    pub globals: BTreeMap<&'a str, Global>,
+    /// The constants of the libraries that it uses. All its own names hide them.
+    pub constants: BTreeMap<&'a str, Global>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Global {
+    /// A position in [`Module::inputs`](crate::routine::Module::inputs).
+    Input(usize),
+    /// A position among the files that are brought in whole.
+    Archive(usize),
+    /// Two libraries give the name.
+    Ambiguous,
 }
 
 impl Names<'_> {
     /// The definition that a call of this name means.
     pub fn flow(&self, name: &str) -> Option<usize> {
         self.flows.get(name).or_else(|| self.helpers.get(name)).copied()
+    }
+
+    pub fn global(&self, name: &str) -> Option<Global> {
+        let of_library = || self.constants.get(name).filter(|_| self.flow(name).is_none());
+        self.globals.get(name).or_else(of_library).copied()
+    }
+
+    /// The input that the file itself declares under this name.
+    pub fn input(&self, name: &str) -> Option<usize> {
+        if let Global::Input(input) = self.globals.get(name)? { Some(*input) } else { None }
     }
 }
 
@@ -49,7 +71,7 @@ impl<'a> Checker<'a> {
         for item in items {
             match &item.value {
                 ItemKind::Definition(definition) => self.declare_flow(definition),
-                ItemKind::Input(input) if self.file == 0 => inputs.push(input),
+                ItemKind::Input(input) if self.file == 0 || input.is_constant => inputs.push(input),
                 ItemKind::Broken(broken) => {
                     self.doubtful.extend(broken.names.iter().map(String::as_str))
                 }
@@ -57,15 +79,27 @@ impl<'a> Checker<'a> {
             }
         }
         let mut last = BTreeMap::new();
-        for (position, Input { name, .. }) in inputs.iter().enumerate() {
-            if last.insert(&name.text, position).is_some() {
-                self.report.add(name.span, Problem::Redeclaration { name: name.text.clone() });
-            }
+        for (position, Input { name: Word { text, span }, is_constant, .. }) in
+            inputs.iter().enumerate()
+        {
+            let Some(earlier) = last.insert(text, position) else { continue };
+            let name = text.clone();
+            let problem = match *is_constant || inputs[earlier].is_constant {
+                true => Problem::DuplicateConstant { name },
+                false => Problem::Redeclaration { name },
+            };
+            self.report.add(*span, problem);
         }
         for (position, &input) in inputs.iter().enumerate() {
             if last[&input.name.text] == position {
-                self.names[self.file].inputs.insert(&input.name.text, counted.len());
-                counted.push(input);
+                let global = self.declare_archive(input).map_or_else(
+                    || {
+                        counted.push(input);
+                        Global::Input(counted.len() - 1)
+                    },
+                    Global::Archive,
+                );
+                self.names[self.file].globals.insert(&input.name.text, global);
             }
         }
     }
@@ -84,15 +118,22 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Gives the file the flows of each library that it names itself.
+    /// Gives the file the flows and constants of each library that it names itself.
     fn import(&mut self, file: usize) {
         let mut seen = HashSet::from([file]);
         for &(library, span) in &self.units[file].uses {
-            if seen.insert(library) && self.spend(self.names[library].flows.len(), span) {
-                let flows = self.names[library].flows.clone().into_iter();
-                for (name, definition) in flows.filter(|(name, _)| !is_private(name)) {
-                    self.import_flow(file, name, definition, span);
-                }
+            let Names { flows, globals, .. } = &self.names[library];
+            if !seen.insert(library) || !self.spend(flows.len() + globals.len(), span) {
+                continue;
+            }
+            let Names { flows, globals, .. } = &self.names[library];
+            let (flows, globals) = (flows.clone(), globals.clone());
+            for (name, definition) in flows.into_iter().filter(|(name, _)| !is_private(name)) {
+                self.import_flow(file, name, definition, span);
+            }
+            for (name, global) in globals.into_iter().filter(|(name, _)| !is_private(name)) {
+                let entry = self.names[file].constants.entry(name);
+                entry.and_modify(|earlier| *earlier = Global::Ambiguous).or_insert(global);
             }
         }
     }
@@ -116,16 +157,21 @@ impl<'a> Checker<'a> {
     }
 
     /// Refuses what only a program may hold.
-    pub(super) fn library(&mut self, items: &[Item]) {
-        for item in items {
+    pub(super) fn library(&mut self, file: usize) {
+        self.file = file;
+        for item in &self.units[file].items {
             match &item.value {
                 ItemKind::Directive(field) => self.library_directive(field),
+                ItemKind::Input(Input { name, is_constant: true, .. }) => {
+                    self.value_name(name, "a constant")
+                }
                 ItemKind::Definition(Definition { body: Body::Flow(_), .. })
                 | ItemKind::Use(_)
                 | ItemKind::Broken(_) => {}
                 _ => self.report.add(item.span, Problem::NotForLibrary),
             }
         }
+        self.file = 0;
     }
 
     /// Why this file cannot call a flow of this name, if some library has one.

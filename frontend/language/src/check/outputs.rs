@@ -52,7 +52,8 @@ impl Checker<'_> {
                 }
                 _ => {}
             }
-            let shared = vocabulary.flatten().filter(|_| form.name() == "tokens");
+            let shared =
+                vocabulary.as_ref().and_then(Option::as_deref).filter(|_| form.name() == "tokens");
             let second = strings.get(1).map(|&text| text.to_owned());
             let second = second.or_else(|| Some(self.copy(shared?, writer.name.span)));
             let format = format(form.name(), second);
@@ -64,10 +65,10 @@ impl Checker<'_> {
     /// Whether the name is known to be an input or a return.
     fn result(&mut self, name: &Word) -> bool {
         let text = name.text.as_str();
-        let is_known = self.returns.contains(text) || self.here().inputs.contains_key(text);
+        let is_known = self.returns.contains(text) || self.here().input(text).is_some();
         if !is_known && !self.doubtful.contains(text) {
             let known =
-                self.returns.iter().chain(self.here().inputs.keys()).chain(self.frames.keys());
+                self.returns.iter().chain(self.here().globals.keys()).chain(self.frames.keys());
             let nearest = self.report.suggest(text, known.copied());
             self.report.add(name.span, Problem::UnknownResult { name: text.to_owned(), nearest });
         }
@@ -75,22 +76,31 @@ impl Checker<'_> {
     }
 
     /// If the `tokens` sources give exactly one vocabulary: its sidecar, if it has one.
-    fn vocabulary<'i>(&mut self, items: &'i [Item]) -> Option<Option<&'i str>> {
+    fn vocabulary(&mut self, items: &[Item]) -> Option<Option<String>> {
         let mut sources = items.iter().filter_map(|item| match &item.value {
-            ItemKind::Input(Input { value, .. }) => match &value.value {
-                InputValue::Source(source, _) if source.name.text == "tokens" => Some(source),
+            ItemKind::Input(Input { value, is_constant, .. }) => match &value.value {
+                InputValue::Source(source, _) if source.name.text == "tokens" => {
+                    Some((source, *is_constant))
+                }
                 _ => None,
             },
             _ => None,
         });
-        let sidecar = |source: &'i Application| match &source.arguments.positional.get(1)?.value {
-            Value::String(path) => Some(path.as_str()),
+        let sidecar = |(source, is_constant): (&Application, bool)| match &source
+            .arguments
+            .positional
+            .get(1)?
+            .value
+        {
+            Value::String(path) if is_constant => Some(self.beside_source(path)),
+            Value::String(path) => Some(path.clone()),
             _ => None,
         };
         let Some(shared) = sources.next().map(sidecar) else {
             return self.doubtful.contains("tokens").then_some(None);
         };
-        let Some(other) = sources.find(|source| shared.is_none() || sidecar(source) != shared)
+        let Some((other, _)) =
+            sources.find(|&source| shared.is_none() || sidecar(source) != shared)
         else {
             return Some(shared);
         };

@@ -131,10 +131,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                     self.apply(operation, symbol, span);
                 }
                 TermKind::Name(name) => self.name(name, span, position + 1 == terms.len()),
-                TermKind::Property(path) => match Operation::named(path) {
-                    Some(operation) => self.named_op(operation, path, span),
-                    None => self.access(path, span, true, |name| Problem::Property { name }),
-                },
+                TermKind::Property(path) => self.property(path, span),
                 TermKind::Index { name, is_well_formed } => {
                     self.access(name, span, *is_well_formed, |name| Problem::Indexing { name });
                 }
@@ -196,6 +193,19 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         }
     }
 
+    fn property(&mut self, path: &str, span: Span) {
+        let (base, file) = (base_of(path), self.resolver.checker.file);
+        if !self.resolver.binds(base)
+            && let Some(local) = self.resolver.read_global(file, path, span, None)
+        {
+            self.stack.push(Operand { local, span });
+        } else if let Some(operation) = Operation::named(path) {
+            self.named_op(operation, path, span);
+        } else {
+            self.access(path, span, true, |name| Problem::Property { name });
+        }
+    }
+
     /// An index or a property, which only the top level may hold.
     fn access(
         &mut self,
@@ -204,8 +214,13 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         is_well_formed: bool,
         problem: fn(String) -> Problem,
     ) {
-        let base = path.split_once('.').map_or(path, |(base, _)| base);
-        let value = self.resolver.read(base, span);
+        let base = base_of(path);
+        let file = self.resolver.checker.file;
+        let value = match self.resolver.binds(base) {
+            true => None,
+            false => self.resolver.read_global(file, path, span, None),
+        };
+        let value = value.or_else(|| self.resolver.read(base, span));
         if self.resolver.in_flow() || !is_well_formed {
             self.resolver.report(span, problem(base.to_owned()));
             return self.guess(span);
@@ -413,6 +428,11 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn emit(&mut self, instruction: Instruction) {
         self.resolver.routine.instructions.push(instruction);
     }
+}
+
+/// The name before the first dot.
+pub fn base_of(path: &str) -> &str {
+    path.split_once('.').map_or(path, |(base, _)| base)
 }
 
 /// These ops would take a decimal for its stored integer, which nobody means.

@@ -7,7 +7,7 @@ mod steps;
 use std::collections::HashMap;
 
 use mnc_graph::{
-    Flow, Format, Input, Output, Plan, Print, Profiled, Program, Promise, Source, Wire,
+    Constant, Flow, Format, Input, Output, Plan, Print, Profiled, Program, Promise, Source, Wire,
 };
 
 use crate::expand::{Expansion, Prints, expand_initializer};
@@ -75,7 +75,7 @@ impl Run<'_> {
 
 impl<'m> Layout<'_, 'm> {
     fn inputs(&mut self) -> Result<(), OutOfRoom> {
-        let module = self.run.module;
+        let Run { module, source, .. } = self.run;
         for declared in &module.inputs {
             let (format, default) = match &declared.value {
                 Initial::Loaded(format, default) => (format.clone(), default.clone()),
@@ -86,7 +86,16 @@ impl<'m> Layout<'_, 'm> {
                     (Format::CSV, Some(Source::Initializer(self.flows.len() - 1)))
                 }
             };
-            self.add_input(&declared.name.text, format, default);
+            let input = self.add_input(&declared.name.text, format, default);
+            if declared.is_constant {
+                let excerpt = source.place(declared.name.span, &declared.trail).excerpt.to_string();
+                let file = match &input.default {
+                    Some(Source::File(path)) => Some(path.clone()),
+                    _ => None,
+                };
+                // A constant that nothing reads is never loaded.
+                (input.constant, input.is_needed) = (Some(Constant { file, excerpt }), false);
+            }
         }
         Ok(())
     }
@@ -161,20 +170,20 @@ impl<'m> Layout<'_, 'm> {
         let next = self.plan.inputs.len();
         let input = *self.undeclared.entry(name).or_insert(next);
         if input == next {
-            self.add_input(name, Format::CSV, None);
-            self.plan.inputs[input].is_needed = true;
+            self.add_input(name, Format::CSV, None).is_needed = true;
         }
         Wire::Input(input)
     }
 
-    fn add_input(&mut self, name: &str, format: Format, default: Option<Source>) {
-        self.plan.inputs.push(Input {
+    fn add_input(&mut self, name: &str, format: Format, default: Option<Source>) -> &mut Input {
+        self.plan.inputs.push_mut(Input {
             name: name.to_owned(),
             format,
             default,
             is_needed: self.run.whole.is_none(),
             is_frozen: false,
+            constant: None,
             promise: Promise::default(),
-        });
+        })
     }
 }

@@ -150,7 +150,8 @@ problems! {
         UseCycle { cycle: String } [E106]
             "files use each other in a cycle: {cycle}", "move what they share into a file of its own";
         NotForLibrary [E106]
-            "a library holds only flows and use lines", "move this into the program";
+            "a library holds only flows, use lines, and constants that need no frame or device",
+            "move this into the program";
         TooManyFiles [ELIMIT] "the program passes the limit of {MAX_FILES} files here";
         TooManyCopies [ELIMIT]
             "the program's libraries and calls pass the limit of {MAX_EXPANSION_STEPS} steps here";
@@ -164,6 +165,17 @@ problems! {
             "'{name}' is a flow of {library}, which this file does not use", "add a use line for it";
         PrivateFlow { name: String, library: String } [E003]
             "'{name}' is private to {library}", "a name that starts with '_' stays in its file";
+
+        // Constants.
+        DuplicateConstant { name: String } [E104]
+            "'{name}' is declared twice, and a constant has one value", "keep the one that is meant";
+        ConstantWithoutPath [EPARSE]
+            "a constant needs its value when the program is built",
+            "give a path, or write in:: for a value that each run supplies";
+        WholeFile { name: String } [E003]
+            "'{name}' is a whole file, not a tensor", "name one of its tensors, as in {name}.weight";
+        AmbiguousConstant { name: String } [E003]
+            "two of this file's libraries have a constant named '{name}'", "rename one of them";
 
         // Names.
         DuplicateFlow { name: String } [E001] "a flow named '{name}' is already defined";

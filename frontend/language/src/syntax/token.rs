@@ -109,8 +109,8 @@ impl<'s> Ahead<'s> {
     }
 
     pub fn starts_item(self) -> bool {
-        const HEADS: [&str; 9] =
-            ["mnd", "calc", "in", "out", "frame", "device", "status", "profile", "tensor"];
+        const HEADS: [&str; 10] =
+            ["mnd", "calc", "in", "const", "out", "frame", "device", "status", "profile", "tensor"];
         self.namespace().is_some_and(|name| HEADS.contains(&name))
     }
 }

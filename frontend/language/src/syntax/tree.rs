@@ -53,9 +53,12 @@ pub struct Broken {
     pub names: Vec<String>,
 }
 
+/// An `in::` or a `const::` line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub name: Word,
+    /// Whether it is a `const::` line.
+    pub is_constant: bool,
     pub value: Spanned<InputValue>,
 }
 
@@ -193,7 +196,7 @@ pub enum TermKind {
     Comparison(String),
     /// A plain name, or a qualified one such as `memory::W`.
     Name(String),
-    /// Names joined by dots.
+    /// A name, then more words joined by dots.
     Property(String),
     /// A name followed by square brackets, which may hold something other than an index.
     Index {

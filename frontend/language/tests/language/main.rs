@@ -1,5 +1,6 @@
 //! Tests of the frontend through its public interface.
 
+mod constants;
 mod diagnostics;
 mod graphs;
 mod keys;

@@ -40,6 +40,7 @@ pub enum Role {
     Script,
     Data,
     Library,
+    Constant,
 }
 
 pub fn platform() -> String {

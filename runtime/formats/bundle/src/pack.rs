@@ -20,6 +20,8 @@ pub struct Contents {
     /// As the program names them, each once.
     pub paths: Vec<String>,
     pub libraries: Vec<Companion>,
+    /// The files of `const::` lines.
+    pub constants: Vec<Companion>,
 }
 
 /// A file that the build read, and that is carried so that the extracted script builds again.
@@ -39,7 +41,8 @@ impl Contents {
         let mut taken = vec![PathBuf::from(manifest::FILE_NAME), PathBuf::from(ELSEWHERE)];
         let data = self.paths.iter().map(|path| (Role::Data, path, path));
         let libraries = self.libraries.iter().map(|it| (Role::Library, &it.path, &it.name));
-        for (role, path, name) in data.chain(libraries) {
+        let constants = self.constants.iter().map(|it| (Role::Constant, &it.path, &it.name));
+        for (role, path, name) in data.chain(libraries).chain(constants) {
             let start = bundle.len();
             File::open(path)
                 .and_then(|mut file| file.read_to_end(&mut bundle))

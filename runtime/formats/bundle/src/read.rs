@@ -126,6 +126,7 @@ fn title(entry: &Entry) -> String {
         Role::Runner => "the runner".to_owned(),
         Role::Script => format!("{} (the script)", entry.path),
         Role::Library => format!("{} (a library)", entry.path),
+        Role::Constant => format!("{} (constants)", entry.path),
         Role::Data => entry.path.clone(),
     }
 }

@@ -40,6 +40,7 @@ fn extraction_stays_in_its_folder_and_replaces_nothing() {
         script: b"text".into(),
         carries_script: true,
         paths,
+        constants: Vec::new(),
         libraries: Vec::new(),
     };
     let bundle = open(&contents.append_to(b"runner".into()).unwrap()).unwrap().unwrap();

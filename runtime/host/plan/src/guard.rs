@@ -1,6 +1,6 @@
 //! The files that a run or a build must not replace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 
@@ -12,11 +12,18 @@ use mnc_graph::{Action, Failure, Plan};
 pub struct Guard(BTreeMap<Identity, String>);
 
 impl Guard {
-    /// What no run may replace: the program, and the files that say how its data is read. The data
-    /// itself is left out, since a program may update its own state.
+    /// What no run may replace: the program with its constants, and the files that say how its
+    /// data is read. The data itself is left out, since a program may update its own state.
     pub fn of_program(plan: &Plan) -> Guard {
         let mut guard = Guard::default();
         plan.sources.iter().for_each(|source| guard.add(source, "the source"));
+        let mut seen = BTreeSet::new();
+        for input in &plan.inputs {
+            let file = input.constant.as_ref().and_then(|constant| constant.file.as_ref());
+            if let Some(path) = file.filter(|&path| seen.insert(path) && !plan.makes(path)) {
+                guard.add(path, &format!("the file of the constant '{}'", input.name));
+            }
+        }
         if let Ok(executable) = env::current_exe() {
             guard.add(executable, "the running program");
         }

@@ -134,9 +134,15 @@ pub(crate) fn read_all(
     }
     let mut shelf = Shelf::default();
     for ((input, given), &is_wanted) in plan.inputs.iter().zip(supplied.inputs).zip(wanted) {
-        let subject = || format!("in '{}'", input.name);
+        let kind = if input.constant.is_some() { "const" } else { "in" };
+        let subject = || format!("{kind} '{}'", input.name);
+        let explained = |failure| {
+            let mut failure = about(&subject(), failure);
+            input.constant.iter().for_each(|it| failure.append(&format!("\n{}", it.excerpt)));
+            failure
+        };
         let loaded = is_wanted.then(|| read_input(plan, input, given, &inputs.tables, &mut shelf));
-        let loaded = loaded.transpose().map_err(|failure| about(&subject(), failure))?.flatten();
+        let loaded = loaded.transpose().map_err(explained)?.flatten();
         let notes = loaded.iter().flat_map(|loaded| &loaded.notes);
         inputs.notes.extend(notes.map(|note| format!("{}: {note}", subject())));
         inputs.values.push(loaded.map(|loaded| loaded.tensor));

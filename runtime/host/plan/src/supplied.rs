@@ -119,6 +119,12 @@ impl<'a> Supplied<'a> {
 
     fn give(&mut self, plan: &Plan, taker: Taker, given: Given<'a>) -> Result<(), Failure> {
         match taker {
+            Taker::Input(input) if plan.inputs[input].constant.is_some() => {
+                let name = &plan.inputs[input].name;
+                return Err(Failure::Usage(format!(
+                    "'{name}' is a constant and cannot be supplied; declare it with in::"
+                )));
+            }
             Taker::Input(input) if plan.inputs[input].is_frozen => {
                 let name = &plan.inputs[input].name;
                 return Err(Failure::Usage(format!(

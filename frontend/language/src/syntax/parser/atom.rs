@@ -47,6 +47,15 @@ pub fn word<'s>(text: Rule<'s, &'s str>) -> Rule<'s, Word> {
     text.map_with(|text, extra| Word { text: text.to_owned(), span: extra.span() }).boxed()
 }
 
+/// What follows the name in `model.layer.0."odd-name"`, with its dots and without its quotes.
+pub fn dotted<'s>() -> Rule<'s, String> {
+    // The lexer takes the `0.1` of `layer.0.1` for a decimal.
+    let digits = word(matching(|token, _| matches!(token, Token::Integer | Token::Float)));
+    let part = choice((name(), digits, string())).labelled("a name");
+    let parts = text_of(Token::Dot).ignore_then(part).repeated().collect::<Vec<_>>();
+    parts.map(|parts| parts.iter().flat_map(|part| [".", &part.text]).collect()).boxed()
+}
+
 /// A device alias, which may hold hyphens.
 pub fn alias<'s>() -> Rule<'s, Word> {
     joined(Token::Name, &[Token::Name, Token::Hyphen, Token::Integer]).labelled("a name").boxed()

@@ -33,11 +33,14 @@ fn item<'s>() -> Rule<'s, ItemKind> {
         .map(|((name, bases), steps)| ItemKind::Frame(Frame { name, bases, steps }));
     let library =
         string().map(Library::File).or(namespace("std").ignore_then(name()).map(Library::Carried));
+    let input = (declared("in").map(|name| (name, false)))
+        .or(declared("const").map(|name| (name, true)))
+        .then(spanned(input_value()))
+        .map(|((name, is_constant), value)| Input { name, is_constant, value });
     let one_line = choice((
         keyword("use").ignore_then(library).map(ItemKind::Use),
         namespace("mnd").ignore_then(field(Token::Equals, scalar(name()))).map(ItemKind::Directive),
-        (declared("in").then(spanned(input_value())))
-            .map(|(name, value)| ItemKind::Input(Input { name, value })),
+        input.map(ItemKind::Input),
         (declared("out").then(application()))
             .map(|(name, writer)| ItemKind::Output(Output { name, writer })),
         frame,

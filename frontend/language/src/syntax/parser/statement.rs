@@ -75,16 +75,14 @@ fn term<'s>() -> Rule<'s, Term> {
     let brackets =
         when(opens(Bracket::Square)).ignore_then(index.to(true).or(skip_group().to(false)));
     let indexes = brackets.repeated().collect::<Vec<bool>>();
-    let named =
-        value_name().then(properties()).then(indexes).map(|((base, properties), indexes)| {
-            let name =
-                properties.iter().fold(base.text, |path, property| path + "." + &property.text);
-            match (properties.is_empty(), indexes.is_empty()) {
-                (true, true) => TermKind::Name(name),
-                (false, true) => TermKind::Property(name),
-                _ => TermKind::Index { name, is_well_formed: !indexes.contains(&false) },
-            }
-        });
+    let named = value_name().then(dotted()).then(indexes).map(|((base, rest), indexes)| {
+        let name = base.text + &rest;
+        match (rest.is_empty(), indexes.is_empty()) {
+            (true, true) => TermKind::Name(name),
+            (false, true) => TermKind::Property(name),
+            _ => TermKind::Index { name, is_well_formed: !indexes.contains(&false) },
+        }
+    });
     // A qualified name takes no index, so a `[` after it starts a literal.
     let qualified = when(|ahead| {
         ahead.namespace().is_some() && ahead.token(3) == Some(Token::Open(Bracket::Square))

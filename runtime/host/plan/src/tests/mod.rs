@@ -17,7 +17,15 @@ fn csv() -> Format {
 
 fn input(name: &str, default: Option<Source>) -> Input {
     let (name, promise) = (name.to_owned(), Default::default());
-    Input { name, format: csv(), default, is_needed: true, is_frozen: false, promise }
+    Input {
+        name,
+        format: csv(),
+        default,
+        is_needed: true,
+        is_frozen: false,
+        constant: None,
+        promise,
+    }
 }
 
 fn step(name: &str, arguments: &[Wire], returns: &[&str]) -> Step {
