@@ -20,7 +20,7 @@ pub type Local = usize;
 pub struct Module {
     pub scale: Scale,
     /// One for each `calc::` definition of the program's own file, in source order, then the
-    /// helpers that its libraries give.
+    /// helpers: the flows of libraries, and a copy of a flow for each other set of keys.
     pub routines: Vec<Routine>,
     /// How many definitions the program's own file has.
     pub own: usize,
@@ -64,6 +64,8 @@ pub struct Routine {
     /// Whether a message about its ops shows the calls that lead there.
     pub shows_calls: bool,
     pub parameters: Vec<Word>,
+    /// The first key that only a call can give it.
+    pub required_key: Option<Word>,
     pub returns: Vec<(Word, Local)>,
     pub locals: usize,
     pub instructions: Vec<Instruction>,
@@ -151,6 +153,7 @@ impl Routine {
             name,
             definition: None,
             shows_calls: false,
+            required_key: None,
             locals: parameters.len(),
             parameters,
             returns: Vec::new(),

@@ -9,20 +9,25 @@ use crate::syntax::{Decorator, Definition, Span, Spanned, Value, number};
 
 impl Checker<'_> {
     pub(super) fn call_graph(&mut self, routines: &mut [Routine]) {
+        let definitions = Vec::from_iter(routines.iter().flat_map(|routine| routine.definition));
         let mut edges = Vec::new();
         for (position, routine) in routines.iter_mut().enumerate() {
-            let (own, others): (Vec<_>, Vec<_>) =
-                routine.calls.iter().partition(|&&(callee, _)| callee == position);
+            let is_own =
+                |&&(callee, _): &&(usize, Span)| definitions[callee] == definitions[position];
+            let (own, others): (Vec<_>, Vec<_>) = routine.calls.iter().partition(is_own);
+            let definition = self.definitions[definitions[position]];
             if let Some(&(_, span)) = own.first() {
-                self.recursion(position, routine, span);
-            } else if let Some(unroll) = unroll(self.definitions[position]) {
+                self.recursion(definition, position, routine, span);
+            } else if let Some(unroll) = unroll(definition) {
                 let name = routine.name.text.clone();
                 self.report.add(unroll.name.span, Problem::NothingToUnroll { name });
             }
             edges.push(others);
         }
         for &(callee, _) in edges.iter().flatten() {
-            routines[callee].is_helper = true;
+            if definitions[callee] < self.own {
+                routines[definitions[callee]].is_helper = true;
+            }
         }
         if let Some(path) = cycle::find(&edges) {
             let cycle =
@@ -45,9 +50,14 @@ impl Checker<'_> {
         })
     }
 
-    fn recursion(&mut self, position: usize, routine: &mut Routine, call: Span) {
+    fn recursion(
+        &mut self,
+        definition: &Definition,
+        position: usize,
+        routine: &mut Routine,
+        call: Span,
+    ) {
         let name = routine.name.text.clone();
-        let definition = self.definitions[position];
         let Some(unroll) = unroll(definition) else {
             return self.report.add(call, Problem::UnboundedRecursion { name });
         };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::decorators::Subject;
 use super::instances::Instance;
+use super::keys::Keys;
 use super::names::Names;
 use super::{Checker, repeated};
 use crate::diagnostic::Problem;
@@ -19,6 +20,7 @@ pub struct Resolver<'a, 'c> {
     pub(super) outside: Option<Outside<'a>>,
     /// The number of the current `@clock` section.
     pub(super) clock: Option<i64>,
+    pub(super) keys: Keys<'a>,
     scope: BTreeMap<&'a str, Binding>,
     /// The names that the enclosing `repeat` assigns.
     carried: BTreeMap<&'a str, Carried>,
@@ -56,13 +58,16 @@ impl<'a> Checker<'a> {
         let definition = self.definitions[instance.definition];
         let route = self.decorators(&definition.decorators, Subject::Flow);
         definition.parameters.iter().for_each(|name| self.value_name(name, "a parameter"));
-        for name in repeated(&definition.parameters) {
+        let keys = definition.keys.iter().map(|key| &key.name);
+        keys.clone().for_each(|name| self.value_name(name, "a key"));
+        for name in repeated(definition.parameters.iter().chain(keys)) {
             self.report.add(name.span, Problem::DuplicateParameter { name: name.text.clone() });
         }
         let routine = Routine::new(definition.name.clone(), definition.parameters.clone());
         let mut routine = match &definition.body {
             Body::Flow(elements) => {
                 let mut resolver = Resolver::new(self, routine);
+                resolver.keys = Keys::new(&definition.keys, &instance.keys);
                 for (local, Word { text, span }) in definition.parameters.iter().enumerate() {
                     let binding =
                         Binding { local, span: *span, is_parameter: true, is_read: false };
@@ -86,8 +91,8 @@ impl<'a> Checker<'a> {
 
 impl<'a, 'c> Resolver<'a, 'c> {
     pub(super) fn new(checker: &'c mut Checker<'a>, routine: Routine) -> Self {
-        let (scope, carried, doubtful) = Default::default();
-        Resolver { checker, routine, outside: None, clock: None, scope, carried, doubtful }
+        let (keys, scope, carried, doubtful) = Default::default();
+        Resolver { checker, routine, outside: None, clock: None, keys, scope, carried, doubtful }
     }
 
     pub(super) fn in_flow(&self) -> bool {
@@ -179,6 +184,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
     fn bind(&mut self, target: &'a Word, local: Local) {
         self.checker.value_name(target, "a target");
         let Word { text, span } = target;
+        if self.keys.contains(text) {
+            return self.report(*span, Problem::KeyAsTarget { name: text.clone() });
+        }
         let is_again = match self.carried.get_mut(text.as_str()) {
             Some(carried) => carried.next.replace((local, *span)).is_some(),
             None => self
@@ -257,7 +265,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let Names { flows, helpers, globals, constants } = self.checker.here();
         let known =
             globals.keys().chain(flows.keys()).chain(helpers.keys()).chain(constants.keys());
-        let known = self.scope.keys().chain(known).copied();
+        let known = self.scope.keys().chain(known).copied().chain(self.keys.names());
         let nearest = self.checker.report.suggest(name, term_names().chain(known));
         if nearest.name().is_none_or(|meant| !self.scope.contains_key(meant))
             && !self.checker.report.is_full()
@@ -289,6 +297,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
     pub(super) fn finish(mut self) -> Routine {
         for (name, binding) in std::mem::take(&mut self.scope) {
             self.retire(name, &binding);
+        }
+        for (name, span) in self.keys.unread().filter(|(name, _)| !self.doubtful.contains(name)) {
+            self.checker.report.add(span, Problem::UnusedKey { name: name.to_owned() });
         }
         self.routine
     }

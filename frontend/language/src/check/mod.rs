@@ -12,6 +12,7 @@ mod frames;
 mod header;
 mod inputs;
 mod instances;
+mod keys;
 mod literals;
 mod model;
 mod names;
@@ -43,6 +44,8 @@ struct Checker<'a> {
     report: &'a mut Report,
     /// Those of all the files, the program's own first.
     definitions: Vec<&'a Definition>,
+    /// The length of the text of each.
+    sizes: Vec<usize>,
     /// How many of them are the program's own.
     own: usize,
     /// One for each unit.
@@ -73,6 +76,7 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
         source,
         report,
         definitions: Vec::new(),
+        sizes: Vec::new(),
         own: 0,
         names: Vec::new(),
         file: 0,
@@ -103,7 +107,12 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
     let mut routines = checker.routines();
     checker.check_unread();
     checker.call_graph(&mut routines);
-    routines.iter().for_each(|routine| checker.routes(routine));
+    for (position, routine) in routines.iter().enumerate() {
+        // The other routines of the program's own flows differ from those only in their keys.
+        if position < checker.own || routine.definition >= Some(checker.own) {
+            checker.routes(routine);
+        }
+    }
 
     let Checker { own, inputs, data, literals, .. } = checker;
     let mut literals = Vec::from_iter(literals);

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::Checker;
 use crate::diagnostic::Problem;
 use crate::library::carrier_of;
+use crate::source::bytes;
 use crate::syntax::{Body, Definition, Input, Item, ItemKind, Span, Word};
 use crate::vocabulary::is_reserved;
 
@@ -70,7 +71,10 @@ impl<'a> Checker<'a> {
         let mut inputs = Vec::new();
         for item in items {
             match &item.value {
-                ItemKind::Definition(definition) => self.declare_flow(definition),
+                ItemKind::Definition(definition) => {
+                    self.declare_flow(definition);
+                    self.sizes.push(bytes(item.span).len());
+                }
                 ItemKind::Input(input) if self.file == 0 || input.is_constant => inputs.push(input),
                 ItemKind::Broken(broken) => {
                     self.doubtful.extend(broken.names.iter().map(String::as_str))

@@ -14,7 +14,7 @@ use crate::limits::*;
 pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
-    E101, E102, E103, E104, E105, E106, ELIMIT, EPARSE,
+    E101, E102, E103, E104, E105, E106, E107, ELIMIT, EPARSE,
     W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, WPARSE,
 }
 
@@ -268,6 +268,25 @@ problems! {
         SurplusArgument { name: String, needed: Counted } [EPARSE]
             "'{name}' takes {needed}, and this one is left over";
 
+        // A flow's own keys.
+        MissingKey { key: String, taker: String } [E107]
+            "'{taker}' needs the key '{key}'", "write {{{key}: ...}} before it";
+        KeyWithoutCall { key: String, name: String } [E107]
+            "'{name}' runs on its own, so nothing gives it the key '{key}'",
+            "call it from another flow, or give the key a default";
+        AbsentKey { key: String } [E107]
+            "the key '{key}' is left out, and is needed here",
+            "an optional key can only be passed on; give it in the call, or declare a default";
+        KeyIsNoTensor { key: String } [E102]
+            "'{key}' is used as an operand, and this is no list of numbers";
+        WordIsNoTerm { key: String, word: String } [E102]
+            "'{key}' is used as a term, and '{word}' is no constant, input, flow or op",
+            "a key is fixed before the run; pass a computed value as an operand";
+        WordIsValue { key: String, name: String } [E102]
+            "'{key}' cannot hold '{name}', which is a value of this flow",
+            "a key is fixed before the run; pass a computed value as an operand";
+        KeyAsTarget { name: String } [EPARSE] "'{name}' names a key and cannot name a target too";
+
         // Decorators and calls.
         RepeatedDecorator { name: String } [E104]
             "'@{name}' is given twice", "keep the one that is meant";
@@ -276,7 +295,7 @@ problems! {
         MisplacedDecorator { name: String, place: Text } [EPARSE] "'@{name}' belongs {place}";
         DecoratorArguments { name: String, example: Text } [EPARSE]
             "'@{name}' lacks the arguments that it needs", "as in {example}";
-        CallWithObject { name: String } [EPARSE] "the flow '{name}' takes no object parameters";
+        CallWithObject { name: String } [EPARSE] "the flow '{name}' takes no object parameters", "a flow declares its keys as in {name}(x, {{stride: 1}})";
         CallReturns { name: String, returns: Counted } [EPARSE]
             "'{name}' returns {returns}",
             "such a call ends a statement that has one target for each return";
@@ -412,6 +431,7 @@ problems! {
 
     Warning {
         UnusedParameter { name: String } [W001] "the parameter '{name}' is never used";
+        UnusedKey { name: String } [W001] "the key '{name}' is never used";
         Rebinding { name: String } [W002]
             "'{name}' is assigned again",
             "earlier readers keep the old value";

@@ -108,7 +108,8 @@ pub fn inline<'m>(
                 spend(arguments.len() + results.len())?;
                 let arguments = arguments.iter().map(|&local| frame.locals[local]).collect();
                 let callee = &module.routines[*callee];
-                let depth = if std::ptr::eq(callee, frame.routine) { frame.depth + 1 } else { 1 };
+                let depth =
+                    if callee.definition == frame.routine.definition { frame.depth + 1 } else { 1 };
                 if depth > callee.depth {
                     frame.assign(results.clone(), arguments);
                 } else {

@@ -53,6 +53,10 @@ pub fn expand_all<'m>(
     let mut expansions = Vec::new();
     for (flow, &routine) in wiring.flows.iter().enumerate() {
         let (name, span) = (|| routine.name.text.clone(), routine.name.span);
+        if let Some(key) = &routine.required_key {
+            report.add(key.span, Problem::KeyWithoutCall { key: key.text.clone(), name: name() });
+            continue;
+        }
         for ports in [
             Counted(routine.parameters.len(), "parameter"),
             Counted(routine.returns.len(), "return"),

@@ -76,6 +76,7 @@ fn token<'s>() -> impl Parser<'s, &'s str, Token, Extra> {
         ',' => Token::Comma,
         ';' => Token::Semicolon,
         '.' => Token::Dot,
+        '?' => Token::Question,
         '=' => Token::Equals,
         '-' => Token::Hyphen,
         '\n' => Token::Newline,

@@ -22,6 +22,7 @@ pub enum Token {
     Comma,
     Semicolon,
     Dot,
+    Question,
     Equals,
     /// Legal only inside a device alias.
     Hyphen,
@@ -73,6 +74,7 @@ impl fmt::Display for Token {
             Token::Comma => "','",
             Token::Semicolon => "';'",
             Token::Dot => "'.'",
+            Token::Question => "'?'",
             Token::Equals => "'='",
             Token::Hyphen => "'-'",
             Token::Newline => "the end of the line",

@@ -131,8 +131,27 @@ pub struct Definition {
     pub name: Word,
     pub decorators: Vec<Decorator>,
     pub parameters: Vec<Word>,
+    pub keys: Vec<OwnKey>,
     pub body: Body,
     pub returns: Vec<Word>,
+}
+
+/// A key that a flow declares.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnKey {
+    pub name: Word,
+    pub fallback: Fallback,
+}
+
+/// What holds if a call leaves a key out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fallback {
+    /// `key`: the call is refused.
+    Required,
+    /// `key?`: the key is left out wherever it is passed on.
+    Optional,
+    /// `key: value`.
+    Is(Spanned<Value>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

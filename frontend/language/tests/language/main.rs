@@ -8,6 +8,7 @@ mod libraries;
 mod limits;
 mod models;
 mod mutation;
+mod own_keys;
 mod prints;
 mod recovery;
 

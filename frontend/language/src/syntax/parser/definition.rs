@@ -4,12 +4,12 @@ use chumsky::prelude::*;
 
 use super::atom::*;
 use super::body::body;
-use super::literal::hyperparameters;
+use super::literal::{hyperparameters, key_value};
 use super::statement::decorator;
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::syntax::token::{Ahead, Bracket, Token};
-use crate::syntax::{Body, Decorator, Definition, Word};
+use crate::syntax::{Body, Decorator, Definition, Fallback, OwnKey, Word};
 
 pub fn decorators<'s>() -> Rule<'s, Vec<Decorator>> {
     decorator().then_ignore(newline()).repeated().collect().boxed()
@@ -17,30 +17,52 @@ pub fn decorators<'s>() -> Rule<'s, Vec<Decorator>> {
 
 /// A definition from `calc::` on.
 pub fn definition<'s>() -> Rule<'s, Definition> {
-    let signature = (name().then(list(Bracket::Round, name())).then_ignore(newline()))
-        .then(decorators())
-        .boxed();
+    let signature =
+        |keys| (name().then(parameters(keys)).then_ignore(newline())).then(decorators()).boxed();
     let flow = keyword("lambda_flow")
         .labelled("'lambda_flow' or 'ml::'")
-        .ignore_then(signature.clone())
+        .ignore_then(signature(keys()))
         .then(body().map(Body::Flow));
-    let model = (namespace("ml").ignore_then(name()).then(signature).then(hyperparameters())).map(
-        |((algorithm, signature), hyperparameters)| {
+    let no_keys = when(|_| false).to(Vec::new()).boxed();
+    let model = (namespace("ml").ignore_then(name()).then(signature(no_keys)))
+        .then(hyperparameters())
+        .map(|((algorithm, signature), hyperparameters)| {
             (signature, Body::Model { algorithm, hyperparameters })
-        },
-    );
+        });
     (keyword("calc")
         .labelled("'calc::'")
         .then(just(Token::Path))
         .ignore_then(flow.or(model))
         .then(returns()))
-    .validate(|((((name, parameters), decorators), body), returns), _, emitter| {
+    .validate(|((((name, (parameters, keys)), decorators), body), returns), _, emitter| {
         if matches!(body, Body::Model { .. }) && returns.is_empty() {
             emitter.emit(Mistake::custom(name.span, Problem::ModelWithoutReturn));
         }
-        Definition { name, decorators, parameters, body, returns }
+        Definition { name, decorators, parameters, keys, body, returns }
     })
     .boxed()
+}
+
+/// The parameters in their brackets, the last of which may be the object of keys.
+fn parameters<'s>(keys: Rule<'s, Vec<OwnKey>>) -> Rule<'s, (Vec<Word>, Vec<OwnKey>)> {
+    let names = name().separated_by(just(Token::Comma)).at_least(1).collect::<Vec<_>>();
+    let last = text_of(Token::Comma).ignore_then(keys.clone()).or_not();
+    let some = names.then(last.map(Option::unwrap_or_default));
+    let none = keys.or_not().map(|keys| (Vec::new(), keys.unwrap_or_default()));
+    within(Bracket::Round, some.or(none).boxed())
+}
+
+/// `{stride: 1, heads, pads?}`.
+fn keys<'s>() -> Rule<'s, Vec<OwnKey>> {
+    let fallback = choice((
+        just(Token::Colon).ignore_then(spanned(key_value())).map(Fallback::Is),
+        just(Token::Question).to(Fallback::Optional),
+        empty().to(Fallback::Required),
+    ));
+    let key = name().then(fallback).map(|(name, fallback)| OwnKey { name, fallback });
+    when(|ahead| ahead.token(0) == Some(Token::Open(Bracket::Curly)))
+        .ignore_then(list(Bracket::Curly, key.boxed()))
+        .boxed()
 }
 
 fn returns<'s>() -> Rule<'s, Vec<Word>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chumsky::prelude::*;
 use mnc_graph::Tensor;
 
-use super::atom::{list, matching, name, spanned, string, text_of, when, within};
+use super::atom::{dotted, list, matching, name, spanned, string, text_of, when, within};
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::source::bytes;
@@ -66,16 +66,25 @@ pub fn field<'s>(joint: Token, value: Rule<'s, Value>) -> Rule<'s, Field> {
 }
 
 pub fn object<'s>() -> Rule<'s, Vec<Field>> {
-    // A tensor would lose what such a list says, so it keeps its digits.
+    list(Bracket::Curly, field(Token::Colon, key_value()))
+}
+
+pub fn key_value<'s>() -> Rule<'s, Value> {
+    // A tensor would lose what such a list says, so it keeps its digits and names.
     let is_no_tensor = |ahead: Ahead| {
         let items = ahead.skip(1).lexemes.iter().filter(|&&(token, _)| token != Token::Comma);
-        let numbers = items.take_while(|(token, _)| matches!(token, Token::Integer | Token::Float));
+        let numbers = items
+            .take_while(|(token, _)| matches!(token, Token::Integer | Token::Float | Token::Name));
         let mut digits = numbers.map(|&(_, span)| &ahead.text[bytes(span)]);
         ahead.token(0) == Some(Token::Open(Bracket::Square))
             && digits.any(|digits| digits.parse::<i32>().is_err())
     };
-    let value = choice((when(is_no_tensor).ignore_then(flat_list()), value(name())));
-    list(Bracket::Curly, field(Token::Colon, value.labelled("a value").boxed()))
+    let path = name()
+        .then(dotted())
+        .map_with(|(first, rest), extra| Word { text: first.text + &rest, span: extra.span() });
+    choice((when(is_no_tensor).ignore_then(flat_list()), value(path.boxed())))
+        .labelled("a value")
+        .boxed()
 }
 
 fn flat_list<'s>() -> Rule<'s, Value> {

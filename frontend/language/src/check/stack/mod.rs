@@ -1,18 +1,17 @@
 //! Runs a statement's terms over a stack of locals, which turns postfix into instructions.
 
+mod apply;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use mnc_ops::{Key, OpKind};
-
 use super::flow::Resolver;
-use super::model::expands;
-use super::objects::latest;
+use super::keys::{self, Held, base_of};
 use super::{Checker, repeated};
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
-use crate::syntax::{Field, Literal, Span, Term, TermKind, Word};
-use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, Shuffle, Status, is_reserved};
+use crate::syntax::{Field, Literal, Span, Spanned, Term, TermKind, Value, Word};
+use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, Shuffle, is_reserved};
 
 /// One statement on its way through its terms.
 struct Evaluation<'r, 'a, 'c> {
@@ -105,7 +104,13 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
 
     fn terms(&mut self, terms: &'a [Term]) {
         for (position, Term { value, span }) in terms.iter().enumerate() {
-            let span = *span;
+            let (span, is_last) = (*span, position + 1 == terms.len());
+            if let TermKind::Name(path) | TermKind::Property(path) = value
+                && let Some(held) = self.resolver.keys.read(path)
+            {
+                self.key(held, base_of(path), span, is_last);
+                continue;
+            }
             match value {
                 TermKind::Literal(literal) => self.literal(literal, span),
                 TermKind::String(text) => {
@@ -130,7 +135,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
                     let operation = Operation::named(symbol).expect("each symbol spells an op");
                     self.apply(operation, symbol, span);
                 }
-                TermKind::Name(name) => self.name(name, span, position + 1 == terms.len()),
+                TermKind::Name(name) => self.name(name, span, is_last),
                 TermKind::Property(path) => self.property(path, span),
                 TermKind::Index { name, is_well_formed } => {
                     self.access(name, span, *is_well_formed, |name| Problem::Indexing { name });
@@ -148,6 +153,37 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         self.emit(Instruction::Literal { result, literal, site });
     }
 
+    /// One of the flow's own keys as a term.
+    fn key(&mut self, held: Held, key: &str, span: Span, is_last: bool) {
+        let is_allowed = self.resolver.checker.spend(held.weight(), span);
+        let held = match held {
+            Held::Value(held) if is_allowed => held,
+            Held::Nothing => {
+                self.resolver.report(span, Problem::AbsentKey { key: key.to_owned() });
+                return self.guess(span);
+            }
+            _ => return self.guess(span),
+        };
+        if let Some(literal) = keys::literal(&held) {
+            return self.literal(&literal, span);
+        }
+        let Spanned { value: Value::Name(word) | Value::String(word), span: written } = held else {
+            self.resolver.report(held.span, Problem::KeyIsNoTensor { key: key.to_owned() });
+            return self.guess(span);
+        };
+        let file = self.resolver.checker.source.file(written);
+        if let Some(local) = self.resolver.read_global(file, &word, span, None) {
+            self.stack.push(Operand { local, span });
+        } else if let Some(flow) = self.resolver.checker.names[file].flow(&word) {
+            self.call(flow, &word, span, is_last);
+        } else if let Some(operation) = Operation::named(&word) {
+            self.op(operation, &word, span, is_last);
+        } else {
+            self.resolver.report(written, Problem::WordIsNoTerm { key: key.to_owned(), word });
+            self.guess(span);
+        }
+    }
+
     fn name(&mut self, name: &str, span: Span, is_last: bool) {
         let value = self.resolver.read(name, span);
         let names = self.resolver.checker.here();
@@ -162,10 +198,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             let taken = self.pop(shuffle.taken, name, span);
             self.stack.extend(shuffle.given.iter().map(|&position| taken[position]));
         } else if let Some(operation) = Operation::named(name) {
-            self.named_op(operation, name, span);
-            if let Some(kind) = operation.kind().filter(|kind| kind.results() > 1) {
-                self.bind_results(kind, span, is_last);
-            }
+            self.op(operation, name, span, is_last);
         } else if self.is_known_without_value(name) {
             self.push_no_tensor(span);
         } else {
@@ -229,122 +262,6 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             self.resolver.unknown(base, span);
         }
         self.push_no_tensor(span);
-    }
-
-    fn named_op(&mut self, mut operation: Operation, name: &str, span: Span) {
-        if let Some((fields, _)) = self.object
-            && operation.name() == "ml_fit"
-            && let Some(op) = self.resolver.checker.bare_fit(&latest(fields), span)
-        {
-            self.object = None;
-            let mut operands = self.pop(operation.arity(), name, span);
-            let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
-            operands.truncate(op.kind.arity());
-            let operation = Operation::Executable(op);
-            return self.emit(Instruction::Apply { result, operation, operands, site });
-        }
-        if let Some((fields, _)) = self.object.take() {
-            match self.resolver.checker.configure(operation, &latest(fields)) {
-                Ok(configured) => operation = configured,
-                Err(problem) if self.resolver.in_flow() && !self.targets.is_empty() => {
-                    self.resolver.report(span, problem);
-                }
-                Err(_) => {
-                    let operands = self.pop(operation.arity(), name, span);
-                    self.push_no_tensor(covering(&operands, span));
-                    return;
-                }
-            }
-        }
-        if let Operation::Listed(op) = operation
-            && op.status == Status::RegistryOnly
-        {
-            self.resolver.report(span, Problem::RegistryOp { name: op.name });
-        }
-        self.apply(operation, name, span);
-    }
-
-    fn apply(&mut self, operation: Operation, name: &str, span: Span) {
-        let operands = self.pop(operation.arity(), name, span);
-        for (position, operand) in operands.iter().enumerate() {
-            let kind = operation.kind().filter(|_| self.decimals.contains(&operand.local));
-            if let Some(problem) = kind.and_then(|kind| misread_decimal(kind, position)) {
-                self.resolver.report(operand.span, problem);
-            }
-        }
-        let (result, site) = (self.push_new(covering(&operands, span)), self.site(span));
-        self.emit(Instruction::Apply { result, operation, operands, site });
-    }
-
-    /// Applies the op that was just applied once more for each further target.
-    fn bind_results(&mut self, kind: OpKind, span: Span, is_last: bool) {
-        if !is_last || self.targets.len() > kind.results() {
-            self.is_unsure = true;
-            let (name, results) = (kind.name(), kind.results());
-            return self.resolver.report(span, Problem::OpResults { name, results });
-        }
-        let instructions = &mut self.resolver.routine.instructions;
-        let is_first = |last: &mut Instruction| {
-            matches!(last, Instruction::Apply { operation: Operation::Executable(_), .. })
-                && self.targets.len() > 1
-        };
-        let Some(Instruction::Apply { operation: Operation::Executable(op), operands, .. }) =
-            instructions.pop_if(is_first)
-        else {
-            return;
-        };
-        self.stack.pop();
-        let results = self.resolver.routine.new_locals(self.targets.len());
-        for ((result, target), output) in results.clone().zip(self.targets).zip(0..) {
-            let operation =
-                Operation::Executable(if output == 0 { op } else { op.with(Key::Output, output) });
-            let site =
-                Site { binding: target.text.as_str().into(), is_bound: true, ..self.site(span) };
-            self.emit(Instruction::Apply { result, operation, operands: operands.clone(), site });
-        }
-        self.results = Some(results.collect());
-    }
-
-    fn call(&mut self, flow: usize, name: &str, span: Span, is_last: bool) {
-        let definition = self.resolver.checker.definitions[flow];
-        if expands(definition) {
-            self.resolver.report(span, Problem::CalledFit { name: name.to_owned() });
-            return self.guess(span);
-        }
-        let is_like_op = flow >= self.resolver.checker.own;
-        match self.object.take() {
-            Some((fields, _)) if is_like_op => self.resolver.checker.only_keys(fields, name, &[]),
-            Some((_, object)) => {
-                self.resolver.report(object, Problem::CallWithObject { name: name.to_owned() });
-            }
-            None => {}
-        }
-        let callee = self.resolver.checker.instantiate(flow, span);
-        self.resolver.routine.calls.push((callee, span));
-        let (parameters, returns) = (definition.parameters.len(), definition.returns.len());
-        let fewest = if is_like_op { returns.min(1) } else { returns };
-        if returns != 1 && !(is_last && (fewest..=returns).contains(&self.targets.len())) {
-            if !self.resolver.in_flow() && self.targets.is_empty() {
-                self.is_unsure = true;
-                self.push_no_tensor(span);
-                return;
-            }
-            let returns = Counted(returns, "value");
-            self.resolver.report(span, Problem::CallReturns { name: name.to_owned(), returns });
-            return self.guess(span);
-        }
-        if !self.holds(parameters, name, span) {
-            return self.guess(span);
-        }
-        let operands = self.pop(parameters, name, span);
-        let results = self.resolver.routine.new_locals(returns);
-        if returns == 1 {
-            self.stack.push(Operand { local: results.start, span: covering(&operands, span) });
-        } else {
-            self.results = Some(results.clone().collect());
-        }
-        let arguments = operands.iter().map(|operand| operand.local).collect();
-        self.emit(Instruction::Call { results, callee, arguments, span });
     }
 
     fn finish(mut self) -> Vec<Local> {
@@ -428,25 +345,4 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn emit(&mut self, instruction: Instruction) {
         self.resolver.routine.instructions.push(instruction);
     }
-}
-
-/// The name before the first dot.
-pub fn base_of(path: &str) -> &str {
-    path.split_once('.').map_or(path, |(base, _)| base)
-}
-
-/// These ops would take a decimal for its stored integer, which nobody means.
-fn misread_decimal(kind: OpKind, position: usize) -> Option<Problem> {
-    let op = kind.name();
-    if position < kind.size_operands() {
-        return Some(Problem::DecimalSize { op });
-    }
-    let rescaling = [(OpKind::Mul, "qmul"), (OpKind::ScalarMul, "qmul"), (OpKind::Div, "qdiv")];
-    let (_, instead) = rescaling.into_iter().find(|&(plain, _)| plain == kind)?;
-    Some(Problem::DecimalFactor { op, instead })
-}
-
-/// From the first of the operands' terms to the op.
-fn covering(operands: &[Operand], op: Span) -> Span {
-    (operands.iter().map(|operand| operand.span.start).fold(op.start, u32::min)..op.end).into()
 }
