@@ -95,3 +95,30 @@ fn deny_wrap_points_at_the_first_op_that_may_wrap() {
     folder.run(&format!("mnc build p.mnd {hints} --shape x=?x131071")).succeeds();
     folder.run(&format!("mnc build p.mnd {hints} --shape x=?x131072")).fails(1, "matmul may wrap");
 }
+
+const DECLARED: &str = "calc::lambda_flow f(x: [?, 2] in 0..9) { x x mul y = } return y;";
+
+#[test]
+fn a_declaration_does_what_the_flags_do() {
+    let (declared, plain) = (
+        Folder::with_program(0, DECLARED),
+        Folder::with_program(0, &DECLARED.replace(": [?, 2] in 0..9", "")),
+    );
+    assert_eq!(
+        declared.run("mnc explain p.mnd").succeeds(),
+        plain.run("mnc explain p.mnd --shape x=?x2 --range x=0..9").succeeds()
+    );
+    declared.run("mnc build p.mnd --emit lib --deny-wrap --verify").succeeds();
+}
+
+#[test]
+fn a_flag_narrows_a_declaration_and_cannot_contradict_it() {
+    let folder = Folder::with_program(0, DECLARED);
+    let run = |flags| folder.run(&format!("mnc run p.mnd --target interp --in x=1x2:3,10 {flags}"));
+    run("--range x=0..99")
+        .fails(1, "holds 10 at element 1, but must lie in 0..9\n  --> p.mnd:4:21");
+    run("--shape x=2x?").fails(1, "has shape [1x2], but must have shape [2x2]");
+    run("--shape x=1x3")
+        .fails(2, "--shape says that 'x' is [1x3], but it is declared [?x2] in 0..9");
+    run("--range x=10..20").fails(2, "--range says that 'x' is in 10..20");
+}

@@ -48,7 +48,7 @@ impl Hints {
                 (has_shape.then(|| lengths.collect()), range.filter(|_| has_range), is_frozen)
             }
         };
-        (Promise { shape, range }, is_frozen)
+        (Promise { shape, range, declaration: None }, is_frozen)
     }
 
     pub fn apply(self, program: &mut Program, values: &[Tensor]) {
@@ -71,7 +71,8 @@ impl Hints {
         for _ in 0..if is_large { 1 } else { 4 } {
             let growth = pick(rng, &[0, 0, 0, 1, -1]);
             let redraw = |(position, value): (usize, &Tensor)| {
-                let (Promise { shape: promised, range }, is_frozen) = self.about(position, value);
+                let (Promise { shape: promised, range, .. }, is_frozen) =
+                    self.about(position, value);
                 if is_frozen || (growth == 0 && rng.u8(..4) == 0) {
                     return value.clone();
                 }

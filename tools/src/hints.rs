@@ -1,7 +1,9 @@
 //! `--shape`, `--range` and `--freeze`.
 
+use std::collections::BTreeMap;
+
 use clap::Args;
-use mnc_graph::{Constant, Failure, Input, Plan, Program, Source, Tensor};
+use mnc_graph::{Constant, Failure, Input, Plan, Program, Promise, Source, Tensor};
 use mnc_host::{Executor, Inputs, unknown_name};
 use mnc_lowering::Options;
 use mnc_ops::shape::{self, MAX_ELEMENTS, UNKNOWN};
@@ -52,17 +54,46 @@ fn unknown(flag: &str, name: &str, plan: &Plan) -> Failure {
     Failure::Usage(format!("{flag}: {}", unknown_name("input", name, names)))
 }
 
+/// A flag holds beside what the source declares, so it can only narrow that.
+fn amend(program: &mut Program, flag: &str, name: &str, given: &Promise) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    let is_known =
+        program.promise(name, |promise| match (&promise.declaration, promise.and(given)) {
+            (None, _) => {
+                promise.shape = given.shape.clone().or(promise.shape.take());
+                promise.range = given.range.or(promise.range);
+            }
+            (Some(excerpt), Some(both)) => {
+                let declaration = Some(format!("{excerpt}\n  and {flag} says {given}"));
+                *promise = Promise { declaration, ..both };
+            }
+            (Some(excerpt), None) => {
+                outcome = Err(Failure::Usage(format!(
+                    "{flag} says that '{name}' is {given}, but it is declared {promise}\n{excerpt}"
+                )));
+            }
+        });
+    if is_known { outcome } else { Err(unknown(flag, name, &program.plan)) }
+}
+
 impl HintFlags {
     pub fn promise(&self, program: &mut Program) -> Result<(), Failure> {
-        for (name, shape) in &self.shapes {
-            if !program.promise(name, |promise| promise.shape = Some(shape.clone())) {
-                return Err(unknown("--shape", name, &program.plan));
-            }
+        // The last flag of a kind for a name holds.
+        for (name, shape) in BTreeMap::from_iter(self.shapes.iter().cloned()) {
+            amend(
+                program,
+                "--shape",
+                &name,
+                &Promise { shape: Some(shape), ..Promise::default() },
+            )?;
         }
-        for (name, range) in &self.ranges {
-            if !program.promise(name, |promise| promise.range = Some(*range)) {
-                return Err(unknown("--range", name, &program.plan));
-            }
+        for (name, range) in BTreeMap::from_iter(self.ranges.iter().cloned()) {
+            amend(
+                program,
+                "--range",
+                &name,
+                &Promise { range: Some(range), ..Promise::default() },
+            )?;
         }
         let is_unknown =
             |name: &&String| !program.plan.inputs.iter().any(|input| input.name == **name);

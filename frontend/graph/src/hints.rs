@@ -1,5 +1,6 @@
-//! Applies `--shape`, `--range` and `--freeze` to a program.
+//! Applies `--shape`, `--range`, `--freeze` and the source's declarations to a program.
 
+use std::collections::HashMap;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use crate::{NodeKind, Program, Promise, Source, Tensor, Wire};
 impl Program {
     /// Amends what is promised of an input or, failing that, of a parameter that takes another
     /// flow's return. Gives false if there is neither of this name.
-    pub fn promise(&mut self, name: &str, amend: impl Fn(&mut Promise)) -> bool {
+    pub fn promise(&mut self, name: &str, amend: impl FnMut(&mut Promise)) -> bool {
         let input = self.plan.inputs.iter().position(|input| input.name == name);
         let mut promises =
             Vec::from_iter(input.map(|position| &mut self.plan.inputs[position].promise));
@@ -21,6 +22,27 @@ impl Program {
             }));
         }
         promises.into_iter().map(amend).count() > 0
+    }
+
+    /// Gives each promise to the value on its wire, and to every parameter that takes that value.
+    pub fn declare(&mut self, promises: Vec<(Wire, &Promise)>) {
+        for &(wire, promise) in &promises {
+            match wire {
+                Wire::Input(input) => self.plan.inputs[input].promise = promise.clone(),
+                Wire::Return { step, position } => {
+                    self.plan.steps[step].promises.push((position, promise.clone()));
+                }
+            }
+        }
+        let promises: HashMap<_, _> = promises.into_iter().collect();
+        for (step, flow) in self.plan.steps.iter().zip(&mut self.flows) {
+            for (wire, parameter) in step.arguments.iter().zip(&mut flow.parameters) {
+                if let Some(&promise) = promises.get(wire) {
+                    // The flows of a fit know some shapes of their own.
+                    parameter.promise = promise.and(&parameter.promise).unwrap_or(promise.clone());
+                }
+            }
+        }
     }
 
     /// Makes the input at each of these positions in the plan a constant of every flow that takes it.

@@ -2,11 +2,10 @@
 
 mod data;
 
-use mnc_ops::shape::{Shown, admits};
 use serde::{Deserialize, Serialize};
 
 pub use self::data::*;
-use crate::{Device, Failure, Overflow, Scale, Step, Tensor, Wire};
+use crate::{Device, Overflow, Promise, Scale, Step, Tensor, Wire};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -149,33 +148,4 @@ pub enum Print {
         label: String,
         value: Wire,
     },
-}
-
-/// What `--shape` and `--range` say about an input.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Promise {
-    /// A dimension may be [`UNKNOWN`](mnc_ops::shape::UNKNOWN).
-    pub shape: Option<Vec<i64>>,
-    /// Inclusive bounds on the stored integers.
-    pub range: Option<(i32, i32)>,
-}
-
-impl Promise {
-    /// Refuses a value of the input `name` that breaks the promise.
-    pub fn check(&self, name: &str, value: &Tensor) -> Result<(), Failure> {
-        let refusal = |breach| Err(Failure::Refused(format!("the input '{name}' {breach}")));
-        self.broken_by(value).map_or(Ok(()), refusal)
-    }
-
-    /// Says how the value breaks the promise, in words that follow the input's name.
-    pub fn broken_by(&self, value: &Tensor) -> Option<String> {
-        if let Some(promised) = self.shape.as_ref().filter(|shape| !admits(shape, value.shape())) {
-            let (found, promised) = (Shown(value.shape()), Shown(promised));
-            return Some(format!("has shape {found}, but --shape promised {promised}"));
-        }
-        let (low, high) = self.range?;
-        let element = value.data().iter().position(|stored| !(low..=high).contains(stored))?;
-        let stored = value.data()[element];
-        Some(format!("holds {stored} at element {element}, but --range promised {low}..{high}"))
-    }
 }

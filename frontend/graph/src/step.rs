@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Promise;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub name: String,
@@ -14,6 +16,8 @@ pub struct Step {
     /// Where each of the flow's parameters comes from.
     pub arguments: Vec<Wire>,
     pub returns: Vec<String>,
+    /// What the flows that take its returns declare of them, each with a position in `returns`.
+    pub promises: Vec<(usize, Promise)>,
     /// How often the flow runs. Each later pass takes the returns of the one before as its first
     /// arguments.
     pub passes: u32,
@@ -37,6 +41,7 @@ impl Step {
             is_part: false,
             arguments,
             returns,
+            promises: Vec::new(),
             passes: 1,
             is_audit: false,
             judgement: None,
@@ -51,7 +56,7 @@ impl Step {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Wire {
     /// A position in [`Plan::inputs`](crate::Plan::inputs).
     Input(usize),

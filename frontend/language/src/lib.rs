@@ -13,6 +13,7 @@ mod diagnostic;
 mod expand;
 mod library;
 mod limits;
+mod promises;
 mod routine;
 mod script;
 mod source;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use mnc_graph::{Action, Device, Format, Frame, Scale, Source, Tensor};
+use mnc_graph::{Action, Device, Format, Frame, Promise, Scale, Source, Tensor};
 use mnc_learn::Fit;
 
 use crate::syntax::{Span, Word};
@@ -64,6 +64,8 @@ pub struct Routine {
     /// Whether a message about its ops shows the calls that lead there.
     pub shows_calls: bool,
     pub parameters: Vec<Word>,
+    /// Each with the position of its parameter.
+    pub declared: Vec<(usize, Declared)>,
     /// The first key that only a call can give it.
     pub required_key: Option<Word>,
     pub returns: Vec<(Word, Local)>,
@@ -153,6 +155,7 @@ impl Routine {
             name,
             definition: None,
             shows_calls: false,
+            declared: Vec::new(),
             required_key: None,
             locals: parameters.len(),
             parameters,
@@ -196,8 +199,15 @@ pub struct DeclaredInput {
     pub name: Word,
     pub value: Initial,
     pub is_constant: bool,
+    pub declared: Option<Declared>,
     /// For a tensor of a whole file, the calls that lead to where it is first named.
     pub trail: Trail,
+}
+
+/// A shape and a range as the source gives them.
+pub struct Declared {
+    pub promise: Promise,
+    pub span: Span,
 }
 
 pub enum Initial {

@@ -9,6 +9,7 @@ use crate::compile::{OutOfRoom, Run};
 use crate::diagnostic::{Counted, Diagnostic, Nearest, Problem, Report};
 use crate::expand::{expand_all, expand_prints};
 use crate::library::{self, Files, Unit};
+use crate::promises;
 use crate::routine::{Module, Routine};
 use crate::source::Sources;
 use crate::syntax::{Item, Span};
@@ -61,10 +62,12 @@ impl Script {
                 Some(name) => {
                     let flows = module.own_flows().iter().filter(|flow| flow.name.text == name);
                     let alone = Wiring::new(module, flows.collect());
+                    promises::gather(module, &alone, &source, &mut report);
                     expand_prints(module, &alone, Some(&wiring), &source, &mut report);
                 }
                 None => {
                     wiring.check(module, &units[0].items, &mut report);
+                    promises::gather(module, &wiring, &source, &mut report);
                     expand_prints(module, &wiring, None, &source, &mut report);
                 }
             }
@@ -123,12 +126,13 @@ impl Script {
             }
         };
         let expansions = expand_all(module, &wiring, &self.source, &mut report);
+        let promises = promises::gather(module, &wiring, &self.source, &mut report);
         // A helper is held to the limits of a scheduled flow only now that it is one.
         if report.errors() > 0 {
             return Err(self.late_refusal(&report));
         }
         let prints = expand_prints(module, &wiring, whole.as_ref(), &self.source, &mut report);
-        let run = Run { module, source: &self.source, wiring, expansions, prints, whole };
+        let run = Run { module, source: &self.source, wiring, expansions, prints, promises, whole };
         let mut program = run.program().map_err(|OutOfRoom(span)| {
             let mut report = Report::default();
             report.add(span, Problem::GraphsTooLarge);

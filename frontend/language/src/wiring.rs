@@ -16,7 +16,7 @@ pub struct Wiring<'m> {
     inputs: HashMap<&'m str, usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Supply {
     Return {
         flow: usize,

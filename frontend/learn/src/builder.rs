@@ -89,7 +89,7 @@ impl Builder {
         // No hint can be meant for a name with this mark.
         let name = format!("{}#{}", self.draft.borrow().definition, port.name);
         let shape = Some(port.shape.map(i64::from).to_vec());
-        self.parameter(&name, port.wire, Promise { shape, range: None })
+        self.parameter(&name, port.wire, Promise { shape, ..Promise::default() })
     }
 
     pub fn give_matrix(

@@ -51,6 +51,9 @@ pub fn whole_file(input: &Input) -> Option<(fn(String) -> Format, &str)> {
 impl<'a> Checker<'a> {
     pub(super) fn declare_archive(&mut self, input: &Input) -> Option<usize> {
         let (format, path) = whole_file(input)?;
+        if let Some(declaration) = &input.declaration {
+            self.report.add(declaration.span, Problem::DeclarationOnFile);
+        }
         let (name, path) = (self.qualified(&input.name).text, self.beside_source(path));
         self.constants.archives.push(Archive { name, path, format, tensors: HashMap::new() });
         Some(self.constants.archives.len() - 1)
@@ -60,7 +63,13 @@ impl<'a> Checker<'a> {
         self.constants.unread.insert(self.inputs.len(), input);
         let name = self.qualified(&input.name);
         let trail = self.report.trail;
-        self.inputs.push(DeclaredInput { name, value: Initial::NONE, is_constant: true, trail });
+        self.inputs.push(DeclaredInput {
+            name,
+            value: Initial::NONE,
+            is_constant: true,
+            declared: None,
+            trail,
+        });
     }
 
     /// A name that no other file's constant has. It seeds `random`, so it ignores the folders.
@@ -142,7 +151,13 @@ impl<'a> Checker<'a> {
             let source = Source::File(self.copy(&path, span));
             self.constants.archives[archive].path = path;
             let (value, trail) = (Initial::Loaded(format, Some(source)), self.report.trail);
-            self.inputs.push(DeclaredInput { name, value, is_constant: true, trail });
+            self.inputs.push(DeclaredInput {
+                name,
+                value,
+                is_constant: true,
+                declared: None,
+                trail,
+            });
         }
         position
     }
@@ -152,6 +167,8 @@ impl<'a> Checker<'a> {
         while let Some(input) = self.constants.unread.remove(&position) {
             let reader = std::mem::replace(&mut self.file, self.source.file(input.name.span));
             self.inputs[position].value = self.value_of(input);
+            self.inputs[position].declared =
+                input.declaration.as_ref().map(|it| self.declaration(it));
             self.file = reader;
             if let Initial::Loaded(_, Some(Source::Field { input, .. })) =
                 self.inputs[position].value
@@ -166,6 +183,7 @@ impl<'a> Checker<'a> {
         for input in std::mem::take(&mut self.constants.unread).into_values() {
             self.file = self.source.file(input.name.span);
             self.value_of(input);
+            input.declaration.iter().for_each(|it| drop(self.declaration(it)));
         }
         self.file = 0;
     }

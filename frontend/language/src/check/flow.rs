@@ -63,7 +63,9 @@ impl<'a> Checker<'a> {
         for name in repeated(definition.parameters.iter().chain(keys)) {
             self.report.add(name.span, Problem::DuplicateParameter { name: name.text.clone() });
         }
-        let routine = Routine::new(definition.name.clone(), definition.parameters.clone());
+        let mut routine = Routine::new(definition.name.clone(), definition.parameters.clone());
+        let declarations = definition.declarations.iter();
+        routine.declared = declarations.map(|(at, it)| (*at, self.declaration(it))).collect();
         let mut routine = match &definition.body {
             Body::Flow(elements) => {
                 let mut resolver = Resolver::new(self, routine);

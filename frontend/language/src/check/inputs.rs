@@ -39,10 +39,17 @@ impl<'a> Checker<'a> {
                         continue;
                     }
                     let value = self.value_of(input);
+                    let declared = input.declaration.as_ref().map(|it| self.declaration(it));
                     if last.get(self.inputs.len()).is_some_and(|&next| std::ptr::eq(next, input)) {
                         let (name, is_constant, trail) =
                             (name.clone(), *is_constant, self.report.trail);
-                        self.inputs.push(DeclaredInput { name, value, is_constant, trail });
+                        self.inputs.push(DeclaredInput {
+                            name,
+                            value,
+                            is_constant,
+                            declared,
+                            trail,
+                        });
                     }
                 }
                 _ => {}

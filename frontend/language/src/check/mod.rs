@@ -3,6 +3,7 @@
 mod actions;
 mod calls;
 mod constants;
+mod declarations;
 mod decorators;
 mod destinations;
 mod devices;
@@ -111,6 +112,7 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
         // The other routines of the program's own flows differ from those only in their keys.
         if position < checker.own || routine.definition >= Some(checker.own) {
             checker.routes(routine);
+            checker.declarations_of_helper(routine);
         }
     }
 

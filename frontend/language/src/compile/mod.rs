@@ -11,6 +11,7 @@ use mnc_graph::{
 };
 
 use crate::expand::{Expansion, Prints, expand_initializer};
+use crate::promises::Subject;
 use crate::routine::{DeclaredOutput, Initial, Module, Printed, TopLevel};
 use crate::source::{Sources, bytes};
 use crate::syntax;
@@ -27,6 +28,7 @@ pub struct Run<'m> {
     /// One for each of `wiring.flows`.
     pub expansions: Vec<Expansion<'m>>,
     pub prints: Option<Prints<'m>>,
+    pub promises: Vec<(Subject<'m>, Promise)>,
     /// Under `--flow`, the wiring that a whole run would have.
     pub whole: Option<Wiring<'m>>,
 }
@@ -69,7 +71,19 @@ impl Run<'_> {
         data.outputs.iter().for_each(|output| layout.output(output));
         data.profiles.iter().for_each(|name| layout.profile(name));
         layout.need_bases_of_fields();
-        Ok(Program { plan: layout.plan, flows: layout.flows })
+        let promises = Vec::from_iter(self.promises.iter().map(|((name, supply), promise)| {
+            let wire = match *supply {
+                Supply::Return { flow, position } => {
+                    Wire::Return { step: layout.first_flow + flow, position }
+                }
+                Supply::Declared(input) => Wire::Input(input),
+                Supply::Undeclared => Wire::Input(layout.undeclared[name]),
+            };
+            (wire, promise)
+        }));
+        let mut program = Program { plan: layout.plan, flows: layout.flows };
+        program.declare(promises);
+        Ok(program)
     }
 }
 

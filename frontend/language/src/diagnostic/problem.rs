@@ -3,6 +3,7 @@
 use std::fmt;
 
 use mnc_ops::MAX_LIST;
+use mnc_ops::shape::MAX_ELEMENTS;
 
 use super::{Counted, Nearest, Severity};
 use crate::limits::*;
@@ -14,8 +15,8 @@ use crate::limits::*;
 pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
-    E101, E102, E103, E104, E105, E106, E107, ELIMIT, EPARSE,
-    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, WPARSE,
+    E101, E102, E103, E104, E105, E106, E107, E108, ELIMIT, EPARSE,
+    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, W105, WPARSE,
 }
 
 impl fmt::Display for Code {
@@ -176,6 +177,17 @@ problems! {
             "'{name}' is a whole file, not a tensor", "name one of its tensors, as in {name}.weight";
         AmbiguousConstant { name: String } [E003]
             "two of this file's libraries have a constant named '{name}'", "rename one of them";
+
+        // Declared shapes and ranges.
+        NegativeLength [E108] "a length cannot be negative", "write ? for any length";
+        ShapeTooLarge [E108] "this shape passes the limit of {MAX_ELEMENTS} elements";
+        BoundOutsideInt32 [E108] "a bound is a stored integer within int32";
+        BackwardRange { low: i32, high: i32 } [E108]
+            "no value lies in {low}..{high}", "the lower bound comes first";
+        DeclarationOnFile [E108]
+            "a whole file has no shape or range", "give the tensor a const:: line of its own";
+        ConflictingDeclarations { name: String, here: String, there: String, other: String } [E108]
+            "'{name}' is declared {here} here, but {there} at {other}", "no value could be both";
 
         // Names.
         DuplicateFlow { name: String } [E001] "a flow named '{name}' is already defined";
@@ -464,6 +476,9 @@ problems! {
         LibraryScale { written: String, places: u32 } [W104]
             "this library sets quantres={written}, but takes the program's quantres={places}",
             "a library needs no header; its whole literals are not rescaled";
+        DeclarationOnHelper { name: String } [W105]
+            "this is not checked where '{name}' is called",
+            "a declaration holds for an input, and for a parameter of a flow that runs on its own";
         PlainSecret { key: String } [WPARSE]
             "'{key}' is written in plain text",
             "use env(\"NAME\")";

@@ -59,6 +59,7 @@ pub struct Input {
     pub name: Word,
     /// Whether it is a `const::` line.
     pub is_constant: bool,
+    pub declaration: Option<Declaration>,
     pub value: Spanned<InputValue>,
 }
 
@@ -131,9 +132,22 @@ pub struct Definition {
     pub name: Word,
     pub decorators: Vec<Decorator>,
     pub parameters: Vec<Word>,
+    /// Each with the position of its parameter.
+    pub declarations: Vec<(usize, Declaration)>,
     pub keys: Vec<OwnKey>,
     pub body: Body,
     pub returns: Vec<Word>,
+}
+
+/// `: [?, 64] in -127..127` after a name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    /// `None` is any length.
+    pub shape: Option<Vec<Option<i64>>>,
+    /// Where the two bounds are written.
+    pub range: Option<[Span; 2]>,
+    /// It covers the name too.
+    pub span: Span,
 }
 
 /// A key that a flow declares.

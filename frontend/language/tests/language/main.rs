@@ -1,6 +1,7 @@
 //! Tests of the frontend through its public interface.
 
 mod constants;
+mod declarations;
 mod diagnostics;
 mod graphs;
 mod keys;

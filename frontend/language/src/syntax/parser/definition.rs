@@ -4,12 +4,15 @@ use chumsky::prelude::*;
 
 use super::atom::*;
 use super::body::body;
+use super::declaration::declared_name;
 use super::literal::{hyperparameters, key_value};
 use super::statement::decorator;
 use super::{Mistake, Rule};
 use crate::diagnostic::Problem;
 use crate::syntax::token::{Ahead, Bracket, Token};
-use crate::syntax::{Body, Decorator, Definition, Fallback, OwnKey, Word};
+use crate::syntax::{Body, Declaration, Decorator, Definition, Fallback, OwnKey, Word};
+
+type Parameter = (Word, Option<Declaration>);
 
 pub fn decorators<'s>() -> Rule<'s, Vec<Decorator>> {
     decorator().then_ignore(newline()).repeated().collect().boxed()
@@ -38,14 +41,16 @@ pub fn definition<'s>() -> Rule<'s, Definition> {
         if matches!(body, Body::Model { .. }) && returns.is_empty() {
             emitter.emit(Mistake::custom(name.span, Problem::ModelWithoutReturn));
         }
-        Definition { name, decorators, parameters, keys, body, returns }
+        let (parameters, declarations): (_, Vec<_>) = parameters.into_iter().unzip();
+        let declarations = (0..).zip(declarations).filter_map(|(at, it)| Some((at, it?))).collect();
+        Definition { name, decorators, parameters, declarations, keys, body, returns }
     })
     .boxed()
 }
 
 /// The parameters in their brackets, the last of which may be the object of keys.
-fn parameters<'s>(keys: Rule<'s, Vec<OwnKey>>) -> Rule<'s, (Vec<Word>, Vec<OwnKey>)> {
-    let names = name().separated_by(just(Token::Comma)).at_least(1).collect::<Vec<_>>();
+fn parameters<'s>(keys: Rule<'s, Vec<OwnKey>>) -> Rule<'s, (Vec<Parameter>, Vec<OwnKey>)> {
+    let names = declared_name().separated_by(just(Token::Comma)).at_least(1).collect::<Vec<_>>();
     let last = text_of(Token::Comma).ignore_then(keys.clone()).or_not();
     let some = names.then(last.map(Option::unwrap_or_default));
     let none = keys.or_not().map(|keys| (Vec::new(), keys.unwrap_or_default()));

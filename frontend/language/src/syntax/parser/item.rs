@@ -5,6 +5,7 @@ use mnc_learn::{Algorithm, Fitting};
 
 use super::atom::*;
 use super::body::repeat_head;
+use super::declaration::declared_name;
 use super::definition::{decorators, definition};
 use super::literal::{field, literal, object, scalar};
 use super::recovery::skip_item;
@@ -33,10 +34,15 @@ fn item<'s>() -> Rule<'s, ItemKind> {
         .map(|((name, bases), steps)| ItemKind::Frame(Frame { name, bases, steps }));
     let library =
         string().map(Library::File).or(namespace("std").ignore_then(name()).map(Library::Carried));
-    let input = (declared("in").map(|name| (name, false)))
-        .or(declared("const").map(|name| (name, true)))
+    let input = (namespace("in").to(false).or(namespace("const").to(true)))
+        .then(declared_name().then_ignore(just(Token::Equals)))
         .then(spanned(input_value()))
-        .map(|((name, is_constant), value)| Input { name, is_constant, value });
+        .map(|((is_constant, (name, declaration)), value)| Input {
+            name,
+            is_constant,
+            declaration,
+            value,
+        });
     let one_line = choice((
         keyword("use").ignore_then(library).map(ItemKind::Use),
         namespace("mnd").ignore_then(field(Token::Equals, scalar(name()))).map(ItemKind::Directive),

@@ -2,6 +2,7 @@
 
 mod atom;
 mod body;
+mod declaration;
 mod definition;
 mod item;
 mod literal;

@@ -175,6 +175,11 @@ impl Run<'_> {
                 returns[model] = Tensor::new(vec![0], Vec::new()).expect("it has no elements");
             }
         }
+        for (position, promise) in &signature.promises {
+            let (flow, name) = (&signature.name, &signature.returns[*position]);
+            promise
+                .check_as(format_args!("the return '{name}' of '{flow}'"), &returns[*position])?;
+        }
         Ok(returns)
     }
 

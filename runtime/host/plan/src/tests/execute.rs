@@ -80,7 +80,7 @@ fn printed_values_are_computed_last_and_their_refusal_spares_the_results() {
 #[test]
 fn a_broken_promise_is_refused_wherever_the_value_comes_from() {
     let mut plan = chain();
-    plan.inputs[0].promise = Promise { shape: None, range: Some((5, 9)) };
+    plan.inputs[0].promise = Promise { range: Some((5, 9)), ..Promise::default() };
     assert_fails(run(&plan, None, 1, successor), 1, "the input 'x' holds 1");
     assert_fails(run(&plan, Some(Tensor::scalar(10)), 1, successor), 1, "the input 'x' holds 10");
 }
