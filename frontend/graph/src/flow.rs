@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mnc_ops::{Op, Site};
 use serde::{Deserialize, Serialize};
 
-use crate::{Overflow, Plan, Promise, Scale, Tensor};
+use crate::{Decimals, Overflow, Plan, Promise, Scale, Tensor};
 
 /// A checked program. `flows[i]` is the body of `plan.steps[i]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +135,7 @@ pub struct Origin {
     pub clock: Option<i64>,
     /// Where its statement's own `@device` sends it, as a position in [`Plan::devices`].
     pub device: Option<usize>,
+    pub decimals: Decimals,
 }
 
 impl Origin {

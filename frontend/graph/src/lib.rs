@@ -18,6 +18,6 @@ pub use flow::{Flow, Node, NodeKind, Origin, Parameter, Place, Program, Return, 
 pub use mnc_ops::Overflow;
 pub use plan::*;
 pub use promise::Promise;
-pub use scale::Scale;
+pub use scale::{Decimals, Scale};
 pub use step::{Alert, Judgement, Step, Verdict, Wire};
 pub use tensor::Tensor;

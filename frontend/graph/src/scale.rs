@@ -14,6 +14,18 @@ pub struct Scale {
     pub highest: i64,
 }
 
+/// What the frontend knows of the decimal places of a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Decimals {
+    #[default]
+    Unknown,
+    /// Whole literals, and what is made of them alone. As a factor they change no places, and in a
+    /// sum they are stored integers at the other side's.
+    Any,
+    /// The stored integer `n` stands for `n / 10^places`.
+    Known(i32),
+}
+
 impl Scale {
     /// The stored integer that stands for 1.
     pub fn unit(self) -> i64 {

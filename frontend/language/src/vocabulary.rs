@@ -148,11 +148,15 @@ impl Operation {
         }
     }
 
-    pub fn kind(&self) -> Option<OpKind> {
+    pub fn op(&self) -> Option<&Op> {
         match self {
-            Operation::Executable(op) => Some(op.kind),
+            Operation::Executable(op) => Some(op),
             Operation::Listed(_) => None,
         }
+    }
+
+    pub fn kind(&self) -> Option<OpKind> {
+        self.op().map(|op| op.kind)
     }
 
     pub fn arity(&self) -> usize {

@@ -48,14 +48,32 @@ pub enum Immediate {
     Pool,
 }
 
-/// How an op treats the decimal places of its operands.
+/// How an op treats the decimal places of its operands. "The unit" is the op's `unit` key, or else
+/// the program's scale. A list holds positions of operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Places {
     Unknown,
     /// The result has those that the operands share.
     Kept,
+    /// The same for some operands. The others are indices, counts or conditions. With none, the
+    /// result is like a whole literal, as a length is.
+    KeptOf(&'static [usize]),
     /// The result has those of both operands together.
     Added,
-    /// It reads real numbers at the program's scale.
+    /// The last operand divides the product of the others.
+    Divided,
+    /// A product that is divided by the unit.
+    AddedLessUnit,
+    /// A quotient that is multiplied by the unit.
+    DividedPlusUnit,
+    /// It reads and gives real numbers at the unit.
     Decoded,
+    /// The same, where only some operands are real numbers.
+    DecodedOf(&'static [usize]),
+    /// It gives real numbers at the unit, whatever the scale of its operand.
+    Normalized,
+    /// It gives indices or flags, which have no places.
+    Raw,
+    /// One for each of several results.
+    Each(&'static [Places]),
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mnc_codegen::Build;
 use mnc_dialect::FlowView;
-use mnc_graph::{Failure, Origin, Place};
+use mnc_graph::{Decimals, Failure, Flow, Origin, Place};
 use mnc_host::InputFlags;
 use mnc_lowering::native::Summary;
 use mnc_lowering::{Decomposition, Options, Stage, Trust, shown};
@@ -46,13 +46,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         (build.lower(&context, Stage::Checked)?, build.lower(&context, Stage::Fused)?);
     let flows =
         FlowView::all(&context, &written).into_iter().zip(FlowView::all(&context, &compiled));
-    let flows = flows.filter(|(flow, _)| !flow.is_internal);
-    let texts = flows.map(|(written, compiled)| explain(&written, &compiled, &options));
+    let flows = program.flows.iter().zip(flows).filter(|(flow, _)| !flow.is_internal);
+    let texts =
+        flows.map(|(flow, (written, compiled))| explain(flow, &written, &compiled, &options));
     crate::print(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
 }
 
 /// The facts come from the flow as written, so that a binding which was optimised away has them too.
-fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result<String, Failure> {
+fn explain(
+    flow: &Flow,
+    written: &FlowView,
+    compiled: &FlowView,
+    options: &Options,
+) -> Result<String, Failure> {
     let (ranges, summary) =
         (Decomposition::of(written, Trust::Promises), Summary::of(compiled, options)?);
     // The passes of a `repeat` share an origin, and what survives of them is matched from the last.
@@ -62,6 +68,12 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
         .iter()
         .enumerate()
         .for_each(|(id, node)| survivors.entry(node.origin()).or_default().push(id));
+    // The dialect carries only what a refusal shows of an origin.
+    let mut decimals: HashMap<Origin, Vec<Decimals>> = HashMap::new();
+    for origin in flow.nodes.iter().map(|node| &node.origin).filter(|origin| origin.is_bound) {
+        let carried = Origin { device: None, decimals: Decimals::Unknown, ..origin.clone() };
+        decimals.entry(carried).or_default().push(origin.decimals);
+    }
     let mut may_wrap = Vec::new();
     for (id, node) in written.nodes.iter().enumerate() {
         let within_statement =
@@ -74,11 +86,18 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
     {
         let origin = node.origin();
         let survivor = survivors.get_mut(&origin).and_then(Vec::pop);
+        let scale = match decimals.get_mut(&origin).and_then(Vec::pop).unwrap_or_default() {
+            Decimals::Unknown => "?".to_owned(),
+            Decimals::Any => "any".to_owned(),
+            Decimals::Known(0) => "1".to_owned(),
+            Decimals::Known(places) => format!("10^{}", -places),
+        };
         let Place { file, line, .. } = origin.place;
         rows.push([
             origin.binding,
             if file == own_file { line.to_string() } else { format!("{file}:{line}") },
             shape_text(node),
+            scale,
             shown(ranges.range(id)),
             ranges.range(id).bits().to_string(),
             if may_wrap[id] { "may" } else { "no" }.into(),
@@ -88,7 +107,7 @@ fn explain(written: &FlowView, compiled: &FlowView, options: &Options) -> Result
         ]);
     }
     rows.push(
-        ["binding", "line", "shape", "range", "bits", "wraps", "memory", "kernel"]
+        ["binding", "line", "shape", "scale", "range", "bits", "wraps", "memory", "kernel"]
             .map(String::from),
     );
     rows.reverse();

@@ -60,6 +60,9 @@ impl<'m> GraphBuilder<'m> {
                 Value::Apply(ref applied) => self.apply(applied, &name, purpose),
             });
         }
+        for (node, &decimals) in nodes.iter_mut().zip(&expansion.decimals) {
+            node.origin.decimals = decimals;
+        }
         let returns = (routine.returns.iter().zip(&expansion.returns))
             .map(|((name, _), &value)| Return { name: name.text.clone(), value })
             .collect();
@@ -109,7 +112,14 @@ impl<'m> GraphBuilder<'m> {
     fn origin(&mut self, site: &Site, trail: Trail, operands: Vec<String>) -> Origin {
         let place = self.place_within(site.span, trail);
         let Site { is_bound, clock, .. } = *site;
-        Origin { binding: site.binding.to_string(), is_bound, operands, place, clock, device: None }
+        Origin {
+            binding: site.binding.to_string(),
+            is_bound,
+            operands,
+            place,
+            clock,
+            ..Origin::default()
+        }
     }
 
     fn place(&mut self, span: Span) -> Place {

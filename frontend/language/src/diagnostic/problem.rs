@@ -16,7 +16,8 @@ pub enum Code {
     E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
     E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
     E101, E102, E103, E104, E105, E106, E107, E108, ELIMIT, EPARSE,
-    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, W105, WPARSE,
+    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, W105, W106, W107,
+    WPARSE,
 }
 
 impl fmt::Display for Code {
@@ -479,6 +480,12 @@ problems! {
         DeclarationOnHelper { name: String } [W105]
             "this is not checked where '{name}' is called",
             "a declaration holds for an input, and for a parameter of a flow that runs on its own";
+        MixedScales { op: Text, first: String, second: String } [W106]
+            "{op} mixes two scales: {first}, and {second}",
+            "bring one to the other's scale first; qmul and qmatmul keep the program's";
+        MisreadScale { op: Text, operand: String, places: i32 } [W107]
+            "{operand}, and {op} reads it as having {places}",
+            "bring it to the program's scale first";
         PlainSecret { key: String } [WPARSE]
             "'{key}' is written in plain text",
             "use env(\"NAME\")";

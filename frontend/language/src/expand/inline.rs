@@ -68,7 +68,7 @@ pub fn inline<'m>(
             let returns =
                 frame.routine.returns.iter().map(|&(_, local)| frame.locals[local]).collect();
             let Some(mut caller) = callers.pop() else {
-                return Some(Expansion { values, returns });
+                return Some(Expansion { values, returns, decimals: Vec::new() });
             };
             caller.assign(frame.results, returns);
             frame = caller;

@@ -3,21 +3,27 @@
 mod audit;
 mod inline;
 mod prints;
+mod scales;
 
+use mnc_graph::Decimals;
+
+use self::scales::Scales;
 use crate::diagnostic::{Counted, Problem, Report};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_PORTS, MAX_VALUES};
 use crate::routine::{Module, Operand, Route, Routine, Site};
 use crate::source::Sources;
-use crate::syntax::Span;
+use crate::syntax::{Span, Word};
 use crate::trail::Trail;
 use crate::vocabulary::Operation;
-use crate::wiring::Wiring;
+use crate::wiring::{Supply, Wiring};
 pub use prints::{Prints, expand_prints};
 
 /// An expanded flow. Operands come before their users, and the parameters come first.
 pub struct Expansion<'m> {
     pub values: Vec<Value<'m>>,
     pub returns: Vec<usize>,
+    /// One for each value, if the flow is among those that run.
+    pub decimals: Vec<Decimals>,
 }
 
 pub enum Value<'m> {
@@ -50,12 +56,12 @@ pub fn expand_all<'m>(
     report: &mut Report,
 ) -> Vec<Expansion<'m>> {
     let mut steps_left = MAX_EXPANSION_STEPS;
-    let mut expansions = Vec::new();
+    let mut expansions: Vec<Expansion> = Vec::new();
     for (flow, &routine) in wiring.flows.iter().enumerate() {
         let (name, span) = (|| routine.name.text.clone(), routine.name.span);
         if let Some(key) = &routine.required_key {
             report.add(key.span, Problem::KeyWithoutCall { key: key.text.clone(), name: name() });
-            continue;
+            break;
         }
         for ports in [
             Counted(routine.parameters.len(), "parameter"),
@@ -66,7 +72,7 @@ pub fn expand_all<'m>(
                 report.add(span, Problem::TooManyPorts { name: name(), ports });
             }
         }
-        let Some(expansion) =
+        let Some(mut expansion) =
             live_values(module, routine, &wiring.declared_inputs(flow), &mut steps_left)
         else {
             report.add(span, Problem::ExpansionTooLong { name: name() });
@@ -76,7 +82,14 @@ pub fn expand_all<'m>(
             report
                 .add(span, Problem::TooManyValues { name: name(), values: expansion.values.len() });
         }
-        audit::audit(&expansion, module.scale, source, report);
+        let decimals = |name: &Word| match wiring.supply(&name.text, Some(flow)) {
+            Supply::Return { flow, position } => (expansions.get(flow))
+                .map_or(Decimals::Unknown, |earlier| earlier.decimals[earlier.returns[position]]),
+            Supply::Declared(input) => scales::of_input(module, input),
+            Supply::Undeclared => Decimals::Known(module.scale.places as i32),
+        };
+        let scales = Scales::new(module, source, routine.parameters.iter().map(decimals).collect());
+        expansion.decimals = audit::audit(&expansion, scales, report);
         expansions.push(expansion);
     }
     expansions

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::audit::Auditor;
+use super::audit::refusal;
 use super::inline::inline;
+use super::scales::Scales;
 use super::{Expansion, Value};
-use crate::diagnostic::{Problem, Report};
+use crate::diagnostic::{Problem, Report, Severity};
 use crate::limits::{MAX_EXPANSION_STEPS, MAX_VALUES};
 use crate::routine::Module;
 use crate::source::Sources;
@@ -79,10 +80,10 @@ fn obstacles(
     source: &Sources,
 ) -> Vec<Option<Obstacle>> {
     let fault = |reason: String| Some(Obstacle::Fault(reason.into()));
-    let mut auditor = Auditor::new(module.scale, source);
+    let mut scales = Scales::new(module, source, Vec::new());
     let mut obstacles: Vec<Option<Obstacle>> = Vec::new();
     for value in &expansion.values {
-        let problem = auditor.next(value);
+        let problem = scales.next(value).filter(|it| it.severity() == Severity::Error);
         obstacles.push(match value {
             Value::Parameter(position) => {
                 let name = &module.top_level.routine.parameters[*position].text;
@@ -93,6 +94,7 @@ fn obstacles(
                 }
             }
             Value::Apply(applied) => {
+                let problem = problem.or_else(|| refusal(applied.operation));
                 let inherited = applied.operands.iter().find_map(|&value| obstacles[value].clone());
                 inherited.or_else(|| match (problem, applied.operation) {
                     (Some(problem), _) => fault(problem.to_string()),

@@ -12,6 +12,7 @@ mod mutation;
 mod own_keys;
 mod prints;
 mod recovery;
+mod scales;
 
 use std::collections::HashMap;
 use std::io;
