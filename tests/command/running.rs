@@ -213,3 +213,16 @@ fn links_with_the_names_of_maneds_tools_act_as_those() {
     assert!(folder.run("./maned-lint --version").succeeds().contains(env!("CARGO_PKG_VERSION")));
     assert!(folder.run("mnc completions bash").succeeds().contains("--trap-overflow"));
 }
+
+#[test]
+fn every_command_that_warns_takes_deny_and_allow() {
+    let folder = Folder::with_program(0, "calc::lambda_flow f() { 1 z =; 2 y = } return y;");
+    for command in ["lint", "run --target interp", "build --emit mlir", "explain"] {
+        let allowed = folder.run(&format!("mnc {command} p.mnd --deny warnings --allow W004"));
+        assert_eq!((allowed.status, allowed.stderr.as_str()), (Some(0), ""));
+    }
+    for command in ["lint", "run", "build", "explain", "serve --port 0"] {
+        folder.run(&format!("mnc {command} p.mnd --deny W001,W004")).fails(1, "error[W004]");
+    }
+    folder.run("mnc lint p.mnd --allow E003").fails(2, "E003 is always an error");
+}

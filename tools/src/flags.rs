@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use mnc_graph::{Failure, Overflow, Scale};
+use mnc_language::{Levels, Warnings};
 use mnc_lowering::{Options, Target};
 
 use crate::hints::HintFlags;
@@ -23,7 +24,25 @@ pub struct ProgramFlags {
     #[arg(long, value_name = "MODE", default_value = "wrap")]
     quant_mode: QuantMode,
     #[command(flatten)]
+    pub warnings: WarningFlags,
+    #[command(flatten)]
     pub hints: HintFlags,
+}
+
+#[derive(Args)]
+pub struct WarningFlags {
+    /// Make the warning with this code an error, or with "warnings" all of them
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    deny: Vec<Warnings>,
+    /// Hide the warning with this code, even under --deny warnings, or with "warnings" all of them
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<Warnings>,
+}
+
+impl WarningFlags {
+    pub fn levels(&self) -> Levels {
+        Levels { denied: self.deny.clone(), allowed: self.allow.clone() }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

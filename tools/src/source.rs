@@ -42,12 +42,13 @@ pub fn report(script: &Script) {
 
 /// The program with its promises, before any input is frozen.
 pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Failure> {
-    let settings = Settings { only_flow: flags.flow.as_deref(), ..Settings::default() };
+    let (only_flow, levels) = (flags.flow.as_deref(), flags.warnings.levels());
+    let settings = Settings { only_flow, levels, ..Settings::default() };
     let script = check(&flags.file, settings)?;
     if shows_warnings || script.has_errors() {
         report(&script);
     }
-    let mut program = script.compile(flags.flow.as_deref())?;
+    let mut program = script.compile(only_flow)?;
     program.plan.overflow = flags.overflow(program.plan.scale)?;
     flags.hints.promise(&mut program)?;
     Ok(program)

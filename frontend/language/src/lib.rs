@@ -22,7 +22,7 @@ mod trail;
 mod vocabulary;
 mod wiring;
 
-pub use diagnostic::{Code, Diagnostic, Severity};
+pub use diagnostic::{Code, Diagnostic, Levels, Severity, Warnings};
 pub use library::{Files, STANDARD_LIBRARIES};
 pub use limits::{
     MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_FILES, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,

@@ -6,7 +6,7 @@ use mnc_graph::{Failure, Program};
 
 use crate::check::check;
 use crate::compile::{OutOfRoom, Run};
-use crate::diagnostic::{Counted, Diagnostic, Nearest, Problem, Report};
+use crate::diagnostic::{Counted, Diagnostic, Levels, Nearest, Problem, Report, Severity};
 use crate::expand::{expand_all, expand_prints};
 use crate::library::{self, Files, Unit};
 use crate::promises;
@@ -26,13 +26,14 @@ pub struct Script {
 }
 
 /// How a source is checked.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Settings<'a> {
     /// The one flow that is to run. What keeps the flows from running together is then no error:
     /// a cycle, two producers, or an `out::` of a helper's return.
     pub only_flow: Option<&'a str>,
     /// Without them, `use` finds only the libraries that mnc carries.
     pub files: Option<&'a dyn Files>,
+    pub levels: Levels,
 }
 
 /// A stretch of a file. Each end is a line and a column, counted from 1.
@@ -50,7 +51,7 @@ impl Script {
     }
 
     pub fn check_with(file_name: &str, text: &str, settings: Settings) -> Script {
-        let (mut source, mut report) = (Sources::default(), Report::default());
+        let (mut source, mut report) = (Sources::default(), Report::new(settings.levels));
         let units = library::load(file_name, text, settings.files, &mut source, &mut report);
         let module = units.as_ref().map(|units| check(units, &source, &mut report));
         let units = units.unwrap_or_default();
@@ -102,7 +103,7 @@ impl Script {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.report.errors() > 0
+        self.report.count(Severity::Error) > 0
     }
 
     /// Every diagnostic with its source line. Empty if there are none.
@@ -112,7 +113,7 @@ impl Script {
 
     /// Gives the graphs and the plan of a whole run, or of a run of `only_flow`.
     pub fn compile(&self, only_flow: Option<&str>) -> Result<Program, Failure> {
-        let is_runnable = only_flow.is_some() || !self.has_errors();
+        let is_runnable = !self.has_errors() || (only_flow.is_some() && self.report.denied() == 0);
         let Some(module) = self.module.as_ref().filter(|_| is_runnable) else {
             return Err(Failure::Refused(self.summary(&self.report)));
         };
@@ -164,6 +165,6 @@ impl Script {
     }
 
     fn summary(&self, report: &Report) -> String {
-        format!("{} has {}", self.source.name(0), Counted(report.errors(), "error"))
+        format!("{} has {}", self.source.name(0), Counted(report.count(Severity::Error), "error"))
     }
 }

@@ -6,6 +6,7 @@ use mnc_graph::Failure;
 use mnc_language::{Diagnostic, Extent, Script, Settings};
 use serde_json::{Value, json};
 
+use crate::flags::WarningFlags;
 use crate::printing::counted;
 use crate::source;
 
@@ -23,6 +24,8 @@ pub struct Arguments {
     /// How to print the diagnostics
     #[arg(long, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    warnings: WarningFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -37,7 +40,8 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut refused, mut unreadable, mut records) = (0, Vec::new(), Vec::new());
     for file in &arguments.files {
-        match source::check(file, Settings::default()) {
+        let settings = Settings { levels: arguments.warnings.levels(), ..Settings::default() };
+        match source::check(file, settings) {
             Ok(script) => {
                 let found = script.diagnostics().iter();
                 match arguments.format {

@@ -1,42 +1,30 @@
 //! Errors and warnings, kept as data until they are rendered.
 
+mod code;
 mod problem;
 mod render;
 
 use std::fmt;
 
-pub use problem::{Code, Problem};
+pub use code::{Code, Levels, Severity, Warnings};
+pub use problem::Problem;
 
 use crate::limits::MAX_DIAGNOSTICS;
 use crate::source::{Span, printable};
 use crate::trail::Trail;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-        }
-    }
-}
 
 /// Prints as its message alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     span: Span,
     problem: Problem,
+    severity: Severity,
     pub(crate) trail: Trail,
 }
 
 impl Diagnostic {
     pub fn severity(&self) -> Severity {
-        self.problem.severity()
+        self.severity
     }
 
     /// `None` for a refusal that the language gives no code.
@@ -68,13 +56,20 @@ impl fmt::Display for Diagnostic {
 #[derive(Default)]
 pub struct Report {
     kept: Vec<Diagnostic>,
+    levels: Levels,
     errors: usize,
+    /// The warnings that count as errors. Unlike those, they stop no further check.
+    denied: usize,
     warnings: usize,
     /// The calls that lead to whatever is being checked.
     pub trail: Trail,
 }
 
 impl Report {
+    pub fn new(levels: Levels) -> Self {
+        Report { levels, ..Report::default() }
+    }
+
     pub fn add(&mut self, span: Span, problem: Problem) {
         self.add_within(self.trail, span, problem);
     }
@@ -84,16 +79,17 @@ impl Report {
         if self.kept.iter().any(|kept| kept.span == span && kept.problem == problem) {
             return;
         }
-        let diagnostic = Diagnostic { span, problem, trail };
-        let severity = diagnostic.severity();
-        let count = match severity {
-            Severity::Error => &mut self.errors,
-            Severity::Warning => &mut self.warnings,
+        let (severity, count) = match (problem.severity(), self.levels.of_warning(problem.code())) {
+            (Severity::Error, _) => (Severity::Error, &mut self.errors),
+            (_, Some(Severity::Error)) => (Severity::Error, &mut self.denied),
+            (_, Some(Severity::Warning)) => (Severity::Warning, &mut self.warnings),
+            (_, None) => return,
         };
         *count += 1;
+        let diagnostic = Diagnostic { span, problem, severity, trail };
         let position = self.kept.partition_point(|kept| kept.span.start <= span.start);
         self.kept.insert(position, diagnostic);
-        if *count > MAX_DIAGNOSTICS
+        if self.count(severity) > MAX_DIAGNOSTICS
             && let Some(last) = self.kept.iter().rposition(|kept| kept.severity() == severity)
         {
             self.kept.remove(last);
@@ -104,6 +100,19 @@ impl Report {
         &self.kept
     }
 
+    /// A denied warning counts as an error.
+    pub fn count(&self, severity: Severity) -> usize {
+        match severity {
+            Severity::Error => self.errors + self.denied,
+            Severity::Warning => self.warnings,
+        }
+    }
+
+    pub fn denied(&self) -> usize {
+        self.denied
+    }
+
+    /// Those that leave the program without a meaning.
     pub fn errors(&self) -> usize {
         self.errors
     }

@@ -5,26 +5,8 @@ use std::fmt;
 use mnc_ops::MAX_LIST;
 use mnc_ops::shape::MAX_ELEMENTS;
 
-use super::{Counted, Nearest, Severity};
+use super::{Code, Counted, Nearest, Severity};
 use crate::limits::*;
-
-/// A code keeps its meaning for good. `docs/diagnostics.md` lists them.
-#[allow(clippy::upper_case_acronyms, reason = "each variant is spelled as it is printed")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[rustfmt::skip]
-pub enum Code {
-    E001, E002, E003, E004, E005, E006, E007, E008, E009, E010, E011, E012, E013, E014, E015,
-    E016, E017, E019, E020, E021, E022, E023, E024, E025, E028, E029, E031, E034, E035, E036,
-    E101, E102, E103, E104, E105, E106, E107, E108, ELIMIT, EPARSE,
-    W001, W002, W003, W004, W006, W007, W010, W011, W012, W013, W014, W102, W103, W104, W105, W106, W107,
-    WPARSE,
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
 
 type Text = &'static str;
 

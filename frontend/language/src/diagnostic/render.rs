@@ -9,7 +9,10 @@ use crate::source::{Sources, Window};
 impl Report {
     pub fn render(&self, source: &Sources, colour: bool) -> String {
         let mut text: String = self.kept.iter().map(|kept| kept.render(source, colour)).collect();
-        for (count, noun) in [(self.errors, "more error"), (self.warnings, "more warning")] {
+        for (severity, noun) in
+            [(Severity::Error, "more error"), (Severity::Warning, "more warning")]
+        {
+            let count = self.count(severity);
             if count > MAX_DIAGNOSTICS {
                 let hidden = Counted(count - MAX_DIAGNOSTICS, noun);
                 text += &format!("{}: note: at least {hidden} not shown\n", source.name(0));

@@ -5,6 +5,7 @@ mod declarations;
 mod diagnostics;
 mod graphs;
 mod keys;
+mod levels;
 mod libraries;
 mod limits;
 mod models;
