@@ -13,6 +13,7 @@ mod diagnostic;
 mod expand;
 mod library;
 mod limits;
+mod portable;
 mod promises;
 mod routine;
 mod script;
@@ -26,6 +27,6 @@ pub use diagnostic::{Code, Diagnostic, Levels, Severity, Warnings};
 pub use library::{Files, STANDARD_LIBRARIES};
 pub use limits::{
     MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_FILES, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
-    MAX_SOURCE_BYTES, MAX_TOKENS,
+    MAX_PORTS, MAX_SOURCE_BYTES, MAX_TOKENS, MAX_VALUES,
 };
 pub use script::{Extent, Script, Settings};

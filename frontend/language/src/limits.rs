@@ -1,9 +1,9 @@
 //! The language's limits, then the ones that keep any input from exhausting the compiler.
 
-/// Parameters, distinct literals and ops in one flow, once dead values are dropped.
-pub const MAX_VALUES: usize = 4096;
-/// The parameters of a scheduled flow, and also its returns.
-pub const MAX_PORTS: usize = 16;
+/// What one bark job holds, and so a flow in Maned. They are counted as [`MAX_VALUES`] is.
+pub const JOB_VALUES: usize = 4096;
+/// The same for [`MAX_PORTS`].
+pub const JOB_PORTS: usize = 16;
 /// The passes of a `repeat`, and the depth of an `@unroll`.
 pub const MAX_COUNT: u32 = 256;
 /// The passes of a `repeat` times the statements in its body.
@@ -11,6 +11,10 @@ pub const MAX_REPEATED_STATEMENTS: usize = 4096;
 /// The values in the list of a `calc::ml::` sweep.
 pub const MAX_CONFIGURATIONS: usize = 256;
 
+/// Parameters, distinct literals and ops in one flow, once dead values are dropped.
+pub const MAX_VALUES: usize = 1 << 19;
+/// The parameters of a scheduled flow, and also its returns.
+pub const MAX_PORTS: usize = 4096;
 /// A program's own file and its libraries.
 pub const MAX_FILES: usize = 4096;
 /// This and the tokens count all the files together.

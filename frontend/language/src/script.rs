@@ -9,11 +9,11 @@ use crate::compile::{OutOfRoom, Run};
 use crate::diagnostic::{Counted, Diagnostic, Levels, Nearest, Problem, Report, Severity};
 use crate::expand::{expand_all, expand_prints};
 use crate::library::{self, Files, Unit};
-use crate::promises;
 use crate::routine::{Module, Routine};
 use crate::source::Sources;
 use crate::syntax::{Item, Span};
 use crate::wiring::Wiring;
+use crate::{portable, promises};
 
 /// A source and its libraries, with their syntax trees and their diagnostics.
 pub struct Script {
@@ -34,6 +34,8 @@ pub struct Settings<'a> {
     /// Without them, `use` finds only the libraries that mnc carries.
     pub files: Option<&'a dyn Files>,
     pub levels: Levels,
+    /// Whether each use of something that Maned lacks is an error, in a check of the whole run.
+    pub is_portable: bool,
 }
 
 /// A stretch of a file. Each end is a line and a column, counted from 1.
@@ -57,7 +59,7 @@ impl Script {
         let units = units.unwrap_or_default();
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());
-            expand_all(module, &wiring, &source, &mut report);
+            let expansions = expand_all(module, &wiring, &source, &mut report);
             let is_sound = report.errors() == 0;
             match settings.only_flow {
                 Some(name) => {
@@ -68,12 +70,26 @@ impl Script {
                 }
                 None => {
                     wiring.check(module, &units[0].items, &mut report);
-                    promises::gather(module, &wiring, &source, &mut report);
+                    let promises = promises::gather(module, &wiring, &source, &mut report);
                     expand_prints(module, &wiring, None, &source, &mut report);
+                    if settings.is_portable {
+                        portable::check_ops(module, &source, &mut report);
+                        portable::check_shapes(
+                            module,
+                            &wiring,
+                            &expansions,
+                            &promises,
+                            &mut report,
+                        );
+                        portable::check_budgets(&wiring.flows, &expansions, &mut report);
+                    }
                 }
             }
             is_sound
         });
+        if let Some(own) = units.first().filter(|_| settings.is_portable) {
+            portable::check_forms(&own.items, &mut report);
+        }
         Script { source, units, module, report }
     }
 

@@ -13,8 +13,8 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// The description of a flow holds 32-bit offsets, which this keeps far from their end.
-    pub const NATIVE: Budget = Budget { values: 1 << 16, parameters: 1 << 16, returns: 1 << 16 };
+    /// Twice the values that the frontend lets through, since a pass may add some.
+    pub const NATIVE: Budget = Budget { values: 1 << 20, parameters: 1 << 20, returns: 1 << 16 };
 }
 
 pub fn run(flow: &FlowView, budget: Budget) -> Result<(), Failure> {

@@ -78,3 +78,13 @@ fn a_damaged_file_is_refused_with_the_place() {
     folder.write("p.mnpk", &job[..job.len() - 1]);
     folder.run("mnc inspect p.mnpk").fails(1, "at byte 81, the data is cut short");
 }
+
+#[test]
+fn only_a_file_for_workers_is_held_to_the_budget_of_one_job() {
+    let folder = flow(&format!("x y =\nrepeat(256):\n y{} y =\nend", " x mul x add".repeat(9)));
+    folder.run("mnc lint p.mnd").succeeds();
+    folder.run("mnc lint p.mnd --portable").fails(1, "has 4609 values");
+    for emit in ["bark", "mnpk --in x=1:1"] {
+        folder.run(&format!("mnc build p.mnd --abi wide --emit {emit}")).fails(3, "ELIMIT");
+    }
+}

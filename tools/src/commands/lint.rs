@@ -13,6 +13,7 @@ use crate::source;
 const EXAMPLES: &str = "\
 Examples:
   mnc lint model.mnd train.mnd
+  mnc lint --portable --deny warnings model.mnd
   mnc lint --format json /dev/stdin < model.mnd";
 
 #[derive(clap::Args)]
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// How to print the diagnostics
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Also refuse each use of something that Maned lacks, and a flow too large for one bark job
+    #[arg(long)]
+    portable: bool,
     #[command(flatten)]
     warnings: WarningFlags,
 }
@@ -40,7 +44,8 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut refused, mut unreadable, mut records) = (0, Vec::new(), Vec::new());
     for file in &arguments.files {
-        let settings = Settings { levels: arguments.warnings.levels(), ..Settings::default() };
+        let (levels, is_portable) = (arguments.warnings.levels(), arguments.portable);
+        let settings = Settings { levels, is_portable, ..Settings::default() };
         match source::check(file, settings) {
             Ok(script) => {
                 let found = script.diagnostics().iter();

@@ -422,6 +422,12 @@ problems! {
         NotProduced { name: String, flow: String } []
             "'{name}' was not produced: '{flow}' returns it, but runs only inside its callers",
             "return it from the calling flow";
+
+        // What only `--portable` refuses.
+        NotPortable { feature: String } [E109] "Maned lacks {feature}";
+        PastOneJob { name: String, needed: Counted, most: usize } [ELIMIT]
+            "'{name}' has {needed}, and Maned and one bark job take {most}",
+            "split it into chained flows";
     }
 
     Warning {

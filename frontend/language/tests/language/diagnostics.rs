@@ -118,8 +118,6 @@ draws! {
         beside_flow("in::a = 1;\nout::a = csv(\"r.csv\");\nout::y = csv(\"./r.csv\");"),
     ];
     elimit "ELIMIT": [
-        flow(&format!("repeat(256):\n    a{} a =\nend\na y =", " 1 add".repeat(16))),
-        "calc::lambda_flow f(a) { } return a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a;",
         format!("@unroll(256)\n{}", flow("a relu f a f add y =")),
     ];
     eparse_characters "EPARSE": [

@@ -2,8 +2,8 @@
 
 use mnc_graph::{Failure, Source};
 use mnc_language::{
-    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING,
-    MAX_SOURCE_BYTES, MAX_TOKENS, Script,
+    MAX_COPIED_BYTES, MAX_EXPANSION_STEPS, MAX_GRAPH_BYTES, MAX_NAME_BYTES, MAX_NESTING, MAX_PORTS,
+    MAX_SOURCE_BYTES, MAX_TOKENS, MAX_VALUES, Script,
 };
 
 use crate::{beside_flow, check, codes, compile, flow};
@@ -96,10 +96,18 @@ fn a_literal_is_one_token() {
 
 #[test]
 fn only_live_values_count() {
-    let chain = |ops: usize| format!("a{}", " relu".repeat(ops));
-    let program = compile(&flow(&format!("{} {} y =", chain(50_000), chain(4095))));
-    assert_eq!(program.flows[0].nodes.len(), 4096);
-    assert_refused_at(&check(&flow(&format!("{} y =", chain(4096)))), 4096);
+    let chain = |ops: usize| format!("repeat(256):\na{} a =\nend\n", " relu".repeat(ops / 256));
+    assert!(!check(&flow(&format!("a y =\n{}", chain(MAX_VALUES)))).has_errors());
+    assert_refused_at(&check(&flow(&format!("{}a y =", chain(MAX_VALUES)))), MAX_VALUES);
+}
+
+#[test]
+fn a_hundred_thousand_values_and_constants_compile() {
+    let line = |n: usize| format!("v{n} m.w{} {{step: {}}} g v{} =\n", n % 20_000, n % 7, n + 1);
+    let body = format!("a v0 =\n{}v50000 y =", String::from_iter((0..50_000).map(line)));
+    let helper = "calc::lambda_flow g(p, w, {step}) { p w add step sub q = } return q;";
+    let program = compile(&format!("const::m = dqt('m');\n{helper}\n{}", flow(&body)));
+    assert_eq!(program.flows[0].nodes.len(), 1 + 20_000 + 7 + 100_000);
 }
 
 #[test]
@@ -114,11 +122,11 @@ fn repeated_statements() {
 }
 
 #[test]
-fn only_a_flow_that_runs_is_held_to_sixteen_parameters() {
-    let names = |joint| (0..17).map(|n| format!("p{n}")).collect::<Vec<_>>().join(joint);
+fn only_a_flow_that_runs_is_held_to_the_limit_on_parameters() {
+    let names = |joint| (0..=MAX_PORTS).map(|n| format!("p{n}")).collect::<Vec<_>>().join(joint);
     let helper =
         format!("calc::lambda_flow h({}) {{ {} r = }} return r;\n", names(", "), names(" "));
-    let script = check(&(helper + &flow(&format!("{}h y =", "a ".repeat(17)))));
+    let script = check(&(helper + &flow(&format!("{}h y =", "a ".repeat(MAX_PORTS + 1)))));
     assert!(script.compile(None).is_ok());
     assert!(
         matches!(script.compile(Some("h")), Err(Failure::Refused(message)) if message.contains("ELIMIT"))

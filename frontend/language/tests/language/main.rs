@@ -11,6 +11,7 @@ mod limits;
 mod models;
 mod mutation;
 mod own_keys;
+mod portable;
 mod prints;
 mod recovery;
 mod scales;

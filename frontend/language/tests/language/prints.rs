@@ -82,7 +82,9 @@ fn what_cannot_be_computed_draws_a_warning_and_spares_the_other_prints() {
 
 #[test]
 fn prints_past_a_limit_do_not_refuse_the_program() {
-    let long = format!("return(a{})", " relu".repeat(4096));
+    let passes = format!("repeat(256):\na{} a =\nend", " relu".repeat(256));
+    let long =
+        format!("calc::lambda_flow t(a) {{ {passes} }} return a;\nreturn(a{})", " t".repeat(8));
     let doubling = "@unroll(11) calc::lambda_flow t(a) { a t a t add u = } return u;\n";
     let deep = format!("{doubling}return(a{})", " t".repeat(400));
     for statements in [long, deep] {
