@@ -55,7 +55,7 @@ fn lint_gives_editors_one_json_array() {
     finished.fails(1, "found errors in 1 file");
     let unbound = json!({"file": "\"q\".mnd", "line": 5, "column": 5, "end_line": 5,
         "end_column": 12, "severity": "error", "code": "E003",
-        "message": "nothing binds 'nothing' here", "help": null});
+        "message": "nothing binds 'nothing' here", "help": null, "calls": []});
     assert!(found.contains(&unbound), "{found:?}");
     assert!(found.iter().any(|it| it["code"] == "E029" && it["help"].is_string()), "{found:?}");
 }

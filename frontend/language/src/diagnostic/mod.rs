@@ -3,6 +3,7 @@
 mod code;
 mod problem;
 mod render;
+mod table;
 
 use std::fmt;
 

@@ -39,6 +39,21 @@ X[0][1:] X.rank add top =
 profile::p; out::p = dqt("p.dqt", "p"); out::u = jsonl("u.jsonl");
 "#;
 
+const ADDITIONS: &str = r#"mnd::quantmax=9; mnd::quantmin=-9; mnd::quantres=2;
+use std::nn; use std::linalg
+const::m = dqt("m.dqt"); const::b: [1, 2] = [[0.5, -1]]; const::r = 1 2 1.5 full;
+in::x: [?, 2] in -1..1.0 = csv();
+calc::lambda_flow block(p, {layer, last: 0, then: relu6, hi?, by: [last, 0.5]}) {
+    p layer.q.0."a-b" b dense {axes: [1, last]} permute then {hi: hi} clip by add t =
+} return t;
+calc::lambda_flow main(x: [1, ?], k: scalar in 0..3, {step: 0.25}) {
+    x {layer: m.layer.0} block {layer: m.layer.1, then: tanh, hi: step} block r add y =
+    y norm k mul z =
+} return y, z;
+calc::lambda_flow after(z in 0..900) { z z distance 0.5 add d = } return d;
+return(m.w {layer: m} block)
+"#;
+
 fn exercise(source: &str) {
     let script = Script::check("test.mnd", source);
     assert_eq!(script.render(false).is_empty(), script.diagnostics().is_empty());
@@ -64,7 +79,7 @@ fn exercise_or_show(source: &str) {
 
 #[test]
 fn every_truncation() {
-    for source in [CORE, OTHER_ITEMS] {
+    for source in [CORE, OTHER_ITEMS, ADDITIONS] {
         let whole = Script::check("test.mnd", source);
         assert!(!whole.has_errors(), "{}", whole.render(false));
         source.char_indices().for_each(|(end, _)| exercise_or_show(&source[..end]));
@@ -76,7 +91,7 @@ fn random_edits() {
     let split = |source: &'static str| -> Vec<&str> {
         source.split_inclusive(|character: char| !character.is_ascii_alphanumeric()).collect()
     };
-    let originals = [split(CORE), split(OTHER_ITEMS)];
+    let originals = [split(CORE), split(OTHER_ITEMS), split(ADDITIONS)];
     let mut spares = originals.concat();
     spares.extend([
         "\0", "\r", "\u{feff}", "😀", "=>", "\"", "#", "-", "{", "}", "[", "]", "(", ")", "::",
@@ -84,7 +99,7 @@ fn random_edits() {
     ]);
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..3000 {
-        let mut pieces = originals[random.usize(..2)].clone();
+        let mut pieces = originals[random.usize(..originals.len())].clone();
         for _ in 0..random.usize(1..5) {
             let (at, spare) = (random.usize(..pieces.len()), spares[random.usize(..spares.len())]);
             match random.u8(..3) {
