@@ -63,16 +63,18 @@ struct Loader<'a> {
     is_past_limit: bool,
 }
 
-/// Gives the program's own file first, or `None` if a limit stops the parse.
+/// Gives the program's own file first, or `None` if a limit stops the parse. If the text
+/// `is_library`, an empty program stands before it.
 pub fn load(
     name: &str,
     text: &str,
+    is_library: bool,
     files: Option<&dyn Files>,
     source: &mut Sources,
     report: &mut Report,
 ) -> Option<Vec<Unit>> {
     let own = files.and_then(|files| files.identify(Path::new(name)).ok());
-    let positions = own.map(|own| (Identity::File(own), 0)).into_iter().collect();
+    let positions = own.map(|own| (Identity::File(own), is_library.into())).into_iter().collect();
     let mut loader = Loader {
         files,
         source,
@@ -82,6 +84,9 @@ pub fn load(
         tokens: 0,
         is_past_limit: false,
     };
+    if is_library {
+        loader.parse(name, "", None);
+    }
     loader.parse(name, text, Some(name.into()));
     let mut user = 0;
     while let Some(unit) = loader.units.get(user) {

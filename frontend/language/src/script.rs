@@ -33,6 +33,8 @@ pub struct Settings<'a> {
     pub only_flow: Option<&'a str>,
     /// Without them, `use` finds only the libraries that mnc carries.
     pub files: Option<&'a dyn Files>,
+    /// Whether the source is checked as a library that nothing calls, and so needs no header.
+    pub is_library: bool,
     pub levels: Levels,
     /// Whether each use of something that Maned lacks is an error, in a check of the whole run.
     pub is_portable: bool,
@@ -54,8 +56,9 @@ impl Script {
 
     pub fn check_with(file_name: &str, text: &str, settings: Settings) -> Script {
         let (mut source, mut report) = (Sources::default(), Report::new(settings.levels));
-        let units = library::load(file_name, text, settings.files, &mut source, &mut report);
-        let module = units.as_ref().map(|units| check(units, &source, &mut report));
+        let Settings { is_library, files, .. } = settings;
+        let units = library::load(file_name, text, is_library, files, &mut source, &mut report);
+        let module = units.as_ref().map(|units| check(units, is_library, &source, &mut report));
         let units = units.unwrap_or_default();
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());

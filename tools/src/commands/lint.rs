@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Also refuse each use of something that Maned lacks, and a flow too large for one bark job
     #[arg(long)]
     portable: bool,
+    /// Check each file as a library, which needs no header
+    #[arg(long, conflicts_with = "portable")]
+    library: bool,
     #[command(flatten)]
     warnings: WarningFlags,
 }
@@ -45,7 +48,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut refused, mut unreadable, mut records) = (0, Vec::new(), Vec::new());
     for file in &arguments.files {
         let (levels, is_portable) = (arguments.warnings.levels(), arguments.portable);
-        let settings = Settings { levels, is_portable, ..Settings::default() };
+        let is_library = arguments.library;
+        let settings = Settings { levels, is_portable, is_library, ..Settings::default() };
         match source::check(file, settings) {
             Ok(script) => {
                 let found = script.diagnostics().iter();

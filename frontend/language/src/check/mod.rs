@@ -70,8 +70,14 @@ struct Checker<'a> {
     steps: usize,
 }
 
-/// The module is sound only if no error is reported.
-pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report) -> Module {
+/// The module is sound only if no error is reported. With `is_library` the program is empty, and
+/// has no header.
+pub fn check<'a>(
+    units: &'a [Unit],
+    is_library: bool,
+    source: &'a Sources,
+    report: &'a mut Report,
+) -> Module {
     let mut checker = Checker {
         units,
         source,
@@ -96,9 +102,12 @@ pub fn check<'a>(units: &'a [Unit], source: &'a Sources, report: &'a mut Report)
     };
     let items = &units[0].items;
     let declarations = checker.declare();
-    let errors = checker.report.errors();
-    let scale = checker.header(items);
-    checker.scale = (checker.report.errors() == errors).then_some(scale);
+    let mut scale = Scale { places: 0, lowest: 0, highest: 0 };
+    if !is_library {
+        let errors = checker.report.errors();
+        scale = checker.header(items);
+        checker.scale = (checker.report.errors() == errors).then_some(scale);
+    }
     (1..units.len()).for_each(|file| checker.library(file));
     let (devices, device_positions) = checker.devices(items);
     checker.sources(items, &declarations);

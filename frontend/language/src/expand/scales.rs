@@ -301,8 +301,9 @@ mod tests {
     fn a_rescaling_op_counts_the_places_of_its_unit() {
         let text = "mnd::quantmax=1; mnd::quantmin=0; mnd::quantres=2; calc::lambda_flow f() { }";
         let (mut source, mut report) = Default::default();
-        let units = crate::library::load("p.mnd", text, None, &mut source, &mut report).unwrap();
-        let module = crate::check::check(&units, &source, &mut report);
+        let units =
+            crate::library::load("p.mnd", text, false, None, &mut source, &mut report).unwrap();
+        let module = crate::check::check(&units, false, &source, &mut report);
         let scales = Scales::new(&module, &source, Vec::new());
         let (any, unknown, known) = (Decimals::Any, Decimals::Unknown, Decimals::Known);
         for (places, operands, unit, result) in [

@@ -1,6 +1,6 @@
 //! Programs of several files.
 
-use mnc_language::{MAX_FILES, STANDARD_LIBRARIES};
+use mnc_language::{MAX_FILES, STANDARD_LIBRARIES, Script, Settings};
 
 use crate::{beside_flow, check, codes, compile, flow, ops, snapshot};
 
@@ -60,7 +60,7 @@ fn fewer_targets_take_the_first_returns() {
 fn use_is_no_reserved_word_and_may_come_first() {
     assert_eq!(ops(&flow("a relu use =\nuse y =")), "relu");
     let source = format!("use std::nn;\n{}{}", crate::HEADER, flow("a relu6 y ="));
-    assert!(mnc_language::Script::check("test.mnd", &source).diagnostics().is_empty());
+    assert!(Script::check("test.mnd", &source).diagnostics().is_empty());
 }
 
 #[test]
@@ -68,8 +68,20 @@ fn the_standard_libraries_draw_no_diagnostic_and_go_together() {
     let all = STANDARD_LIBRARIES.iter().map(|(name, _)| format!("use std::{name};"));
     assert_eq!(check(&beside_flow(&String::from_iter(all))).render(false), "");
     for (_, text) in STANDARD_LIBRARIES {
-        assert_eq!(check(&using("a y =", text)).render(false), "");
+        assert_eq!(alone(text).render(false), "");
     }
+}
+
+fn alone(library: &str) -> Script {
+    Script::check_with("lib.mnd", library, Settings { is_library: true, ..Settings::default() })
+}
+
+#[test]
+fn a_library_can_be_checked_alone() {
+    assert_eq!(alone(&helper("g", "p 0.0000001 add")).render(false), "");
+    assert!(
+        alone(&helper("g", "p absent add")).render(false).starts_with("lib.mnd:1:28: error[E003]")
+    );
 }
 
 #[test]
