@@ -84,3 +84,13 @@ fn graphviz_draws_the_graph() {
         "{picture}"
     );
 }
+
+#[test]
+fn each_binding_has_its_scale() {
+    let body = "x x mul a =\n3 b =\na b mul 0 > c =\nx determinant d =";
+    let folder =
+        Folder::with_program(2, &format!("calc::lambda_flow f(x) {{\n{body}\n}} return c, d;"));
+    let text = folder.run("mnc explain p.mnd").succeeds();
+    let scales = text.lines().skip(1).take(6).map(|row| row.split_whitespace().nth(3).unwrap());
+    assert_eq!(Vec::from_iter(scales), ["scale", "10^-2", "10^-4", "any", "1", "?"]);
+}

@@ -11,11 +11,14 @@ use crate::diagnostic::Problem;
 use crate::routine::{DeclaredInput, Initial};
 use crate::syntax::{Application, Arguments, Input, InputValue, Span, Spanned, Value, Word};
 
+/// Gives the format that reads the tensor of this name.
+type Reader = fn(String) -> Format;
+
 /// A file of named tensors. It is never listed: a tensor becomes a constant when a flow names it.
 struct Archive {
     name: String,
     path: String,
-    format: fn(String) -> Format,
+    format: Reader,
     /// Positions in [`Module::inputs`](crate::routine::Module::inputs).
     tensors: HashMap<String, usize>,
 }
@@ -33,11 +36,11 @@ pub struct Constants<'a> {
 }
 
 /// The format and the path of a line that names a file and no tensor in it.
-pub fn whole_file(input: &Input) -> Option<(fn(String) -> Format, &str)> {
+pub fn whole_file(input: &Input) -> Option<(Reader, &str)> {
     let InputValue::Source(Application { name, arguments }, None) = &input.value.value else {
         return None;
     };
-    let format: fn(String) -> Format = match name.text.as_str() {
+    let format: Reader = match name.text.as_str() {
         "dqt" => |tensor| Format::Dqt { tensor },
         "safetensors" => |tensor| Format::Safetensors { tensor },
         "packed" => |tensor| Format::Packed { tensor },
