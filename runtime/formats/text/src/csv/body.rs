@@ -7,6 +7,7 @@ use super::marks::Marks;
 use super::plain::Plain;
 use super::rows::{Row, Rows};
 use super::selection::Selection;
+use super::spacing::Spacing;
 use super::totals::{self, LastRow};
 use crate::decimal::Encoder;
 use crate::{Rewindable, reserve};
@@ -38,7 +39,8 @@ pub fn read(
         match totals::judge(source, layout)? {
             LastRow::Data => {}
             LastRow::Doubtful => notes.push(
-                "the last row is the sum of those above it; if it is a total, remove it".to_owned(),
+                "the last row holds a sum of those above it; if it is a total, remove it"
+                    .to_owned(),
             ),
             LastRow::Total { line } => {
                 notes.push(format!("line {line} holds totals, skipped"));
@@ -64,6 +66,7 @@ impl Body<'_> {
         let (mut row, mut last) = (Row::default(), Row::default());
         let mut encoder = Encoder::new(self.scale);
         let mut plain = Plain::new(layout, self.selection);
+        let mut spacing = Spacing::default();
         self.data.clear();
         while rows.next(&mut row)? {
             if self.data.is_empty() && row.line() < layout.start {
@@ -71,6 +74,9 @@ impl Body<'_> {
             }
             if self.total_line.is_some_and(|line| line == row.line()) {
                 continue;
+            }
+            if rows.empty_above > 0 && !self.data.is_empty() {
+                spacing.add(&row, rows.empty_above);
             }
             if let Err(refusal) = self.append(&row, &mut encoder) {
                 let is_last = matches!(rows.next(&mut last), Ok(false));
@@ -88,6 +94,7 @@ impl Body<'_> {
         if self.data.is_empty() {
             return Err("the file changed while it was read".to_owned());
         }
+        spacing.check(layout, self.data.len() / width)?;
         self.suspects_total = totals::may_be_total(&last, layout);
         let empty_rows = rows.empty_rows;
         let skipped = (empty_rows > 0).then(|| format!("{empty_rows} empty row(s) skipped"));

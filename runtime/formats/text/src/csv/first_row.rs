@@ -9,6 +9,12 @@ use super::truth::Spelling;
 use crate::number::{Mark, Number};
 
 const YEARS: RangeInclusive<usize> = 1900..=2100;
+/// What is left of pandas' numbering, once columns are dropped, starts below this.
+const SMALL_LABEL: usize = 10;
+/// Only a program writes so many decimals.
+const LONG_FRACTION: usize = 6;
+/// Among so many rows of data, the first is seldom the only one with a whole number.
+const MANY_ROWS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -16,6 +22,8 @@ pub enum Verdict {
     Data,
     /// It counts 0, 1, 2 as pandas' header does, but the rows below are no different.
     CountingData,
+    /// Its whole numbers rise, as in pandas' header of some columns, above a few short decimals.
+    RisingData,
 }
 
 /// The first row's columns, by what it holds in them, and the rows below.
@@ -49,7 +57,7 @@ pub fn judge(rows: &[Row], width: usize) -> Result<Verdict, Fault> {
     } else if first.has_other_values {
         Verdict::Data
     } else if numbers.len() == width {
-        if first.counts_from(0) { first.judge_counting() } else { Verdict::Data }
+        first.judge_numbers()?
     } else if row.cell(0).is_empty() && first.heads_index() {
         Verdict::Header
     } else if words.is_empty() || words.iter().any(|&column| first.recurs(column)) {
@@ -111,12 +119,8 @@ impl<'a> FirstRow<'a> {
 
     /// Whether two or more numbers rise or fall throughout, as doses or wavelengths do.
     fn is_ordered(&self) -> bool {
-        let value = |&column: &usize| {
-            let number = Number::scan(self.row.cell(column))?;
-            Some(number.value(Mark::Point).or(number.value(Mark::Comma))?.times_ten_to(6).rounded())
-        };
-        let values = Vec::from_iter(self.numbers.iter().map(value));
-        values.len() > 1 && (values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b))
+        let values = Vec::from_iter(self.numbers.iter().map(|&at| value(self.row.cell(at))));
+        values.len() > 1 && is_monotonic(&values)
     }
 
     /// Whether some number stands above a column in which nothing is written as a whole number.
@@ -124,6 +128,53 @@ impl<'a> FirstRow<'a> {
         self.numbers.iter().any(|&column| {
             self.under(column).next().is_some() && !self.under(column).any(cell::is_whole)
         })
+    }
+
+    /// A row of numbers alone may be pandas' header, whole or with columns dropped.
+    fn judge_numbers(&self) -> Result<Verdict, Fault> {
+        let counted = if self.counts_from(0) { self.judge_counting() } else { Verdict::Data };
+        if counted == Verdict::Header || !self.rises_above_decimals() {
+            return Ok(counted);
+        }
+        let is_several = self.numbers.len() > 1;
+        let cells = || self.numbers.iter().flat_map(|&column| self.under(column));
+        let are_long = 2 * cells().filter(|cell| has_long_fraction(cell)).count() > cells().count();
+        let may_name = is_several || self.counts_from(0);
+        if are_long && may_name && !self.starts_series() {
+            Ok(Verdict::Header)
+        } else if (are_long && may_name) || (is_several && self.below.len() >= MANY_ROWS) {
+            Err(self.row.fault(format!(
+                "line {} has whole numbers above decimals, so it may number the columns or be \
+                 data; give the columns names, or write its numbers as decimals",
+                self.row.line()
+            )))
+        } else if counted == Verdict::Data && (is_several || are_long) {
+            Ok(Verdict::RisingData)
+        } else {
+            Ok(counted)
+        }
+    }
+
+    /// Whether whole numbers rise from a small start, and none is written in the rows below.
+    fn rises_above_decimals(&self) -> bool {
+        let labels = Option::<Vec<_>>::from_iter(
+            self.numbers.iter().map(|&column| label(self.row.cell(column))),
+        );
+        let is_decimal = |cell: &[u8]| cell::kind(cell) == Kind::Number && !cell::is_whole(cell);
+        let holds_decimals = |&column: &usize| {
+            self.under(column).next().is_some() && self.under(column).all(is_decimal)
+        };
+        labels.is_some_and(|labels| labels[0] < SMALL_LABEL && labels.is_sorted_by(|a, b| a < b))
+            && self.numbers.iter().all(holds_decimals)
+    }
+
+    /// Whether every column rises or falls from this row on, as the times of a measurement do.
+    fn starts_series(&self) -> bool {
+        let is_series = |&column: &usize| {
+            let cells = std::iter::once(self.row.cell(column)).chain(self.under(column));
+            is_monotonic(&Vec::from_iter(cells.map(value)))
+        };
+        self.below.len() > 3 && self.numbers.iter().all(is_series)
     }
 
     /// A program that writes `1.0` would write a first row of data as `0.0,1.0`. The longer the
@@ -170,6 +221,21 @@ impl<'a> FirstRow<'a> {
             self.row.cite(column)
         ))
     }
+}
+
+/// In millionths.
+fn value(cell: &[u8]) -> Option<i64> {
+    let number = Number::scan(cell)?;
+    Some(number.value(Mark::Point).or(number.value(Mark::Comma))?.times_ten_to(6).rounded())
+}
+
+fn is_monotonic(values: &[Option<i64>]) -> bool {
+    values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b)
+}
+
+fn has_long_fraction(cell: &[u8]) -> bool {
+    let Some(mark) = cell.iter().rposition(|byte| b".,".contains(byte)) else { return false };
+    cell[mark + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count() >= LONG_FRACTION
 }
 
 fn label(cell: &[u8]) -> Option<usize> {

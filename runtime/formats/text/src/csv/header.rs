@@ -85,7 +85,13 @@ impl<'a> Header<'a> {
             rows => {
                 let has_words = rows[0].holds(Kind::Word);
                 let reason = if has_words { "is non-numeric" } else { "numbers the columns" };
-                format!("line {} {reason}, treated as header and skipped", rows[0].line())
+                let numbers = rows[0].cells().filter(|it| cell::kind(it) == Kind::Number).count();
+                let doubt = if has_words && numbers > 0 {
+                    format!(", although {numbers} of its cells hold a number")
+                } else {
+                    String::new()
+                };
+                format!("line {} {reason}, treated as header and skipped{doubt}", rows[0].line())
             }
         }
     }

@@ -40,7 +40,7 @@ pub struct Layout {
 impl Layout {
     /// Also gives those of the rows that are data, of which there is at least one.
     pub fn infer(rows: &[Row], separator: u8) -> Result<(Layout, &[Row]), Fault> {
-        let (mut above, mut data) = preamble::split(rows);
+        let (mut above, mut data) = preamble::split(rows)?;
         let Some(top) = data.first() else { return Err(no_data(above.last())) };
         let width = filled_width(data);
         let mut header = above.last().and_then(|row| Header::commented(row, separator, width));
@@ -60,9 +60,11 @@ impl Layout {
             header.check(data)?;
             header.names.resize(width, Vec::new());
             notes.push(header.note());
-        } else if verdict == Verdict::CountingData {
+        } else if verdict != Verdict::Data {
+            let is_counting = verdict == Verdict::CountingData;
+            let looks = if is_counting { "counts from 0" } else { "is whole above decimals" };
             notes.push(format!(
-                "line {first_line} counts from 0 and is read as data; \
+                "line {first_line} {looks} and is read as data; \
                  if it is a header, give the columns names"
             ));
         }

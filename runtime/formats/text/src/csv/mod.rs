@@ -20,6 +20,7 @@ mod rows;
 mod selection;
 mod selector;
 mod separator;
+mod spacing;
 mod text;
 mod totals;
 mod truth;
@@ -27,6 +28,7 @@ mod write;
 
 use mnc_graph::Scale;
 
+pub use cell::{Kind as CellKind, kind as cell_kind};
 use selection::Selection;
 pub use write::Table;
 

@@ -123,6 +123,8 @@ pub struct Rows<'a> {
     last_line: u64,
     /// How many rows had no content, apart from blank lines at the end of the file.
     pub empty_rows: u64,
+    /// How many of them are just above the last row read.
+    pub empty_above: u64,
     /// In one column, a line `""` is how programs write an empty cell, so it counts as content.
     pub is_one_column: bool,
 }
@@ -144,6 +146,7 @@ impl<'a> Rows<'a> {
             taken_lines: 0,
             last_line: 0,
             empty_rows: 0,
+            empty_above: 0,
             is_one_column: false,
         })
     }
@@ -166,9 +169,9 @@ impl<'a> Rows<'a> {
             }
             let is_empty_cell = self.is_one_column && row.len() == 1 && row.untrimmed(0).is_empty();
             if is_empty_cell || row.cells().any(|cell| !cell.is_empty()) {
-                if row.last_line > self.last_line + 1 {
-                    self.empty_rows += row.line() - self.last_line - 1;
-                }
+                let is_next_line = row.last_line <= self.last_line + 1;
+                self.empty_above = if is_next_line { 0 } else { row.line() - self.last_line - 1 };
+                self.empty_rows += self.empty_above;
                 self.last_line = row.last_line;
                 return Ok(true);
             }

@@ -149,7 +149,9 @@ fn a_row_of_totals_is_skipped() {
         assert_noted(&format!("{rows}{total}"), "b", "line 4 holds totals, skipped");
     }
     assert_reads("id,a\n1,5\n2,6\nTotal,11\n", "", 2, &[100, 500, 200, 600]);
-    assert_reads("n,a\nx,1\ny,2\nz,4\n,7\n", "a", 1, &[100, 200, 400]);
+    assert_reads("n,a\nx,1.25\ny,2\nz,14\n,17.25\n", "a", 1, &[125, 200, 1400]);
+    assert_reads("n,sex,a\nx,All,1\ny,All,2\nTotal,All,3\n", "a", 1, &[100, 200]);
+    assert_reads("n,a\nx,33\ny,33\nz,33\nTotal,100\n", "a", 1, &[3300; 3]);
     for rows in [99, 100, 30_000] {
         let file = format!("n,a\n{}Total,{}\n\n", "x,2\n".repeat(rows), 2 * rows);
         assert_reads(file, "a", 1, &vec![200; rows]);
@@ -166,6 +168,75 @@ fn a_last_row_that_is_no_evident_total_is_data_or_refused() {
     assert_eq!(read(sums, "").unwrap().tensor.shape(), [4, 2]);
     assert_refused(read(format!("a,b\n{sums}"), ""), "line 5 is the sum of the rows above it");
     assert_refused(read("n,a\nx,1\ny,2\nTotal,1.5\n", "a"), "line 4 is labelled as a total");
+}
+
+#[test]
+fn a_label_that_rows_above_have_marks_no_total() {
+    let file = "region,sex,cases,new\nN,All,50,1\nS,All,70,0\nE,All,20,0\nW,All,35,1\n";
+    assert_reads(file, "cases,new", 2, &[5000, 100, 7000, 0, 2000, 0, 3500, 100]);
+    for label in ["All", "Total cases", "Total"] {
+        let file =
+            format!("k,z\n{}{label},0.5\n", format!("{label},1.5\n{label},-1.5\n").repeat(500));
+        assert_eq!(read(file, "z").unwrap().tensor.shape(), [1001, 1], "{label}");
+    }
+}
+
+#[test]
+fn a_sum_that_may_be_chance_drops_no_row() {
+    let plans = |last: &str| format!("plan,price,seats\nBasic,10,1\nPlus,20,1\n{last}\n");
+    assert_reads(plans("All,25,2"), "price", 1, &[1000, 2000, 2500]);
+    assert_refused(read(plans("Total,25,2"), "price"), "holds only some columns' sums");
+    assert_refused(read(plans("All,30,2"), "price"), "line 4 is the sum of the rows above it");
+    let cancelling = "k,z\nx,1000.5\ny,-1000.25\nTotal,7.5\n";
+    assert_refused(read(cancelling, "z"), "holds no column's sum");
+    assert_reads("q,note\n1,x\n2,y\n3,z\n6,\n", "q", 1, &[100, 200, 300, 600]);
+    assert_refused(read("n,a\nx,1\ny,2\nz,4\n,7\n", "a"), "line 5 is the sum");
+}
+
+#[test]
+fn an_empty_line_within_a_single_column_may_be_a_missing_value() {
+    let long = format!("{}\n2\n", "1\n".repeat(50_000));
+    for (file, line) in
+        [("v\n1.5\n\n3.0\n", 3), ("1\n2\n\n3\n", 3), ("v\n\n1\n\n2\n\n\n\n3\n", 8), (&long, 50_001)]
+    {
+        assert_refused(read(file, ""), &format!("line {line} is empty, and in a single column"));
+    }
+    for file in ["\n\nv\n1\n2\n4\n\n\n", "v\n\n1\n2\n4\n", "v\r\r\n1\r\r\n2\r\r\n4\r\r\n"] {
+        assert_reads(file, "", 1, &[100, 200, 400]);
+    }
+}
+
+#[test]
+fn rising_whole_numbers_above_long_fractions_are_a_header() {
+    let (a, b) = ("1.1839019117100198", "-0.25190324");
+    assert_reads(format!("0\n{a}\n{b}\n"), "", 1, &[118, -25]);
+    assert_reads(format!("1,2\n{a},{b}\n"), "", 2, &[118, -25]);
+    assert_reads(format!("0,2,3\n{a},{b},0.5\n"), "", 3, &[118, -25, 50]);
+    assert_reads(format!("1,2\n{a},{b}\n3,{b}\n"), "1", 1, &[100, 118, 300]);
+    assert_reads(format!("2,1\n{a},{b}\n"), "1", 1, &[200, 118]);
+    for (file, data) in [("1,2\n1.5,2.5\n", [100, 150]), (&format!("1\n{a}\n"), [100, 118])] {
+        assert_reads(file, "1", 1, &data);
+        assert_noted(file, "1", "if it is a header, give the columns names");
+    }
+    let times = "0\n0.1428571\n0.2857143\n0.4285714\n0.5714286\n";
+    for file in [times, &format!("1,2\n{}", "1.5,2.5\n".repeat(10))] {
+        assert_refused(read(file, ""), "it may number the columns or be data");
+    }
+}
+
+#[test]
+fn a_row_whose_label_starts_with_a_hash_is_not_lost() {
+    for file in [
+        "#ff0000,1,2\n#00ff00,3,4\nblue,5,6\n",
+        "# colours\n#ff0000,1,2\n#00ff00,3,4\n#0000ff,5,6\n",
+        "#name,a,b\n#17,1,2\n#18,3,4\nother,5,6\n",
+        "# old\n# red,0,0\n# blue,0,0\nx,1,2\ny,3,4\nz,5,6\n",
+        "#land,2019,2020\nx,1,2\ny,3,4\nz,5,6\n",
+    ] {
+        assert_reads(file, "2,3", 2, &[100, 200, 300, 400, 500, 600]);
+    }
+    assert_refused(read("#red,1,2\nblue,5,6\n", "2,3"), "may start a comment or a row of data");
+    assert_noted("# red,1,2\nblue,5,6\n", "2,3", "although 2 of its cells hold a number");
 }
 
 #[test]
