@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 use mnc_formats::Loaded;
+use mnc_formats::csv::{CellKind, cell_kind};
 use mnc_formats::decimal::Encoder;
 use mnc_graph::Projection;
 
 use crate::cells::Cells;
-use crate::spelling::{Spelling, is_non_finite};
 use crate::{Column, Frame, Kind, Refusal, quoted};
 
 /// Rows are transposed this many at a time, so that the part being written stays in the cache.
@@ -75,7 +75,7 @@ impl Frame {
                 && let Some(row) = column.present.iter().position(|&is_present| !is_present)
             {
                 let advice = "give it a value with fill(\"column\", value), drop its row with \
-                              filter, or also read the frame's .present";
+                              filter, or also use the frame's .present in a flow";
                 return Err(Refusal::new(
                     format!("{} is absent; {advice}", column.place(row)),
                     format!("a cell is absent; {advice}"),
@@ -132,12 +132,22 @@ impl Column {
         format!("row {row} (counted from 0) of column {}", quoted(&self.name))
     }
 
-    /// A leading zero, as in a postal code, shows that a string is a label.
+    /// Whether most of its distinct strings are numbers, marks such as `N/A` aside. A leading zero,
+    /// as in a postal code, shows that they are labels.
     fn holds_quoted_numbers(&self) -> bool {
-        let texts = self.texts().map(|text| text.trim().as_bytes());
-        let mut texts = texts.filter(|text| !text.is_empty() && !is_non_finite(text)).peekable();
-        self.kind == Kind::String
-            && texts.peek().is_some()
-            && texts.all(|text| Spelling::of(text).is_some_and(|it| it.is_json()))
+        if self.kind != Kind::String {
+            return false;
+        }
+        let (mut numbers, mut words) = (0_usize, 0);
+        for text in self.texts() {
+            let bare = text.trim_matches(|it: char| it.is_whitespace() || "$€£¥%".contains(it));
+            match (cell_kind(bare.as_bytes()), bare.as_bytes()) {
+                (CellKind::Number, [b'0', b'0'..=b'9', ..]) => return false,
+                (CellKind::Number, _) => numbers += 1,
+                (CellKind::Word, _) => words += 1,
+                (CellKind::Gap, _) => {}
+            }
+        }
+        numbers > words
     }
 }

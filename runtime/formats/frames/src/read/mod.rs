@@ -4,6 +4,7 @@
 //! the `table` files each leaf under its path in a `draft` of a column. No document becomes a tree.
 
 mod draft;
+mod outline;
 mod scanner;
 mod table;
 
@@ -11,6 +12,7 @@ use std::io::Read;
 
 use mnc_graph::Scale;
 
+use self::outline::Outline;
 use self::scanner::{Scanner, Word};
 use self::table::{Cell, Table};
 use crate::limits::{MOST_LEVELS, MOST_NAME_BYTES};
@@ -31,33 +33,8 @@ pub struct Builder {
     path: Vec<u8>,
     non_finite: u64,
     cut: u64,
-    outline: Outline,
-}
-
-/// Tells the one object that pandas writes by default, `{"a": {"0": 1, "1": 2}}`, from a row.
-#[derive(Default)]
-struct Outline {
-    is_ruled_out: bool,
-    columns: usize,
-    cells: usize,
-}
-
-impl Outline {
-    /// `opening` is the first byte of the key's value.
-    fn add_member(&mut self, level: usize, key: &[u8], opening: Option<u8>) {
-        match level {
-            1 => (self.columns, self.is_ruled_out) = (self.columns + 1, opening != Some(b'{')),
-            2 => {
-                let is_index = !key.is_empty() && key.iter().all(u8::is_ascii_digit);
-                (self.cells, self.is_ruled_out) = (self.cells + 1, !is_index);
-            }
-            _ => {}
-        }
-    }
-
-    fn is_a_table(&self) -> bool {
-        !self.is_ruled_out && self.cells > self.columns
-    }
+    /// Of a source's first document, while no other has followed it.
+    outline: Option<Outline>,
 }
 
 impl Builder {
@@ -71,12 +48,12 @@ impl Builder {
     pub fn read(&mut self, source: &mut dyn Read) -> Result<(), String> {
         let mut scanner = Scanner::new(source);
         let earlier = self.table.rows();
-        self.outline = Outline::default();
+        self.outline = Some(Outline::default());
         self.documents(&mut scanner).map_err(|cause| {
             format!("document {} (line {}): {cause}", self.table.rows() - earlier, scanner.line())
         })?;
-        if self.table.rows() == earlier + 1 && self.outline.is_a_table() {
-            return Err("its one object looks like a table saved by columns; save it with \
+        if self.outline.as_ref().is_some_and(Outline::is_a_table) {
+            return Err("its one object looks like a whole table; save it with \
                  to_json(orient=\"records\"), or put it in [ ] if it is one row"
                 .into());
         }
@@ -96,12 +73,16 @@ impl Builder {
 
     fn documents(&mut self, scanner: &mut Scanner) -> Result<(), String> {
         if !scanner.take(b'[')? {
+            if scanner.has_document()? {
+                self.document(scanner)?;
+            }
             while scanner.has_document()? {
+                self.outline = None;
                 self.document(scanner)?;
             }
             return Ok(());
         }
-        self.outline.is_ruled_out = true;
+        self.outline = None;
         scanner.items(b']', |scanner| self.document(scanner))?;
         match scanner.peek()? {
             None => Ok(()),
@@ -130,8 +111,8 @@ impl Builder {
             if !scanner.take(b':')? {
                 return Err(scanner.expected("':'"));
             }
-            if !self.outline.is_ruled_out {
-                self.outline.add_member(level, &self.path[prefix..], scanner.peek()?);
+            if let Some(outline) = &mut self.outline {
+                outline.add_member(level, &self.path[prefix..], scanner.peek()?);
             }
             self.value(scanner, level)
         })

@@ -64,6 +64,24 @@ fn numbers_in_quotes_never_reach_a_flow_as_codes() {
 }
 
 #[test]
+fn quoted_numbers_are_known_among_gaps_and_in_any_spelling() {
+    let column = |texts: &[&str]| {
+        frame(&String::from_iter(texts.iter().map(|text| format!(r#"{{"n":"{text}"}}"#))))
+    };
+    for texts in
+        [&["1.5", "N/A"][..], &["1,200", "950"], &["1,5"], &["$5", "7%"], &["1", "2", "unknown"]]
+    {
+        assert_refused(column(texts).project(&Projection::Values, &[]), "numbers in quotes");
+    }
+    assert_eq!(stored_column(&column(&["N/A", "oak", "7"]), "n"), [1, 2, 3]);
+    let cast = Verb::Cast { column: "n".into(), target: "number".into() };
+    let numbers = column(&["1.5", "N/A"]).apply(&cast, None).unwrap();
+    assert_eq!(stored(&numbers, Projection::Values), [150, 0]);
+    assert_eq!(stored(&numbers, Projection::Present), [1, 0]);
+    assert_refused(column(&["1,200"]).apply(&cast, None), "'1,200' is no plain number");
+}
+
+#[test]
 fn projections_agree_with_the_columns() {
     let text = String::from_iter((0..150).map(|row| format!(r#"{{"k{}":{row}}}"#, row % 3)));
     let project = |projection| stored(&frame(&text), projection);

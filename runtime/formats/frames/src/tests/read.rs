@@ -62,15 +62,30 @@ fn past_38_digits_decimals_are_cut_and_whole_numbers_refused() {
 }
 
 #[test]
-fn a_table_saved_by_columns_is_not_taken_for_a_row() {
+fn a_table_in_one_object_is_not_taken_for_a_row() {
     let table = r#"{"a":{"0":1,"1":2},"b":{"0":[3],"1":null}}"#;
-    assert_refused(read(table), r#"to_json(orient="records")"#);
+    for text in [
+        table,
+        r#"{"a":{"x":1,"y":2},"b":{"x":3,"y":4},"c":{"x":5,"y":6}}"#,
+        r#"{"0":1.5,"1":2.25}"#,
+        r#"{"0":{"a":1},"1":{"a":2}}"#,
+        r#"{"columns":["a"],"index":[0,1],"data":[[1],[2]]}"#,
+        r#"{"columns":["a"],"data":[[1],[2]]}"#,
+        r#"{"name":null,"index":[0,1],"data":[1,2]}"#,
+        r#"{"schema":{"fields":[{"name":"a"}]},"data":[{"a":1},{"a":2}]}"#,
+    ] {
+        assert_refused(read(text), r#"to_json(orient="records")"#);
+    }
     for (text, rows) in [
         (&*format!("[{table}]"), 1),
         (&table.repeat(2), 2),
         (r#"{"a":{"0":1,"1":2},"b":3}"#, 1),
         (r#"{"a":{"x":1,"1":2}}"#, 1),
         (r#"{"a":[1,2]}"#, 1),
+        (r#"{"a":{"x":1,"y":2},"b":{"x":3,"z":4}}"#, 1),
+        (r#"{"a":{"x":1,"y":2},"b":{"x":3,"z":4},"c":{"x":3,"z":4}}"#, 1),
+        (r#"{"name":"a","data":[1,2]}"#, 1),
+        (r#"{"schema":2,"data":[1,2]}"#, 1),
     ] {
         assert_eq!(frame(text).rows(), rows, "{text}");
     }

@@ -1,9 +1,11 @@
 //! `cast`: a string column as the numbers that it spells, or as its bare codes.
 
+use mnc_formats::csv::{CellKind, cell_kind};
+
 use super::choose;
 use crate::cells::Cells;
 use crate::memory::collected;
-use crate::spelling::{Number, Spelling, is_non_finite};
+use crate::spelling::{Number, Spelling};
 use crate::{Column, Decimal, Frame, Kind, Refusal, quoted};
 
 type Cast = fn(&Column) -> Result<Column, Refusal>;
@@ -57,8 +59,15 @@ impl Column {
 /// Gives `None` for a string that stands for an absent cell.
 fn spelt(text: &str) -> Result<Option<Number>, String> {
     let bytes = text.trim().as_bytes();
-    if bytes.is_empty() || is_non_finite(bytes) {
-        return Ok(None);
+    if let Some(spelling) = Spelling::of(bytes) {
+        return spelling.number().map(Some);
     }
-    Spelling::of(bytes).ok_or_else(|| format!("{} is no number", quoted(text)))?.number().map(Some)
+    match cell_kind(bytes) {
+        CellKind::Gap => Ok(None),
+        CellKind::Number => Err(format!(
+            "{} is no plain number; save it as in -1200.5, with a decimal point and no groups",
+            quoted(text)
+        )),
+        CellKind::Word => Err(format!("{} is no number", quoted(text))),
+    }
 }
