@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::cycle;
 use crate::diagnostic::{Problem, Report};
-use crate::routine::{Module, Routine};
+use crate::routine::{Instruction, Module, Routine};
 use crate::syntax::{Item, ItemKind, Word};
 
 pub struct Wiring<'m> {
@@ -62,6 +62,22 @@ impl<'m> Wiring<'m> {
             _ => None,
         };
         self.flows[flow].parameters.iter().map(input).collect()
+    }
+
+    /// The `in::` names that a flow takes or reads, or an `out::` writes. They may repeat.
+    pub fn used_inputs(&self, module: &Module) -> Vec<usize> {
+        let taken = (0..self.flows.len()).flat_map(|flow| self.declared_inputs(flow)).flatten();
+        let instructions = module.routines.iter().flat_map(|routine| &routine.instructions);
+        let read = instructions.filter_map(|instruction| match instruction {
+            Instruction::Input { input, .. } => Some(*input),
+            _ => None,
+        });
+        let tensors = module.data.outputs.iter().filter(|output| output.frame.is_none());
+        let written = tensors.filter_map(|output| match self.supply(&output.name, None) {
+            Supply::Declared(input) => Some(input),
+            _ => None,
+        });
+        taken.chain(read).chain(written).collect()
     }
 
     /// Reports what keeps the flows from running together.

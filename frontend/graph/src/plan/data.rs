@@ -98,7 +98,7 @@ pub struct Frame {
     pub is_late: bool,
     /// Whether an input projects it, or did until it was frozen.
     pub is_projected: bool,
-    /// Whether such an input is its `present` or `missing`, which lets absent cells reach a flow.
+    /// Whether a flow or an `out::` uses its `present` or `missing`, which lets absent cells pass.
     pub is_mask_read: bool,
 }
 

@@ -122,8 +122,6 @@ impl<'a> Checker<'a> {
         let chosen =
             self.choose(&word, "a property of a frame", &PROPERTIES.map(|(name, _)| name))?;
         let projection = PROPERTIES[chosen].1.clone();
-        self.data.frames[frame].is_mask_read |=
-            matches!(projection, Projection::Present | Projection::Missing);
         Some(Source::Projection { frame, projection })
     }
 

@@ -7,7 +7,8 @@ mod steps;
 use std::collections::HashMap;
 
 use mnc_graph::{
-    Constant, Flow, Format, Input, Output, Plan, Print, Profiled, Program, Promise, Source, Wire,
+    Constant, Flow, Format, Input, Output, Plan, Print, Profiled, Program, Projection, Promise,
+    Source, Wire,
 };
 
 use crate::expand::{Expansion, Prints, expand_initializer};
@@ -71,6 +72,7 @@ impl Run<'_> {
         data.outputs.iter().for_each(|output| layout.output(output));
         data.profiles.iter().for_each(|name| layout.profile(name));
         layout.need_bases_of_fields();
+        layout.mark_used_masks();
         let promises = Vec::from_iter(self.promises.iter().map(|((name, supply), promise)| {
             let wire = match *supply {
                 Supply::Return { flow, position } => {
@@ -163,6 +165,18 @@ impl<'m> Layout<'_, 'm> {
         for field in 0..inputs.len() {
             if let Some(Source::Field { input, .. }) = inputs[field].default {
                 inputs[input].is_needed |= inputs[field].is_needed;
+            }
+        }
+    }
+
+    /// A mask that is only declared tells nothing from a real 0. One that a skipped flow uses counts.
+    fn mark_used_masks(&mut self) {
+        let Run { module, wiring, whole, .. } = self.run;
+        for input in whole.iter().chain([wiring]).flat_map(|it| it.used_inputs(module)) {
+            if let Some(Source::Projection { frame, projection }) = &self.plan.inputs[input].default
+            {
+                self.plan.frames[*frame].is_mask_read |=
+                    matches!(projection, Projection::Present | Projection::Missing);
             }
         }
     }

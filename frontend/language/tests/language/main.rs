@@ -8,6 +8,7 @@ mod keys;
 mod levels;
 mod libraries;
 mod limits;
+mod masks;
 mod models;
 mod mutation;
 mod own_keys;
