@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mnc_formats::Identity;
 use mnc_graph::{Action, Failure, Plan};
+
+use crate::action_files;
 
 /// What each guarded file is, in words that follow "that is".
 #[derive(Default)]
@@ -36,6 +38,19 @@ impl Guard {
         guard
     }
 
+    /// What no `out::` may replace.
+    pub(crate) fn of_outputs(plan: &Plan) -> Guard {
+        let mut guard = Guard::of_program(plan);
+        for files in action_files::of(plan) {
+            files
+                .results
+                .iter()
+                .for_each(|path| guard.add(path, "the target of a tensor:: action"));
+            files.sources.iter().for_each(|path| guard.add(path, "an input of a tensor:: action"));
+        }
+        guard
+    }
+
     /// A file keeps its first role.
     pub fn add(&mut self, path: impl AsRef<Path>, role: &str) {
         if let Some(identity) = Identity::of(path.as_ref()) {
@@ -60,11 +75,24 @@ impl Guard {
     }
 }
 
+/// Refuses an action that would replace the program, or what an earlier action converts or writes.
 pub(crate) fn check_actions(plan: &Plan) -> Result<(), Failure> {
-    let guard = Guard::of_program(plan);
-    plan.actions.iter().filter_map(Action::target).try_for_each(|target| {
-        guard.check(Path::new(target)).map_err(|reason| {
-            Failure::Refused(format!("a tensor:: action cannot write to {target}: {reason}"))
-        })
-    })
+    let mut guard = Guard::of_program(plan);
+    for (action, files) in plan.actions.iter().zip(action_files::of(plan)) {
+        let Some(target) = action.target() else { continue };
+        for path in files.results.iter().map(PathBuf::as_path).chain([Path::new(target)]) {
+            guard.check(path).map_err(|reason| {
+                let path = path.display();
+                Failure::Refused(format!("a tensor:: action cannot write to {path}: {reason}"))
+            })?;
+        }
+        for path in &files.results {
+            guard.add(path, "the target of an earlier tensor:: action");
+        }
+        // A search also finds what later actions wrote in the last run.
+        for path in files.sources.iter().filter(|_| !files.is_search) {
+            guard.add(path, "an input of an earlier tensor:: action");
+        }
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use mnc_formats::{Loaded, Rewindable};
@@ -41,6 +42,7 @@ pub static READERS: [Slot<Reader>; Feature::ALL.len()] = [const { Slot::empty() 
 /// By [`Feature`].
 pub static WRITERS: [Slot<Writer>; Feature::ALL.len()] = [const { Slot::empty() }; _];
 pub static ACTIONS: Slot<Performer> = Slot::empty();
+pub static ACTION_SOURCES: Slot<Lister> = Slot::empty();
 pub static FRAMES: Slot<&dyn Frames> = Slot::empty();
 pub static PROFILES: Slot<&dyn Profiles> = Slot::empty();
 pub static MODEL_WORKERS: Slot<&dyn ModelWorkers> = Slot::empty();
@@ -53,6 +55,8 @@ pub type Reader = fn(Reading) -> Result<Loaded, String>;
 pub type Writer = fn(&Writing, &mut dyn Write) -> io::Result<Vec<String>>;
 /// Gives notes.
 pub type Performer = fn(&Action) -> Result<Vec<String>, String>;
+/// Gives the files that the action would read now.
+pub type Lister = fn(&Action) -> Vec<PathBuf>;
 /// Gives `None` for a path that it does not hold.
 pub type Opener = fn(&str) -> Option<Box<dyn Rewindable>>;
 

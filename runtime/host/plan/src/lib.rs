@@ -2,6 +2,7 @@
 //! then prints and writes the results. Never parses a program or computes an element, since every
 //! compiled executable links it. Beyond CSV, JSON and text, it leaves the formats to its `hooks`.
 
+mod action_files;
 mod answer;
 mod assignment;
 mod execute;

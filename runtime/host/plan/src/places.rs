@@ -1,6 +1,6 @@
 //! Where a run's outputs go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use mnc_formats::Identity;
@@ -18,13 +18,16 @@ pub struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    /// Refuses an output that would replace the program, or another output.
+    /// Refuses an output that would replace the program, a file of an action, or another output.
     pub fn of(plan: &'a Plan, redirections: &'a [String]) -> Result<Self, Failure> {
         let of_outputs = redirected(plan, redirections)?;
-        let guard = Guard::of_program(plan);
-        let is_export = |at: usize| {
-            matches!(of_outputs[at].format(&plan.outputs[at].format), Format::Dqt { .. })
+        let guard = Guard::of_outputs(plan);
+        let tensor = |at: usize| match of_outputs[at].format(&plan.outputs[at].format) {
+            Format::Dqt { tensor } => Some(tensor),
+            _ => None,
         };
+        let is_export = |at: usize| tensor(at).is_some();
+        let mut exports = BTreeSet::new();
         let (mut files, mut taken) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
         for (position, (output, place)) in plan.outputs.iter().zip(&of_outputs).enumerate() {
             let refusal = |is_flags_fault: bool, reason: String| {
@@ -39,6 +42,10 @@ impl<'a> Places<'a> {
                 Err(_) if !is_export(position) => files.len(),
                 key => *taken.entry(key).or_insert(files.len()),
             };
+            if let Some(name) = tensor(position).filter(|&name| !exports.insert((file, name))) {
+                let reason = format!("another out:: writes the tensor '{name}' to that file too");
+                return Err(refusal(place.is_given, reason));
+            }
             match files.get_mut(file) {
                 None => files.push(vec![position]),
                 Some(members) if is_export(position) && is_export(members[0]) => {

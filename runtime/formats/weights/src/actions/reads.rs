@@ -8,14 +8,19 @@ use walkdir::{DirEntry, WalkDir};
 use super::recipe::Recipe;
 use crate::inspect::Format;
 
-/// The file itself, or the files of tensors in a folder.
+/// The file itself, or the files in a folder whose format some action takes.
 pub fn weight_files(root: &Path) -> Vec<PathBuf> {
     if !root.is_dir() {
         return vec![root.to_owned()];
     }
     let holds_tensors = |path: &PathBuf| {
         path.is_file()
-            && File::open(path).is_ok_and(|mut file| matches!(Format::of(&mut file), Ok(Some(_))))
+            && File::open(path).is_ok_and(|mut file| {
+                matches!(
+                    Format::of(&mut file),
+                    Ok(Some(Format::Safetensors | Format::Npy | Format::Gguf))
+                )
+            })
     };
     let entries = WalkDir::new(root).follow_links(true).into_iter().flatten();
     entries.map(DirEntry::into_path).filter(holds_tensors).collect()

@@ -9,7 +9,9 @@ mod tokens;
 mod weights;
 
 use mnc_host::Feature;
-use mnc_host::hooks::{ACTIONS, FRAMES, PROFILES, READERS, Reader, WRITERS, Writer};
+use mnc_host::hooks::{
+    ACTION_SOURCES, ACTIONS, FRAMES, PROFILES, READERS, Reader, WRITERS, Writer,
+};
 
 pub use inspect::{inspect, inspect_dqt};
 pub use weights::files_read_by;
@@ -21,7 +23,10 @@ pub fn install(feature: Feature) {
         Feature::Npy => codec(feature, weights::read_npy, weights::write_npy),
         Feature::Dqt => codec(feature, weights::read_dqt, weights::write_dqt),
         Feature::Safetensors => READERS[feature as usize].install(weights::read_safetensors),
-        Feature::Actions => ACTIONS.install(weights::perform),
+        Feature::Actions => {
+            ACTIONS.install(weights::perform);
+            ACTION_SOURCES.install(files_read_by);
+        }
         Feature::Model => codec(feature, files::read_model, files::write_model),
         Feature::Image => codec(feature, files::read_image, files::write_image),
         Feature::Parquet => codec(feature, files::read_parquet, frames::write_parquet),

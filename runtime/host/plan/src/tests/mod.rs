@@ -1,4 +1,5 @@
 mod execute;
+mod guard;
 mod inputs;
 mod report;
 
