@@ -35,16 +35,9 @@ impl<'a> Destinations<'a> {
     }
 }
 
+/// Keeps each `..`, since only the run can tell where it leads after a link.
 fn normalised(path: &str) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in Path::new(path).components() {
-        match (component, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = normal.pop(),
-            _ => normal.push(component),
-        }
-    }
-    normal
+    Path::new(path).components().filter(|&component| component != Component::CurDir).collect()
 }
 
 /// A device or an open descriptor, where one write follows another.

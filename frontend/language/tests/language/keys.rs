@@ -86,8 +86,9 @@ fn two_outputs_share_a_path_only_where_both_survive() {
     for (first, second, clashes) in [
         ("csv('a')", "csv('a')", true),
         ("csv('./a')", "text('a')", true),
-        ("csv('d/../a')", "csv('a')", true),
-        ("csv('/../d//a')", "csv('/d/./a')", true),
+        ("csv('d/../a')", "csv('./d/../a')", true),
+        ("csv('d/../a')", "csv('a')", false),
+        ("csv('/d//a')", "csv('/d/./a')", true),
         ("csv('/dev/shm/a')", "csv('/dev/shm/a')", true),
         ("dqt('a', 'a')", "csv('a')", true),
         ("csv('a')", "dqt('a', 'y')", true),
@@ -104,4 +105,6 @@ fn two_outputs_share_a_path_only_where_both_survive() {
     assert_eq!(codes(&check(&outputs("dqt('w', 't')", "dqt('./w', 't')"))), ["E028"]);
     let plan = compile(&outputs("dqt('w', 'a')", "dqt('./w', 'y')")).plan;
     assert!(plan.outputs.iter().map(|output| &output.path).eq(["w", "w"]));
+    let plan = compile(&outputs("dqt('d/../w', 'a')", "dqt('w', 'y')")).plan;
+    assert!(plan.outputs.iter().map(|output| &output.path).eq(["d/../w", "w"]));
 }
