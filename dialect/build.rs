@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use mnc_ops::{Holds, Key, MAX_LIST, OpKind};
+use mnc_ops::{Holds, Key, MAX_LIST, MAX_SIZES, OpKind};
 
 fn definition(kind: &OpKind) -> String {
     let key = |key: Key| {
@@ -13,6 +13,10 @@ fn definition(kind: &OpKind) -> String {
             Holds::List => {
                 format!("ConfinedAttr<DenseI32ArrayAttr, [DenseArrayMaxCt<{MAX_LIST}>]>")
             }
+            Holds::Sizes => {
+                format!("ConfinedAttr<DenseI32ArrayAttr, [DenseArrayMaxCt<{MAX_SIZES}>]>")
+            }
+            Holds::Switch => "ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>".into(),
             Holds::Word(words) => format!("Maned_WordAttr<{words:?}>"),
             Holds::Internal => "I64Attr".into(),
         };

@@ -27,6 +27,9 @@ def Prim_Interval : OptionalAttr<ConfinedAttr<DenseI64ArrayAttr, [AttrConstraint
 // In each map, the dimensions are the counters of the loops and the symbols are the `extents`.
 class Prim_Step<string mnemonic, list<Trait> traits = []>
     : Op<Prim_Dialect, mnemonic, !listconcat([HasParent<"::mlir::maned::FlowOp">], traits)>;
+// Shapes are the same in every round of a repeat, so they stand outside it. These may stand inside.
+class Prim_Work<string mnemonic, list<Trait> traits = []> : Op<Prim_Dialect, mnemonic,
+    !listconcat([ParentOneOf<["::mlir::maned::FlowOp", "RepeatOp"]>], traits)>;
 
 //===----------------------------------------------------------------------===//
 // Shapes
@@ -50,11 +53,25 @@ def Prim_ExtentOp : Prim_Step<"extent"> {
   let assemblyFormat = "$shape `[` $start `,` $end `]` attr-dict `:` type($shape)";
 }
 
-def Prim_ExceedsOp : Prim_Step<"exceeds"> {
-  let summary = "1 if the shape has more than `count` elements, else 0";
-  let arguments = (ins Maned_Tensor:$shape, I32Attr:$count);
+def Prim_RankOp : Prim_Step<"rank"> {
+  let summary = "The number of axes";
+  let arguments = (ins Maned_Tensor:$shape);
   let results = (outs Index:$result);
-  let assemblyFormat = "$shape `,` $count attr-dict `:` type($shape)";
+  let assemblyFormat = "$shape attr-dict `:` type($shape)";
+}
+
+def Prim_DeriveOp : Prim_Step<"derive"> {
+  let summary = "The `min` of the map's two results, one `over` or `shl` the other, or the first's `twos`";
+  let arguments = (ins StrAttr:$function, Variadic<Index>:$extents, AffineMapAttr:$map);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$function $map `[` $extents `]` attr-dict";
+}
+
+def Prim_RoundOp : Prim_Step<"round"> {
+  let summary = "Where it is used, the rounds that a repeat has done; the outermost has depth 0";
+  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$depth);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$depth attr-dict";
 }
 
 //===----------------------------------------------------------------------===//
@@ -65,21 +82,58 @@ def Prim_BufferOp : Prim_Step<"buffer"> {
   let summary = "The elements of a value or, with a `role`, of a step toward them";
   let description = [{
     A parameter's and a constant's are there from the start. The elements lie `within` the bounds
-    in every run that is not refused.
+    in every run that is not refused. A `variable` is written more than once, and a `table` never.
   }];
   let arguments = (ins Maned_Tensor:$value, Variadic<Index>:$extents, AffineMapAttr:$map,
-                       OptionalAttr<StrAttr>:$role, Prim_Interval:$within);
+                       OptionalAttr<StrAttr>:$role, Prim_Interval:$within, UnitAttr:$variable,
+                       OptionalAttr<DenseI64ArrayAttr>:$table);
   let results = (outs Prim_Buffer:$result);
   let assemblyFormat = "$value `of` $map `[` $extents `]` attr-dict `:` type($value) `->` type($result)";
 }
 
-def Prim_CheckOp : Prim_Step<"check"> {
-  let summary = "Refuses the run, on behalf of the value, at the first element outside the bounds";
-  let arguments = (ins Maned_Tensor:$value, Prim_Buffer:$buffer, Maned_BoundsAttr:$bounds);
-  let assemblyFormat = "$buffer `in` $bounds `for` $value attr-dict `:` type($buffer) `,` type($value)";
+def Prim_CheckOp : Prim_Work<"check"> {
+  let summary = "Refuses the run, on behalf of the value, at the first element outside the map's bounds";
+  let arguments = (ins Maned_Tensor:$value, Prim_Buffer:$buffer, Variadic<Index>:$extents,
+                       AffineMapAttr:$map);
+  let assemblyFormat = [{
+    $buffer `in` $map `[` $extents `]` `for` $value attr-dict `:` type($buffer) `,` type($value)
+  }];
 }
 
-def Prim_CallOp : Prim_Step<"call"> {
+def Prim_SortOp : Prim_Work<"sort"> {
+  let summary = "The least keys of each line, in order; a key is an element above 31 bits of index";
+  let description = [{ The map gives `outer`, `length` and `inner`, and how many keys are kept. }];
+  let arguments = (ins Maned_Tensor:$value, Prim_Buffer:$target, Prim_Buffer:$elements,
+                       Variadic<Index>:$extents, AffineMapAttr:$map, UnitAttr:$falling);
+  let assemblyFormat = [{
+    $elements `as` $map `[` $extents `]` `into` $target `for` $value attr-dict `:`
+    type($elements) `,` type($target) `,` type($value)
+  }];
+}
+
+def Prim_ScatterOp : Prim_Work<"scatter"> {
+  let summary = "The sums of the terms that have each index";
+  let description = [{ The map gives `outer`, `length` and `inner`, and the number of indices. }];
+  let arguments = (ins Maned_Tensor:$value, Prim_Buffer:$target, Prim_Buffer:$indices,
+                       Prim_Buffer:$terms, Variadic<Index>:$extents, AffineMapAttr:$map);
+  let assemblyFormat = [{
+    $terms `at` $indices `as` $map `[` $extents `]` `into` $target `for` $value attr-dict `:`
+    type($terms) `,` type($indices) `,` type($target) `,` type($value)
+  }];
+}
+
+def Prim_RepeatOp : Prim_Work<"repeat", [AttrSizedOperandSegments, NoRegionArguments, NoTerminator,
+    SingleBlock]> {
+  let summary = "Runs its steps as often as the map says, or until the flag is 0 before a round";
+  let arguments = (ins Maned_Tensor:$value, Optional<Prim_Buffer>:$flag, Variadic<Index>:$extents,
+                       AffineMapAttr:$map);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    $map `[` $extents `]` (`while` $flag^ `:` type($flag))? `for` $value attr-dict `:` type($value) $body
+  }];
+}
+
+def Prim_CallOp : Prim_Work<"call"> {
   let summary = "Leaves a value's op whole to a service of the runtime, or to a tuned kernel";
   let arguments = (ins Maned_Tensor:$value, Prim_Buffer:$target, Variadic<Prim_Buffer>:$inputs);
   let assemblyFormat = [{
@@ -87,7 +141,7 @@ def Prim_CallOp : Prim_Step<"call"> {
   }];
 }
 
-def Prim_NestOp : Prim_Step<"nest", [AttrSizedOperandSegments, NoRegionArguments]> {
+def Prim_NestOp : Prim_Work<"nest", [AttrSizedOperandSegments, NoRegionArguments]> {
   let summary = "Loops around a body, which stores one element in each step of the outer ones";
   let description = [{
     The map gives the length of each loop. The last `inner` of them give the terms of the body's
@@ -133,13 +187,14 @@ class Prim_Binary<string mnemonic, string meaning>
 
 def Prim_LoadOp : Prim_Term<"load", "An element",
     (ins Prim_Buffer:$buffer, Variadic<Index>:$extents, Variadic<Maned_Tensor>:$spread,
-         AffineMapAttr:$map),
-    [{ $buffer `at` $map `[` $extents `]` (`spread` `(` $spread^ `:` type($spread) `)`)? attr-dict
+         Optional<Prim_Int>:$offset, AffineMapAttr:$map, UnitAttr:$matrices),
+    [{ $buffer `at` $map `[` $extents `]` (`plus` $offset^)? (`spread` `(` $spread^ `:` type($spread) `)`)? attr-dict
        `:` type($buffer) }], [AttrSizedOperandSegments]> {
   let description = [{
     The map gives the position, and then any pairs of a coordinate and a length. The element is 0
     unless each coordinate lies within its length. With `spread`, the buffer has the first shape and
-    is broadcast to the second, which the position is in.
+    is broadcast to the second, which the position is in; with `matrices`, only its leading axes are.
+    An `offset` makes it a gather.
   }];
 }
 
@@ -160,21 +215,23 @@ def Prim_XorOp : Prim_Binary<"xor", "Bitwise exclusive or">;
 def Prim_SelectOp : Prim_Term<"select", "The second if the first is not 0, else the third",
     (ins Prim_Int:$condition, Prim_Int:$lhs, Prim_Int:$rhs), "operands attr-dict">;
 def Prim_AbsOp : Prim_Unary<"abs", "Magnitude">;
-def Prim_ShrOp : Prim_Unary<"shr", "Quotient by a power of two, rounded down",
-    (ins ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<63>]>:$places)>;
+def Prim_ShlOp : Prim_Binary<"shl", "Product with a power of two; a negative exponent counts as 0">;
+def Prim_ShrOp : Prim_Binary<"shr", "Quotient by such a power, rounded down">;
+def Prim_BitsOp : Prim_Unary<"bits", "The number of binary digits; 0 unless it is positive">;
 def Prim_RootOp : Prim_Unary<"root", "Square root rounded down; 0 for a negative number">;
 def Prim_TableOp : Prim_Unary<"table",
     "Interpolation, with halves rounded up, between samples that lie `2^step_bits` apart",
     (ins StrAttr:$label, ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<15>]>:$step_bits,
          ConfinedAttr<DenseI32ArrayAttr, [DenseArrayMinCt<2>]>:$samples)>;
-def Prim_Wrap64Op : Prim_Unary<"wrap64", "The low 64 bits, as two's complement">;
+def Prim_WrapOp : Prim_Unary<"wrap", "The low bits, as two's complement",
+    (ins ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<256>]>:$bits)>;
 def Prim_ReduceOp : Prim_Unary<"reduce", "The `sum`, `max` or `min` of the terms", (ins StrAttr:$kind)>;
 def Prim_NarrowOp : Prim_Unary<"narrow",
     "Ends an op of the language: wraps to int32, or else traps or saturates as a flow does",
     (ins UnitAttr:$trap, OptionalAttr<Maned_BoundsAttr>:$saturate)>;
 
 def Prim_StoreOp : Op<Prim_Dialect, "store", [Terminator, HasParent<"NestOp">]> {
-  let summary = "Stores the body's last value, at a position that depends only on the outer loops";
+  let summary = "Stores the body's last value; after each term, if the position depends on the terms";
   let arguments = (ins Prim_Int:$value, Prim_Buffer:$buffer, Variadic<Index>:$extents,
                        AffineMapAttr:$map);
   let assemblyFormat = "$value `,` $buffer `at` $map `[` $extents `]` attr-dict `:` type($buffer)";

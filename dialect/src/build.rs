@@ -36,10 +36,12 @@ pub fn overflow(context: &Context, overflow: Overflow) -> Option<(&'static str, 
 pub fn keys<'c>(context: &'c Context, op: &Op) -> Vec<(&'static str, Attribute<'c>)> {
     let attribute = |key: Key| {
         Some(match key.holds() {
-            Holds::Whole | Holds::Value | Holds::Internal => {
+            Holds::Whole | Holds::Value | Holds::Switch | Holds::Internal => {
                 ffi::integer(context, 64, op.given(key)?)
             }
-            Holds::List => DenseI32ArrayAttribute::new(context, op.list(key)?).into(),
+            Holds::List | Holds::Sizes => {
+                DenseI32ArrayAttribute::new(context, op.list(key)?).into()
+            }
             Holds::Word(words) => {
                 StringAttribute::new(context, words[op.given(key)? as usize]).into()
             }

@@ -23,10 +23,12 @@ extern "C" fn mncHasSoundPrimitives(raw: MlirOperation) -> bool {
     // SAFETY: as above, and the context outlives the call.
     let (flow, context) =
         unsafe { (OperationRef::from_raw(raw), OperationRef::from_raw(raw).context().to_ref()) };
-    let is_decomposed =
-        body(flow).into_iter().flat_map(operations).any(|it| ffi::name(it) == "prim.return");
-    let fault =
-        is_decomposed.then(|| FlowView::of(context, flow).read_primitives().err()).flatten();
+    let has = |name| body(flow).into_iter().flat_map(operations).any(|it| ffi::name(it) == name);
+    let view = (has("prim.return") || has("maned.scan")).then(|| FlowView::of(context, flow));
+    let fault = view.and_then(|view| {
+        let misplaced = view.order().err().map(|(id, fault)| (view.nodes[id].operation, fault));
+        misplaced.or_else(|| view.is_decomposed.then(|| view.read_primitives().err())?)
+    });
     ffi::report(fault.map(|(operation, fault)| (operation, fault.into())))
 }
 

@@ -13,9 +13,10 @@ use melior::ir::operation::OperationLike;
 use melior::ir::{
     BlockLike, BlockRef, Module, Operation, OperationRef, RegionLike, TypeLike, Value, ValueLike,
 };
+use mnc_graph::loops::{self, Item, Misplaced};
 use mnc_graph::{Origin, Place, Tensor, ValueId};
 use mnc_ops::shape::{self, UNKNOWN};
-use mnc_ops::{Holds, Key, MAX_LIST, Op, OpKind, Overflow};
+use mnc_ops::{Holds, Key, MAX_LIST, MAX_SIZES, Op, OpKind, Overflow};
 use mnc_primitives::Elements;
 
 use crate::{build, ffi, origin, types};
@@ -178,6 +179,12 @@ impl<'c> FlowView<'c> {
         self.nodes.iter().take_while(|node| matches!(node.kind, Kind::Parameter { .. })).count()
     }
 
+    /// The values in the order in which they are computed. The view has no inserted node.
+    pub fn order(&self) -> Result<Vec<Item>, Misplaced> {
+        let nodes = self.nodes.iter().map(|node| (node.op().map(|op| op.kind), &node.operands[..]));
+        loops::order(&Vec::from_iter(nodes), self.returns.iter().map(|&(_, id)| id))
+    }
+
     pub fn is_returned(&self, id: ValueId) -> bool {
         self.returns.iter().any(|&(_, returned)| returned == id)
     }
@@ -256,13 +263,13 @@ pub(crate) fn language_op(operation: OperationRef) -> Option<Op> {
     let with = |op: Op, key: Key| {
         let Ok(attribute) = operation.attribute(key.name()) else { return Some(op) };
         Some(match key.holds() {
-            Holds::Whole | Holds::Value | Holds::Internal => {
+            Holds::Whole | Holds::Value | Holds::Switch | Holds::Internal => {
                 op.with(key, integer(operation, key.name())?)
             }
-            Holds::List => {
-                let list = DenseI32ArrayAttribute::try_from(attribute)
-                    .ok()
-                    .filter(|it| it.len() <= MAX_LIST)?;
+            holds @ (Holds::List | Holds::Sizes) => {
+                let list = DenseI32ArrayAttribute::try_from(attribute).ok().filter(|it| {
+                    it.len() <= if holds == Holds::List { MAX_LIST } else { MAX_SIZES }
+                })?;
                 op.with_list(
                     key,
                     &Vec::from_iter((0..list.len()).filter_map(|at| list.element(at).ok())),

@@ -129,7 +129,12 @@ fn on_the_local_vm() {
 
 #[test]
 fn on_the_local_vm_in_abi_v1() {
-    run_cases(&one_in(4, 3), "bark", "--abi 1", &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1"]);
+    run_cases(
+        &one_in(4, 3),
+        "bark",
+        "--abi 1",
+        &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1", "the wide encoding"],
+    );
 }
 
 #[test]
@@ -167,16 +172,10 @@ fn run_as_circuits(style: &str, share: usize) {
         false => position % 4 == share,
     };
     let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
-                  miscompiles programs keys";
+                  miscompiles programs keys extensions shapes functions loops";
     let cases = cases_about(topics.split(' ')).into_iter();
     let taken = cases.enumerate().filter(is_taken).map(|(_, case)| case);
-    let excuses = [
-        "with determinant: no circuit",
-        "with adjugate: no circuit",
-        "it is an empty tensor",
-        "its size depends on data",
-        "use --hw-style folded",
-    ];
+    let excuses = ["it is an empty tensor", "its size depends on data", "use --hw-style folded"];
     run_cases(&Vec::from_iter(taken), "hw", &format!("--hw-style {style}"), &excuses);
 }
 

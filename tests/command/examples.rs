@@ -24,6 +24,23 @@ fn each_single_file_runs_verified_and_without_a_warning() {
 }
 
 #[test]
+fn those_over_the_standard_library_run_on_a_worker_too() {
+    let folder = copy_of("examples");
+    for (program, answer) in [
+        ("kalman.mnd", "speed : [1] = [20046]"),
+        ("nearest.mnd", "label : [3] = [0, 1, 2]"),
+        ("transformer/block.mnd", "words : [1x3] = [8, 27, 31]"),
+        ("keywords/features.mnd --in samples=@keywords/chirp.csv", "[14, 19, 24, 28, 31, 34]"),
+    ] {
+        for target in ["native", "bark"] {
+            let line = format!("mnc run {program} --verify --deny warnings --target {target}");
+            let printed = folder.run(&line).succeeds();
+            assert!(printed.contains(answer) && printed.contains("verify: PASS"), "{printed}");
+        }
+    }
+}
+
+#[test]
 fn the_digit_classifier_reads_real_digits() {
     let folder = copy_of("examples/digits");
     let hints = "--freeze w1,b1,w2,b2 --shape x=?x64 --range x=0..16";

@@ -23,33 +23,33 @@ fn each_binding_has_its_facts_and_its_kernel() {
     let folder = Folder::with_program(0, NETWORK);
     insta::assert_snapshot!(folder.run(&format!("mnc explain p.mnd --cpu znver3 {HINTS}")).succeeds(), @r"
     flow 'network', for avx2:
-      binding  line  shape     range              bits  wraps  memory       kernel
-      x        4     [64x200]  0..127             7     no     input        parameter
-      w        4     [48x200]  -127..127          8     no     input        parameter
-      b        4     [1x48]    -999..999          11    no     input        parameter
-      product  5     [64x48]   -3225800..3225800  23    no     arena+0      product: 16-bit dot products, 6x16 tiles
-      biases   6     [64x48]   -999..999          11    no     not stored   fused into 'best'
-      hidden   7     [64x48]   0..403             9     no     not stored   fused into 'best'
-      same     8     [64x48]   0..403             9     no     not stored   optimised away
-      big      9     [64x48]   int32              32    may    not stored   fused into 'best'
-      best     10    [64x1]    0..47              6     no     arena+12288  one pass of 6 elementwise and argmax
+      binding  line  shape     scale  range              bits  wraps  memory       kernel
+      x        4     [64x200]  1      0..127             7     no     input        parameter
+      w        4     [48x200]  1      -127..127          8     no     input        parameter
+      b        4     [1x48]    1      -999..999          11    no     input        parameter
+      product  5     [64x48]   1      -3225800..3225800  23    no     arena+0      product: 16-bit dot products, 6x16 tiles
+      biases   6     [64x48]   1      -999..999          11    no     not stored   fused into 'best'
+      hidden   7     [64x48]   1      0..403             9     no     not stored   fused into 'best'
+      same     8     [64x48]   1      0..403             9     no     not stored   optimised away
+      big      9     [64x48]   1      int32              32    may    not stored   fused into 'best'
+      best     10    [64x1]    1      0..47              6     no     arena+12288  one pass of 6 elementwise and argmax
     slots: 0 buffers, for values whose size only a run can tell
     peak memory: 137664 bytes (arena 12544, packing 125120)
     ");
     insta::assert_snapshot!(folder.run("mnc explain p.mnd --cpu znver3").succeeds(), @r"
     flow 'network', for avx2:
-      binding  line  shape   range          bits  wraps  memory      kernel
-      x        4     any     int32          32    no     input       parameter
-      w        4     any     int32          32    no     input       parameter
-      b        4     any     int32          32    no     input       parameter
-      product  5     [?x?]   int32          32    may    slot 0      product: kernel chosen at run time
-      biases   6     [64x?]  int32          32    no     not stored  fused into 'best'
-      hidden   7     [64x?]  0..268435      19    may    not stored  fused into 'best'
-      same     8     [64x?]  0..268435      19    no     not stored  optimised away
-      big      9     [64x?]  int32          32    may    not stored  fused into 'best'
-      best     10    [64x1]  0..2147483646  31    no     arena+0     one pass of 6 elementwise and argmax
-    slots: 1 buffer, for values whose size only a run can tell
-    peak memory: 256 bytes (arena 256, packing 0), and what the slots grow to
+      binding  line  shape  scale  range          bits  wraps  memory      kernel
+      x        4     any    1      int32          32    no     input       parameter
+      w        4     any    1      int32          32    no     input       parameter
+      b        4     any    1      int32          32    no     input       parameter
+      product  5     any    1      int32          32    may    slot 0      product: kernel chosen at run time
+      biases   6     any    1      int32          32    no     not stored  fused into 'best'
+      hidden   7     any    1      0..268435      19    may    not stored  fused into 'best'
+      same     8     any    1      0..268435      19    no     not stored  optimised away
+      big      9     any    1      int32          32    may    not stored  fused into 'best'
+      best     10    any    1      0..2147483646  31    no     slot 1      one pass of 6 elementwise and argmax
+    slots: 2 buffers, for values whose size only a run can tell
+    peak memory: 0 bytes (arena 0, packing 0), and what the slots grow to
     ");
 }
 

@@ -36,7 +36,9 @@ fn shapes_that_cannot_fit_are_refused_by_the_build() {
     folder
         .run("mnc build p.mnd --shape x=?x3 --shape w=2x1")
         .fails(1, "from 'x' [?x3] and 'w' [2x1]");
-    folder.run("mnc build p.mnd --shape x=scalar").fails(1, "'x' scalar and 'w' of any shape");
+    folder
+        .run("mnc build p.mnd --shape x=scalar --shape w=2x1")
+        .fails(1, "'x' scalar and 'w' [2x1]");
 }
 
 #[test]

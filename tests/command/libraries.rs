@@ -118,3 +118,13 @@ fn artifacts_hold_their_constants() {
     folder.run("./bundle --bundle-extract copy").succeeds();
     assert!(folder.run("mnc run copy/p.mnd --target interp --in x=2").succeeds().contains("[7]"));
 }
+
+#[test]
+fn saturation_spares_lengths_and_refuses_the_standard_library() {
+    let folder = Folder::with_program(0, "calc::lambda_flow f(n) { n range dim y = } return y;");
+    folder.write("q.mnd", folder.read("p.mnd").replace("range dim", "hann") + "\nuse std::signal;");
+    folder.run("mnc run q.mnd --quant-mode sat --in n=8").fails(2, "std/signal.mnd");
+    for finished in folder.run_everywhere("--quant-mode sat", "--in n=3000") {
+        assert!(finished.succeeds().contains("y : scalar = 3000"));
+    }
+}

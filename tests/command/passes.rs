@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use mnc_ops::{Holds, Key, OpKind};
+use mnc_ops::{Family, Holds, Key, OpKind};
 
 use crate::folder::{Finished, Folder, check_all, files_in};
 
@@ -32,7 +32,7 @@ fn every_run_line_succeeds() {
 #[test]
 fn every_op_of_the_language_round_trips_with_its_parameters() {
     let field = |key: Key| match key.holds() {
-        Holds::List => format!("{} = array<i32: 0>", key.name()),
+        Holds::List | Holds::Sizes => format!("{} = array<i32: 0>", key.name()),
         Holds::Word(words) => format!("{} = {:?}", key.name(), words[1]),
         _ => format!("{} = 1 : i64", key.name()),
     };
@@ -45,12 +45,14 @@ fn every_op_of_the_language_round_trips_with_its_parameters() {
         format!("\"maned.{}\"({operands}){fields} : ({types}) -> tensor<*xi32>\n", kind.name())
     };
     let folder = Folder::new();
-    let ops: String = OpKind::ALL.iter().map(line).collect();
+    // The parts of a loop are valid only together, as the examples have them.
+    let kinds = || OpKind::ALL.iter().filter(|kind| !matches!(kind.family(), Family::Loop(_)));
+    let ops: String = kinds().map(line).collect();
     folder.write("ops.mlir", format!("module {{ maned.flow @f attributes {{quantres = 0}} {{\n%0 = maned.parameter \"x\" : tensor<*xi32>\n{ops}maned.return []\n}} }}"));
     let printed =
         shell("mnc-opt ops.mlir | tee once.mlir; mnc-opt once.mlir | cmp - once.mlir", &folder)
             .succeeds();
-    for (kind, line) in OpKind::ALL.iter().zip(printed.lines().skip(3)) {
+    for (kind, line) in kinds().zip(printed.lines().skip(3)) {
         assert!(line.contains(&format!("= maned.{} %0", kind.name())), "{line}");
         assert!(kind.keys().all(|key| line.contains(&field(key))), "{line}");
     }

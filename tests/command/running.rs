@@ -194,7 +194,7 @@ fn lint_reports_every_file_and_fails_only_for_errors() {
         warned.status == Some(0) && warned.stderr.starts_with("p.mnd:4:24: warning[W001]"),
         "{warned:?}"
     );
-    folder.write("q.mnd", folder.read("p.mnd").replace("x y =", "z 1.5 add y ="));
+    folder.write("q.mnd", folder.read("p.mnd").replace("x y =", "z 0.1 add y ="));
     let report = folder.run("mnc lint q.mnd p.mnd").fails(1, "q.mnd:4:32: error[E003]");
     assert!(report.contains("error[E023]") && report.contains("p.mnd:4:24"), "{report}");
 }

@@ -7,11 +7,11 @@ use mnc_graph::{Failure, Overflow, Tensor};
 use mnc_hw::{Circuit, Folder, Settings, Simulator, Style};
 use mnc_lowering::Options;
 
-use crate::forms::compile;
+use crate::forms::{compile, source};
 use crate::hints::{Hints, unfrozen};
 use crate::programs::{Finding, Outcome, Palette, Sizes, Subject, hunt};
 use crate::targets::has_circuit;
-use crate::values::pick;
+use crate::values::{Draw, pick};
 
 /// Icarus takes minutes to compile a few megabytes.
 const MOST_VERILOG_BYTES: usize = 400_000;
@@ -108,4 +108,14 @@ fn generated_programs_as_parallel_circuits_equal_the_interpreter() {
 #[test]
 fn generated_programs_as_folded_circuits_equal_the_interpreter() {
     check_programs(Style::Folded, &[1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn products_of_more_than_512_bits_pass_verilator() {
+    let (style, overflow, hints) = (Style::Folded, Overflow::Wrap, Hints::Shapes);
+    let subject =
+        Hardware { style, depth: 20, lanes: 1, keeps: false, optimise: true, overflow, hints };
+    let matrix = Draw::Within(i32::MIN, i32::MAX).tensor(&mut fastrand::Rng::with_seed(0), &[8, 8]);
+    let outcome = subject.simulate(&source(0, "a", "a adjugate y =", "y"), &[matrix]);
+    assert_eq!(outcome, Ok(Outcome::Answered));
 }

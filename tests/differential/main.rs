@@ -14,6 +14,7 @@ mod programs;
 mod ranges;
 mod rewrites;
 mod services;
+mod standard;
 mod targets;
 mod values;
 mod workers;

@@ -4,6 +4,7 @@ use mnc_codegen::Build;
 use mnc_dialect::FlowView;
 use mnc_graph::{NodeKind, Overflow, Tensor};
 use mnc_lowering::{Decomposition, Options, Stage, Trust};
+use mnc_ops::OpKind;
 
 use crate::forms::{SATURATE, compile, for_program};
 use crate::hints::{Hints, unfrozen};
@@ -55,7 +56,10 @@ pub fn assert_ranges_hold(
         .unwrap();
     let view = &FlowView::all(&context, &module)[0];
     let ranges = Decomposition::of(view, Trust::Promises);
-    for (id, value) in values.iter().enumerate() {
+    // These stand for a loop, and are no tensors.
+    let is_tensor =
+        |id: usize| ![OpKind::Scan, OpKind::ScanNext].iter().any(|&it| view.nodes[id].is(it));
+    for (id, value) in values.iter().enumerate().filter(|&(id, _)| is_tensor(id)) {
         let (range, name) = (ranges.range(id), &flow.nodes[id].origin.binding);
         let (low, high): (i32, i32) = range.ends().unwrap();
         let stray = value.data().iter().find(|element| !(low..=high).contains(element));

@@ -25,7 +25,13 @@ fn example(kind: OpKind) -> Flow {
         (Family::Constructor(_), _) => "2 ".repeat(kind.arity()),
         (_, Batchnorm) => "m v v v v".into(),
         (_, ScalarMul) => "m 2".into(),
-        (_, Conv2d) => "m k".into(),
+        (_, Conv1d | Qconv1d) => "m m {shape: [1, 3, 3]} reshape".into(),
+        (_, Conv2d | Qconv2d) => "m k".into(),
+        (_, Conv3d | Qconv3d) => "k k {shape: [1, 1, 1, 2, 2]} reshape".into(),
+        (_, Instancenorm | Groupnorm | Fft | Ifft) => "k".into(),
+        (_, ScatterAdd) => "m v m".into(),
+        (_, CrossEntropy) => "m v".into(),
+        (_, Scan) => "v m".into(),
         (_, PackedMatmul) => "m v".into(),
         (_, MlPredict) => "v m".into(),
         _ if kind.fitted_algorithm().is_some() => "m v".into(),
@@ -35,13 +41,23 @@ fn example(kind: OpKind) -> Flow {
         Maxpool2d | Avgpool2d => "{kernel_size: 2}".into(),
         Reshape => "{dim0: 9}".into(),
         Permute => "{axes: [1, 0]}".into(),
+        AdaptiveAvgpool2d => "{output_size: 2}".into(),
+        Pad => "{after: [1, 1]}".into(),
+        Topk => "{k: 2}".into(),
+        Groupnorm => "{num_groups: 1}".into(),
+        MultiheadAttention => "{num_heads: 3}".into(),
+        ClipGradient => "{max_norm: 5}".into(),
+        Scan => "{flow: step}".into(),
         Split => "{sections: 3}".into(),
         _ if kind.fitted_algorithm().is_some() => format!("{{algorithm: {}}}", kind.name()),
         _ => String::new(),
     };
-    let word = kind.spellings().first().unwrap_or(&"ml_fit");
-    let mut program =
-        compile(&source(0, "m, v, k", &format!("{operands} {object} {word} y ="), "y"));
+    let word = if kind == Scan { "scan" } else { kind.spellings().first().unwrap_or(&"ml_fit") };
+    let mut text = source(0, "m, v, k", &format!("{operands} {object} {word} y ="), "y");
+    if kind == Scan {
+        text += "calc::lambda_flow step(a, b) { a b add c = } return c;";
+    }
+    let mut program = compile(&text);
     let zeros =
         |shape: &[i64]| Tensor::shaped(shape, vec![0; shape.iter().product::<i64>() as usize]);
     Hints::Shapes
@@ -59,7 +75,10 @@ fn is_taken<T>(outcome: Result<T, Failure>) -> bool {
 
 /// The ops that a program can name. A `calc::ml::` definition is the only way to `pca_part`.
 fn written_kinds() -> impl Iterator<Item = OpKind> {
-    OpKind::ALL.iter().copied().filter(|&kind| kind != OpKind::PcaPart)
+    OpKind::ALL
+        .iter()
+        .copied()
+        .filter(|&kind| kind != OpKind::PcaPart && kind.label() == kind.name())
 }
 
 pub fn has_circuit(kind: OpKind) -> bool {
@@ -83,9 +102,14 @@ fn is_freestanding(kind: OpKind) -> bool {
 
 fn row(kind: OpKind) -> String {
     let mark = |is_taken| if is_taken { "yes" } else { "no" };
-    let v1 = if is_done_between_jobs(kind) { "between jobs" } else { mark(Abi::V1.has(kind)) };
-    let wide = mark(Abi::Wide.has(kind));
+    let on_worker = |abi: Abi| match kind {
+        OpKind::Scan => "a job for each step",
+        _ if abi == Abi::V1 && is_done_between_jobs(kind) => "between jobs",
+        _ => mark(abi.has(kind)),
+    };
+    let [v1, wide] = [Abi::V1, Abi::Wide].map(on_worker);
     let names = match kind.spellings() {
+        [] if kind == OpKind::Scan => "`scan`".into(),
         [] => format!("`ml_fit` of `{}`", kind.name()),
         spellings => format!("`{}`", spellings.join("`, `")),
     };
@@ -94,15 +118,21 @@ fn row(kind: OpKind) -> String {
     format!("| {names} | {opcode} | {v1} | {wide} | {circuit} | {freestanding} |\n")
 }
 
+/// `write` makes the page from its old text.
+pub fn assert_current(name: &str, write: impl Fn(&str) -> String) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
+    let page = fs::read_to_string(&path).unwrap();
+    if env::var_os("MNC_TEST_UPDATE_DOCS").is_some() {
+        return fs::write(path, write(&page)).unwrap();
+    }
+    assert!(page == write(&page), "docs/{name} is out of date; `make docs` writes it again");
+}
+
 #[test]
 fn the_table_in_the_docs_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/targets.md");
-    let page = fs::read_to_string(&path).unwrap();
-    let prose = page.split(HEADING).next().unwrap();
-    let rows = String::from_iter(written_kinds().map(row));
-    let current = format!("{prose}{HEADING}|---|---|---|---|---|---|\n{rows}");
-    if env::var_os("MNC_TEST_UPDATE_DOCS").is_some() {
-        return fs::write(path, current).unwrap();
-    }
-    assert!(page == current, "docs/targets.md is out of date; `make docs` writes it again");
+    assert_current("targets.md", |page| {
+        let prose = page.split(HEADING).next().unwrap();
+        let rows = String::from_iter(written_kinds().map(row));
+        format!("{prose}{HEADING}|---|---|---|---|---|---|\n{rows}")
+    });
 }

@@ -10,7 +10,7 @@ use mnc_codegen::Build;
 use mnc_graph::{Device, Failure, Flow, Overflow, Plan, Setting, Tensor};
 use mnc_host::{Executor, Inputs};
 use mnc_lowering::Options;
-use mnc_ops::{Family, OpKind};
+use mnc_ops::OpKind;
 
 use crate::forms::compile;
 use crate::hints::Hints;
@@ -103,7 +103,7 @@ impl Subject for Worker {
 
 /// What the client does itself, since it only moves elements and ABI v1 has no opcode for it.
 pub fn is_done_between_jobs(kind: OpKind) -> bool {
-    matches!(kind.family(), Family::Layout(_)) && Abi::Wide.has(kind) && !Abi::V1.has(kind)
+    [OpKind::Reshape, OpKind::Split].contains(&kind)
 }
 
 fn check_programs(abi: Abi, has: fn(OpKind) -> bool) {

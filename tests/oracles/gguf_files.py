@@ -52,7 +52,7 @@ def random_blocks(rows: int, blocks_a_row: int) -> dict[str, NDArray[np.uint8]]:
 
 def dequantize(name: str, rows: NDArray[np.uint8]) -> NDArray[np.float32]:
     if name != "Q8_K":
-        return gguf.dequantize(rows, gguf.GGMLQuantizationType[name])
+        return np.asarray(gguf.dequantize(rows, gguf.GGMLQuantizationType[name]), np.float32)
     # The package knows only the size of this type: an F32 factor, 256 signed bytes and 16 sums.
     blocks = rows.view([("factor", "<f4", 1), ("integers", "i1", 256), ("sums", "<i2", 16)])
     return np.asarray(blocks["factor"] * blocks["integers"], np.float32).reshape(len(rows), -1)

@@ -50,11 +50,11 @@ def test_a_table_survives_being_passed_between_programs(tmp_path: Path) -> None:
     plain = table()
     frame, csv, parquet = plain[plain.ok], tmp_path / "t.csv", tmp_path / "t.parquet"
     frame.to_csv(csv)
-    for again in (
-        lambda: polars.read_csv(csv).write_csv(csv),
-        lambda: pd.read_csv(csv).to_csv(csv),
-    ):
-        again()
+    for again in ("polars", "pandas"):
+        if again == "polars":
+            polars.read_csv(csv).write_csv(csv)
+        else:
+            pd.read_csv(csv).to_csv(csv)
         assert np.array_equal(answer(tmp_path, 'csv("t.csv")', 2), stored(frame))
     frame.to_parquet(parquet)
     polars.read_parquet(parquet).write_csv(csv)

@@ -31,7 +31,7 @@ maned.flow @trapping_sum attributes {quantres = 0, trap} {
 
 // The first root's operand has to be checked, and the second's is proved not to be negative.
 // CHECK-LABEL: @domains
-// CHECK: prim.check {{.*}} in [0, 2147483647]
+// CHECK: prim.check {{.*}} in #map{{[0-9]*}}[]
 // CHECK: within = array<i64: 0, 46340>
 // CHECK-NOT: prim.check
 // CHECK: prim.return

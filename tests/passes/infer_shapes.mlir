@@ -7,11 +7,12 @@ maned.flow @f attributes {quantres = 0} {
   %x = maned.parameter "x" : tensor<?x64xi32>
   %w = maned.parameter "w" : tensor<64x10xi32>
   %any = maned.parameter "any" : !t
+  %row = maned.parameter "row" : tensor<?xi32>
   // CHECK: maned.matmul {{.*}} -> tensor<?x10xi32>
   %0 = maned.matmul %x, %w : (tensor<?x64xi32>, tensor<64x10xi32>) -> !t
-  // The other operand is either a scalar or of the same shape.
+  // A length that is not 1 is the result's, whatever the other operand's.
   // CHECK-NEXT: maned.add {{.*}} -> tensor<?x10xi32>
-  %1 = maned.add %any, %0 : (!t, !t) -> !t
+  %1 = maned.add %row, %0 : (tensor<?xi32>, !t) -> !t
   // CHECK-NEXT: maned.argmax {{.*}} -> tensor<?x1xi32>
   %2 = maned.argmax %1 {axis = 1} : (!t) -> !t
   // CHECK-NEXT: maned.tensor_sum {{.*}} -> tensor<?x1xi32>

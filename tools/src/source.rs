@@ -6,8 +6,8 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
-use mnc_graph::{Failure, Program};
-use mnc_language::{Files, MAX_SOURCE_BYTES, Script, Settings};
+use mnc_graph::{Failure, Flow, Overflow, Program};
+use mnc_language::{Files, MAX_SOURCE_BYTES, Script, Settings, is_standard_file};
 
 use crate::flags::ProgramFlags;
 
@@ -50,6 +50,19 @@ pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Fa
     }
     let mut program = script.compile(only_flow)?;
     program.plan.overflow = flags.overflow(program.plan.scale)?;
+    check_saturation(&program)?;
     flags.hints.promise(&mut program)?;
     Ok(program)
+}
+
+fn check_saturation(program: &Program) -> Result<(), Failure> {
+    let saturates =
+        |flow: &&Flow| matches!(flow.overflow(program.plan.overflow), Overflow::Saturate(..));
+    let mut nodes = program.flows.iter().filter(saturates).flat_map(|flow| &flow.nodes);
+    nodes.find(|node| is_standard_file(&node.origin.place.file)).map_or(Ok(()), |node| {
+        Err(Failure::Usage(format!(
+            "--quant-mode sat would clamp the standard library's own intermediate values; leave it out\n{}",
+            node.origin.place.excerpt
+        )))
+    })
 }

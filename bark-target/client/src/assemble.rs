@@ -20,11 +20,13 @@ pub struct Style {
     pub is_literal: bool,
     /// Whether the worker has the two ops that spread a scalar.
     pub can_spread: bool,
+    /// Whether it has the second version of the wide encoding, and with it the whole language.
+    pub is_current: bool,
 }
 
 impl Style {
     pub fn new(abi: Abi, is_optimised: bool) -> Self {
-        Style { abi, is_literal: !is_optimised, can_spread: true }
+        Style { abi, is_literal: !is_optimised, can_spread: true, is_current: abi == Abi::Wide }
     }
 }
 
@@ -95,8 +97,11 @@ impl<'a> Assembler<'a> {
 
     /// Adds an op. An operand that is not yet held becomes an input.
     pub fn add(&mut self, id: ValueId, op: &Op, operands: &[ValueId]) -> Result<(), Failure> {
+        self.source.check_op(id, op, operands, self.style.is_current)?;
         // The axis of a `layernorm` only asserts a rank, which a known shape has met already.
-        let is_settled = op.kind == OpKind::Layernorm && self.source.shape(operands[0]).is_some();
+        let is_settled = op.kind == OpKind::Layernorm
+            && op.has_early_form()
+            && self.source.shape(operands[0]).is_some();
         let op = if is_settled { op.kind.into() } else { *op };
         let (op, operands) = match self.style.abi {
             Abi::V1 => self.legalise(id, op, operands)?,
@@ -279,10 +284,25 @@ impl<'a> Assembler<'a> {
         self.entries.len() - 1
     }
 
-    /// The caller has checked that the values fit the registers.
-    pub fn finish(&self, outputs: &[Slot]) -> Module {
+    /// The slot of each register. Parameters come first.
+    fn order(&self) -> Vec<Slot> {
         let mut order: Vec<Slot> = (0..self.entries.len()).collect();
         order.sort_by_key(|&slot| !matches!(self.entries[slot].action, Action::Parameter { .. }));
+        order
+    }
+
+    /// The op of the flow that the instruction at this position in the module computes.
+    pub fn op_at(&self, position: usize) -> Option<ValueId> {
+        let module = self.finish(&[0]);
+        let instruction =
+            module.instructions.get(position).filter(|it| !it.action.sources().is_empty())?;
+        let slot = self.order()[usize::from(instruction.target)];
+        self.held.iter().find_map(|(&id, &held)| (held == slot).then_some(id))
+    }
+
+    /// The caller has checked that the values fit the registers.
+    pub fn finish(&self, outputs: &[Slot]) -> Module {
+        let order = self.order();
         let mut registers: Vec<Register> = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&slot, register)| registers[slot] = register);
         // Levels decide no result, so clocks that the field cannot hold give way to plain depths.

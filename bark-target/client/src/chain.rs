@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 
 use mnc_bark_wire::{
-    Abi, Action, Dtype, Job, MAX_TENSORS, Module, Quantization, Reply, entry_bytes,
+    Abi, Action, Dtype, Job, MAX_TENSORS, Module, Quantization, Reply, WIDE_VERSION, entry_bytes,
 };
 use mnc_graph::{Failure, Flow, NodeKind, Tensor, ValueId};
-use mnc_ops::{Family, Op, OpKind};
+use mnc_ops::{Op, OpKind};
 
 use crate::assemble::{Assembler, Feed};
 use crate::source::unsendable;
@@ -43,7 +43,8 @@ pub fn run(
     let source = Source::for_arguments(flow, arguments)?;
     let abi = most.abi.min(link.status.widest_abi());
     let can_spread = [OpKind::Eq, OpKind::ScalarMul].map(|kind| link.status.offers(kind, abi));
-    let style = Style { abi, can_spread: can_spread == [true; 2], ..most };
+    let is_current = abi == Abi::Wide && link.status.mnc_wide >= Some(WIDE_VERSION.into());
+    let style = Style { abi, can_spread: can_spread == [true; 2], is_current, ..most };
     let known = flow.nodes.iter().map(|node| match &node.kind {
         NodeKind::Parameter(position) => Some(Cow::Borrowed(arguments[*position])),
         NodeKind::Literal(value) => Some(Cow::Borrowed(&**value)),
@@ -66,7 +67,7 @@ pub fn run(
     {
         let job = chain.encode(&whole, whole.finish(&outputs), quantization(flow, style));
         if job.len() <= chain.link.status.max_payload {
-            return chain.send(job, &returns);
+            return chain.send(&whole, job, &returns);
         }
     }
     while chain.rearrange()? {
@@ -83,7 +84,7 @@ impl<'a> Chain<'a> {
 
     /// Without an opcode, an op that only moves elements is done between two jobs.
     fn stays_here(&self, op: &Op) -> bool {
-        !self.style.abi.has(op.kind) && matches!(op.kind.family(), Family::Layout(_))
+        !self.style.abi.has(op.kind) && [OpKind::Reshape, OpKind::Split].contains(&op.kind)
     }
 
     /// Refuses, before the first job, every op that no job to this worker could hold.
@@ -131,7 +132,8 @@ impl<'a> Chain<'a> {
         let outputs = needed.iter().map(|&id| job.value(id)).collect::<Result<Vec<_>, _>>()?;
         // A value between two jobs may be far outside the declared range.
         let quantization = Quantization::for_any_result(self.source.flow.scale);
-        let tensors = self.send(self.encode(&job, job.finish(&outputs), quantization), &needed)?;
+        let tensors =
+            self.send(&job, self.encode(&job, job.finish(&outputs), quantization), &needed)?;
         needed
             .iter()
             .zip(tensors)
@@ -188,14 +190,33 @@ impl<'a> Chain<'a> {
         Job { quantization, module, tensors }.encode()
     }
 
-    fn send(&mut self, job: Vec<u8>, outputs: &[ValueId]) -> Result<Vec<Tensor>, Failure> {
+    fn send(
+        &mut self,
+        ops: &Assembler,
+        job: Vec<u8>,
+        outputs: &[ValueId],
+    ) -> Result<Vec<Tensor>, Failure> {
         let size = |&id| entry_bytes(self.source.shape(id).unwrap_or_default(), Dtype::Int32);
         let reply_bytes = Reply::HEADER_BYTES + outputs.iter().map(size).sum::<usize>();
         let reply = self.link.worker.exchange(job, reply_bytes);
         reply.and_then(|reply| read_reply(self.source, outputs, &reply)).map_err(|reason| {
             let (flow, worker) = (&self.source.flow.name, &self.link.name);
+            let reason = self.in_source_terms(ops, &reason).unwrap_or(reason);
             Failure::Device(format!("flow '{flow}' failed on {worker}: {reason}"))
         })
+    }
+
+    /// A worker knows only instructions. Gives its refusal of one the names and the line.
+    fn in_source_terms(&self, ops: &Assembler, reason: &str) -> Option<String> {
+        let position = reason.split_once("instruction ")?.1.split_once(':')?.0.parse().ok()?;
+        let origin = &self.source.flow.nodes[ops.op_at(position)?].origin;
+        let names = ["dst", "src0", "src1", "src2"]
+            .into_iter()
+            .zip([&origin.binding].into_iter().chain(&origin.operands));
+        let named = names.fold(reason.to_owned(), |text, (theirs, ours)| {
+            text.replace(&format!("'{theirs}'"), &format!("'{ours}'"))
+        });
+        Some(format!("{named}\n{}", origin.place.excerpt))
     }
 
     fn fed<'b>(&'b self, feed: &'b Feed) -> &'b Tensor {

@@ -11,9 +11,11 @@ mod http;
 mod link;
 pub mod models;
 mod router;
+mod sizing;
 mod socket;
 mod source;
 mod standalone;
+mod stepping;
 
 pub use assemble::Style;
 pub use flags::RoutingFlags;

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 pub use self::lasting::Lasting;
 use crate::devices::{Locator, credentials};
 use crate::http::{Remote, Trouble};
-use crate::{Link, RoutingFlags, Style, chain};
+use crate::{Link, RoutingFlags, Style, stepping};
 
 /// What stands in for a device that is local, or that cannot be reached.
 #[derive(Clone, Copy)]
@@ -218,7 +218,7 @@ impl Executor for Router<'_> {
         if let (Some(device), Some(flow)) = (self.plan.steps[step].device, &self.flows[step]) {
             let placement = self.reach(device).placement.as_ref().map_err(Failure::clone)?;
             if let Placement::Worker(link) = &mut *locked(placement) {
-                return chain::run(flow, arguments, link, self.style);
+                return stepping::run(flow, arguments, link, self.style);
             }
         }
         self.local.run(step, arguments, threads)

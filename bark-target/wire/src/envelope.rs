@@ -50,7 +50,7 @@ impl Job<&Tensor> {
     pub fn encode(&self) -> Vec<u8> {
         let (module, Quantization { places, dtype, range }) =
             (self.module.encode(), self.quantization);
-        let mut out = opening(JOB_MAGIC);
+        let mut out = opening(JOB_MAGIC, 1);
         out.extend([module.len(), self.tensors.len()].map(|n| (n as u32).to_le_bytes()).concat());
         out.extend([places, dtype as u8, 0, 0]);
         out.extend(range.map(i16::to_le_bytes).concat());
@@ -67,7 +67,7 @@ impl Job {
 
     pub fn decode(bytes: &[u8]) -> Result<Job, Fault> {
         let mut reader = Reader::new(bytes);
-        reader.opening(&[JOB_MAGIC])?;
+        reader.opening(&[(JOB_MAGIC, 1)])?;
         reader.zero(2, "the flags")?;
         let module_bytes = reader.count("bytes of IR", usize::MAX)?;
         let count = reader.count("tensors", MAX_TENSORS)?;
@@ -88,7 +88,7 @@ impl Reply {
 
     /// A tensor that does not fit `dtype` goes as int32, which every client takes.
     pub fn encode(tensors: &[&Tensor], dtype: Dtype) -> Vec<u8> {
-        let mut out = opening(REPLY_MAGIC);
+        let mut out = opening(REPLY_MAGIC, 1);
         out.extend((tensors.len() as u32).to_le_bytes());
         for (index, tensor) in tensors.iter().enumerate() {
             tensor::write(index, tensor, dtype, &mut out);
@@ -98,7 +98,7 @@ impl Reply {
 
     pub fn decode(bytes: &[u8]) -> Result<Vec<Tensor>, Fault> {
         let mut reader = Reader::new(bytes);
-        reader.opening(&[REPLY_MAGIC])?;
+        reader.opening(&[(REPLY_MAGIC, 1)])?;
         match reader.u16()? {
             0 => tensors(reader.count("tensors", MAX_TENSORS)?, reader),
             status => Err(Code::ExecFailed.because(format_args!("the reply has status {status}"))),

@@ -13,6 +13,7 @@ pub(crate) mod opcode {
     pub const CONST: u8 = 0x02;
     pub const INPUT: u8 = 0x03;
     pub const TENSOR: u8 = 0x04;
+    pub const LISTED: u8 = 0x05;
     pub const SYNC: u8 = 0xf0;
     pub const RETURN: u8 = 0xfe;
 }
@@ -68,8 +69,10 @@ impl Abi {
 
     pub fn has(self, kind: OpKind) -> bool {
         use OpKind::*;
-        kind.opcode().is_some()
-            && (self == Abi::Wide || !matches!(kind, Reshape | Split | Batchnorm))
+        match self {
+            Abi::V1 => kind.has_early_opcode() && !matches!(kind, Reshape | Split | Batchnorm),
+            Abi::Wide => kind.opcode().is_some(),
+        }
     }
 
     pub(crate) fn op_with(self, code: u8) -> Result<OpKind, Fault> {
@@ -92,6 +95,11 @@ impl Action {
             Action::Sync => opcode::SYNC,
             Action::Return => opcode::RETURN,
         }
+    }
+
+    /// The first version of the wide encoding that has it.
+    pub fn wide_version(&self) -> u16 {
+        if matches!(self, Action::Apply { op, .. } if !op.has_early_form()) { 2 } else { 1 }
     }
 
     pub fn sources(&self) -> &[Register] {

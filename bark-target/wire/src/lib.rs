@@ -18,5 +18,5 @@ pub use envelope::{Job, Quantization, Reply};
 pub use fault::{Code, Fault};
 pub use instruction::{Abi, Action, Instruction, Register};
 pub use listing::{is_listable, listing};
-pub use module::Module;
+pub use module::{Module, WIDE_VERSION};
 pub use tensor::{Dtype, MAX_TENSORS, entry_bytes, travels};

@@ -7,6 +7,8 @@ use crate::{Abi, Action, Fault, Instruction, MAX_TENSORS, Register, v1, wide};
 
 /// Far more than a full register file needs, barriers included.
 const MAX_INSTRUCTIONS: usize = 1 << 16;
+/// The latest version of the wide encoding.
+pub const WIDE_VERSION: u16 = 2;
 /// In the order of [`Abi`].
 pub(crate) const MAGICS: [&str; 2] = ["MNIR", "MNCW"];
 
@@ -20,7 +22,8 @@ pub struct Module {
 impl Abi {
     /// Why the parameters of an op that it [`has`](Self::has) cannot be written.
     pub fn misfit(self, op: &Op) -> Option<String> {
-        if self == Abi::V1 { v1::immediate(op).err() } else { None }
+        let is_late = (!op.has_early_form()).then(|| "it has no field for these keys".into());
+        is_late.or_else(|| v1::immediate(op).err()).filter(|_| self == Abi::V1)
     }
 
     /// An upper bound on the bytes of one action, with the barrier that may precede it.
@@ -33,9 +36,14 @@ impl Module {
     /// An upper bound on the header, the `RETURN` and the output table.
     pub const FRAME_BYTES: usize = 16 + v1::INSTRUCTION_BYTES + 2 * MAX_TENSORS;
 
+    /// The lowest that holds it, so that an older worker reads all that it can run.
+    pub fn version(&self) -> u16 {
+        self.instructions.iter().map(|it| it.action.wide_version()).fold(1, u16::max)
+    }
+
     /// Everything in it fits its ABI, as it does in a decoded or an assembled module.
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = opening(MAGICS[self.abi as usize]);
+        let mut out = opening(MAGICS[self.abi as usize], self.version());
         for count in [self.instructions.len(), self.outputs.len()] {
             out.extend((count as u32).to_le_bytes());
         }
@@ -53,7 +61,8 @@ impl Module {
 
     /// Accepts only a module that reads each register after writing it, and ends with `RETURN`.
     pub(crate) fn read(mut reader: Reader) -> Result<Module, Fault> {
-        let abi = [Abi::V1, Abi::Wide][reader.opening(&MAGICS)?];
+        let (position, version) = reader.opening(&[(MAGICS[0], 1), (MAGICS[1], WIDE_VERSION)])?;
+        let abi = [Abi::V1, Abi::Wide][position];
         reader.zero(2, "the flags")?;
         let count = reader.count("instructions", MAX_INSTRUCTIONS)?;
         reader.require(count > 0, "there is no instruction")?;
@@ -85,6 +94,12 @@ impl Module {
             check(&reader, &is_written, register)?;
             outputs.push(register);
         }
-        reader.end().map(|()| Module { abi, instructions, outputs })
+        let module = Module { abi, instructions, outputs };
+        let needed = module.version();
+        reader.require(
+            version == needed,
+            format_args!("the version is {version}, and its instructions are those of {needed}"),
+        )?;
+        reader.end().map(|()| module)
     }
 }

@@ -64,15 +64,19 @@ impl<'a> Reader<'a> {
     }
 
     /// The magic, which is one of those given, and version 1.
-    pub fn opening(&mut self, magics: &[&str]) -> Result<usize, Fault> {
+    pub fn opening(&mut self, magics: &[(&str, u16)]) -> Result<(usize, u16), Fault> {
         let found = self.bytes(4)?;
-        let position = magics.iter().position(|magic| magic.as_bytes() == found);
+        let position = magics.iter().position(|(magic, _)| magic.as_bytes() == found);
         let position = position.ok_or_else(|| {
-            self.fault(format_args!("the magic is '{}', not {}", found.escape_ascii(), magics[0]))
+            self.fault(format_args!("the magic is '{}', not {}", found.escape_ascii(), magics[0].0))
         })?;
-        let (version, magic) = (self.u16()?, magics[position]);
-        self.require(version == 1, format_args!("{magic} has version {version}, and mnc reads 1"))?;
-        Ok(position)
+        let (version, (magic, latest)) = (self.u16()?, magics[position]);
+        let known = if latest == 1 { String::new() } else { format!(" to {latest}") };
+        self.require(
+            (1..=latest).contains(&version),
+            format_args!("{magic} has version {version}, and mnc reads 1{known}"),
+        )?;
+        Ok((position, version))
     }
 
     pub fn zero(&mut self, length: usize, what: &str) -> Result<(), Fault> {
@@ -87,6 +91,6 @@ impl<'a> Reader<'a> {
 }
 
 /// Writes what [`Reader::opening`] reads, and a zero flags or status field.
-pub fn opening(magic: &str) -> Vec<u8> {
-    [magic.as_bytes(), &[1, 0, 0, 0]].concat()
+pub fn opening(magic: &str, version: u16) -> Vec<u8> {
+    [magic.as_bytes(), &version.to_le_bytes(), &[0, 0]].concat()
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use mnc_graph::{Scale, Tensor};
-use mnc_ops::{Key, Op, OpKind};
+use mnc_ops::{Holds, Key, Op, OpKind};
 
 use crate::*;
 
@@ -20,7 +20,13 @@ fn the_wide_encoding_keeps_every_op_with_any_parameters() {
     for &kind in OpKind::ALL.iter().filter(|&&kind| Abi::Wide.has(kind)) {
         for mask in 0..1 << kind.keys().len() {
             let keys = kind.keys().zip(0..).filter(|(_, bit)| mask >> bit & 1 == 1);
-            let op = keys.fold(Op::from(kind), |op, (key, bit)| op.with(key, -70_000 + bit));
+            let op = keys.fold(Op::from(kind), |op, (key, bit)| match key.holds() {
+                Holds::Whole | Holds::Value => op.with(key, -70_000 + bit),
+                Holds::List | Holds::Sizes => {
+                    op.with_list(key, &[-70_000, 3][..1 + bit as usize % 2])
+                }
+                Holds::Switch | Holds::Word(_) | Holds::Internal => op.with(key, 1),
+            });
             let module = module_of(Abi::Wide, op);
             assert_eq!(Module::decode(&module.encode()), Ok(module));
         }

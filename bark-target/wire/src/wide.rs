@@ -17,7 +17,10 @@ pub fn most_bytes(action: &Action) -> usize {
         Action::Constant(tensor) => {
             entry_bytes(tensor.shape(), Dtype::narrowest_for(tensor.data()))
         }
-        Action::Apply { op, sources } => 2 * sources.len() + 4 * op.parameters().count(),
+        Action::Apply { op, sources } => {
+            let lists = op.kind.keys().filter_map(|key| op.list(key));
+            1 + 2 * sources.len() + lists.map(|list| 1 + 4 * list.len()).sum::<usize>()
+        }
         _ => 0,
     };
     2 * HEAD_BYTES + tail
@@ -28,28 +31,28 @@ fn mask(action: &Action) -> u8 {
         Action::Parameter { is_scalar } => (*is_scalar).into(),
         Action::Apply { op, .. } => {
             let keys = op.kind.keys().enumerate();
-            keys.map(|(bit, key)| u8::from(op.given(key).is_some()) << bit).sum()
+            keys.map(|(bit, key)| u8::from(op.list(key).is_some()) << bit).sum()
         }
         _ => 0,
     }
 }
 
 pub fn write(Instruction { action, target, level }: &Instruction, out: &mut Vec<u8>) {
-    out.extend([action.opcode(), mask(action)]);
-    out.extend([target, level].into_iter().chain(action.sources()).flat_map(|n| n.to_le_bytes()));
+    let is_listed = action.wide_version() > 1;
+    out.extend([if is_listed { opcode::LISTED } else { action.opcode() }, mask(action)]);
+    out.extend([target, level].into_iter().flat_map(|n| n.to_le_bytes()));
+    out.extend(is_listed.then(|| action.opcode()));
+    out.extend(action.sources().iter().flat_map(|n| n.to_le_bytes()));
     match action {
         Action::Constant(value) if value.shape().is_empty() => {
             out.extend(value.data()[0].to_le_bytes());
         }
         Action::Constant(value) => tensor::write(0, value, Dtype::Int8, out),
         Action::Apply { op, .. } => {
-            out.extend(
-                op.kind
-                    .keys()
-                    .filter_map(|key| op.list(key))
-                    .flatten()
-                    .flat_map(|value| value.to_le_bytes()),
-            );
+            for list in op.kind.keys().filter_map(|key| op.list(key)) {
+                out.extend(is_listed.then_some(list.len() as u8));
+                out.extend(list.iter().flat_map(|word| word.to_le_bytes()));
+            }
         }
         _ => {}
     }
@@ -65,12 +68,19 @@ pub fn read(reader: &mut Reader) -> Result<Instruction, Fault> {
         opcode::SYNC => Action::Sync,
         opcode::RETURN => Action::Return,
         _ => {
-            let kind = Abi::Wide.op_with(code)?;
+            let is_listed = code == opcode::LISTED;
+            let kind = Abi::Wide.op_with(if is_listed { reader.u8()? } else { code })?;
             let sources = (0..kind.arity()).map(|_| reader.u16()).collect::<Result<_, _>>()?;
             let mut op = Op::from(kind);
             for (_, key) in (0..).zip(kind.keys()).filter(|(bit, _)| given >> bit & 1 == 1) {
-                op = op.with(key, reader.i32()?.into());
+                let count = if is_listed { reader.u8()? } else { 1 };
+                let words = (0..count).map(|_| reader.i32()).collect::<Result<Vec<_>, _>>()?;
+                let misfit = || reader.fault(format_args!("{} cannot be {words:?}", key.name()));
+                op = op.checked_with(key, &words).ok_or_else(misfit)?;
             }
+            let form =
+                "an op is listed if, and only if, version 1 lacks it or one of its parameters";
+            reader.require(is_listed != op.has_early_form(), form)?;
             Action::Apply { op, sources }
         }
     };

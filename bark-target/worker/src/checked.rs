@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use mnc_bark_wire::{Action, Code, Dtype, Fault, Job};
+use mnc_bark_wire::{Action, Code, Dtype, Fault, Job, travels};
 use mnc_graph::Tensor;
-use mnc_ops::family::Spatial;
 use mnc_ops::shape::{self, Shown};
-use mnc_ops::{Family, Key, Op, OpKind};
+use mnc_ops::{Key, Op, OpKind};
 
-use crate::kernel::{MAX_PLACES, reads_scale};
+use crate::kernel::{Kernels, MAX_PLACES, has_kernel, reads_scale};
 
 /// Work is counted in the multiply-adds of a product. Passing over an element takes about this many.
 const WORK_OF_AN_ELEMENT: u64 = 32;
@@ -51,7 +50,7 @@ pub enum Source {
 }
 
 impl Checked {
-    pub fn new(job: Job, limits: &Limits) -> Result<Checked, Fault> {
+    pub fn new(job: Job, limits: &Limits, kernels: &dyn Kernels) -> Result<Checked, Fault> {
         let Job { quantization, module, tensors } = job;
         let (places, dtype) = (quantization.places, quantization.dtype);
         let mut checked = Checked { values: Vec::new(), outputs: Vec::new(), places, dtype };
@@ -77,37 +76,60 @@ impl Checked {
         }
         checked.outputs = module.outputs.iter().map(|&at| registers[usize::from(at)]).collect();
         checked.outputs.iter().for_each(|&output| checked.values[output].last_use = usize::MAX);
-        checked.afford(limits).map(|()| checked)
+        if let Some(shape) =
+            checked.outputs.iter().map(|&it| &checked.values[it].shape).find(|it| !travels(it))
+        {
+            return Err(
+                Code::ShapeMismatch.because(format_args!("a reply cannot carry {}", Shown(shape)))
+            );
+        }
+        checked.afford(limits, kernels).map(|()| checked)
     }
 
+    /// Those that run on kernels.
     pub fn ops(&self) -> impl Iterator<Item = OpKind> {
         self.values.iter().filter_map(|value| match &value.source {
-            Source::Apply { op, .. } => Some(op.kind),
+            Source::Apply { op, operands, .. } => {
+                has_kernel(op, &self.values[operands[0]].shape).then_some(op.kind)
+            }
             Source::Given(_) => None,
         })
     }
 
     fn apply(&mut self, op: Op, operands: Vec<usize>, instruction: usize) -> Result<Value, Fault> {
         let name = op.kind.name();
-        if reads_scale(op.kind) && self.places > MAX_PLACES {
+        if (reads_scale(op.kind) || !op.has_early_form()) && self.places > MAX_PLACES {
             let reason = format!("{name} needs a quantres of 0..{MAX_PLACES}, not {}", self.places);
             return Err(Code::BadEnvelope.because(reason));
         }
         let shapes: Vec<_> = operands.iter().map(|&id| self.values[id].shape.as_slice()).collect();
         let mut buffer = vec![0; shape::rank_bound(&shapes)];
-        let shape = shape::infer(&op, &shapes, [None; 2], &mut buffer).map_err(|error| {
+        let mut sizes = [None; 2];
+        for (size, &id) in sizes.iter_mut().zip(&operands[..op.kind.size_operands()]) {
+            let Source::Given(tensor) = &self.values[id].source else {
+                return Err(Code::BadEnvelope.because(format_args!(
+                    "instruction {instruction}: a size of {name} is computed"
+                )));
+            };
+            *size = tensor.data().first().copied();
+        }
+        let shape = shape::infer(&op, &shapes, sizes, &mut buffer).map_err(|error| {
             let shapes = Vec::from_iter(shapes.iter().map(|shape| Shown(shape).to_string()));
             Code::ShapeMismatch.because(format_args!(
                 "instruction {instruction}: {name} cannot take {}: {error}",
                 shapes.join(" and ")
             ))
         })?;
+        if shape.contains(&0) {
+            return Err(Code::ShapeMismatch
+                .because(format_args!("instruction {instruction}: {name} gives no elements")));
+        }
         let (shape, last_use) = (shape.to_vec(), self.values.len());
         operands.iter().for_each(|&operand| self.values[operand].last_use = last_use);
         Ok(Value { source: Source::Apply { op, operands, instruction }, shape, last_use })
     }
 
-    fn afford(&self, limits: &Limits) -> Result<(), Fault> {
+    fn afford(&self, limits: &Limits, kernels: &dyn Kernels) -> Result<(), Fault> {
         let elements = |id: usize| shape::count(&self.values[id].shape) as u64;
         let is_given = |id: &usize| matches!(self.values[*id].source, Source::Given(_));
         let mut held: u64 = (0..self.values.len()).filter(is_given).map(elements).sum();
@@ -116,11 +138,18 @@ impl Checked {
         for (id, value) in self.values.iter().enumerate() {
             if let Source::Apply { op, operands, .. } = &value.source {
                 let touched = elements(id) + operands.iter().copied().map(elements).sum::<u64>();
-                let products = elements(id).saturating_mul(self.work_of_element(op, operands));
+                let shapes = Vec::from_iter(operands.iter().map(|&it| &self.values[it].shape[..]));
+                let [products, own] = match has_kernel(op, shapes[0]) {
+                    // A kernel may copy its operands twice, and keeps its own memory until the end.
+                    true => [
+                        elements(id).saturating_mul(work_of_element(op, &shapes)),
+                        2 * (touched + copies(op, &shapes, &value.shape)),
+                    ],
+                    false => kernels.cost(op, &shapes, &value.shape, self.places.min(MAX_PLACES)),
+                };
                 work = work.saturating_add(products).saturating_add(touched * WORK_OF_AN_ELEMENT);
                 held += elements(id);
-                // A kernel may copy its operands twice, and keeps its own memory until the end.
-                (peak, scratch) = (peak.max(held), scratch.max(2 * touched));
+                (peak, scratch) = (peak.max(held), scratch.max(own));
             }
             if let Some(freed) = freed.get_mut(value.last_use) {
                 *freed += elements(id);
@@ -128,7 +157,7 @@ impl Checked {
             held -= freed[id];
         }
         let reply: u64 = self.outputs.iter().copied().map(elements).sum();
-        let bytes = 4 * (peak.max(held + reply) + scratch);
+        let bytes = peak.max(held + reply).saturating_add(scratch).saturating_mul(4);
         let figures =
             [("bytes of memory", bytes, limits.memory), ("units of work", work, limits.work)];
         match figures.into_iter().find(|(_, needed, limit)| needed > limit) {
@@ -137,29 +166,33 @@ impl Checked {
                 .because(format_args!("the job needs {needed} {unit}, and the limit is {limit}"))),
         }
     }
+}
 
-    /// What one element of the result takes, beyond being written.
-    fn work_of_element(&self, op: &Op, operands: &[usize]) -> u64 {
-        let shape = |position: usize| &self.values[operands[position]].shape;
-        match op.kind.family() {
-            Family::Matrix(_) if op.kind == OpKind::Matmul => shape(0)[1] as u64,
-            // Gathering a window serves every filter.
-            Family::Spatial(Spatial::Conv2d) => {
-                let (filters, window) = (shape(1)[0] as u64, shape::count(&shape(1)[1..]) as u64);
-                window + window * WORK_OF_AN_ELEMENT / filters
-            }
-            Family::Spatial(Spatial::Maxpool2d | Spatial::Avgpool2d) => {
-                (op.get(Key::KernelSize) as u64).pow(2) * WORK_OF_AN_ELEMENT
-            }
-            Family::Elementwise(_)
-            | Family::Matrix(_)
-            | Family::Reduction(_)
-            | Family::Normalization(_)
-            | Family::Layout(_)
-            | Family::Constructor(_)
-            | Family::Service(_) => 0,
-        }
+/// What one element of a kernel's result takes, beyond being written.
+fn work_of_element(op: &Op, shapes: &[&[i64]]) -> u64 {
+    if op.kind == OpKind::Matmul {
+        shapes[0][shapes[0].len() - 1] as u64
+    } else if op.kind == OpKind::Conv2d {
+        // Gathering a window serves every filter.
+        let (filters, window) = (shapes[1][0] as u64, shape::count(&shapes[1][1..]) as u64);
+        window + window * WORK_OF_AN_ELEMENT / filters
+    } else {
+        (op.get(Key::KernelSize) as u64).pow(2).saturating_mul(WORK_OF_AN_ELEMENT)
     }
+}
+
+/// The elements of a product's factors, if each has to be repeated for all its matrices.
+fn copies(op: &Op, shapes: &[&[i64]], result: &[i64]) -> u64 {
+    let repeated = |shape: &&[i64]| {
+        shape::count(&result[..result.len() - 2]) as u64
+            * shape::count(&shape[shape.len() - 2..]) as u64
+    };
+    shapes
+        .iter()
+        .filter(|shape| op.kind == OpKind::Matmul && shape.len() > 2)
+        .map(repeated)
+        .sum::<u64>()
+        / 2
 }
 
 fn given(tensor: Arc<Tensor>) -> Value {

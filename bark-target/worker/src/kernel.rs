@@ -1,7 +1,8 @@
 //! The closed set of kernels that every job is made of.
 //!
 //! An op's parameters never reach the compiler. The machine brings the operands into a view in
-//! which one fixed kernel serves any axis, stride or window.
+//! which one fixed kernel serves any axis, stride or window. An op that has no kernel is computed
+//! from its primitives, with no code made for it.
 
 use mnc_graph::{Failure, Flow, Tensor};
 use mnc_host::Executor;
@@ -23,6 +24,23 @@ pub struct Kernel {
 pub trait Kernels: Send + Sync {
     /// An executor whose step `i` runs [`Kernel::flow`] of `kernels[i]`.
     fn load(&self, kernels: &[Kernel]) -> Result<Box<dyn Executor + '_>, Failure>;
+
+    /// What an op that has no kernel takes, on operands of these shapes: its work in multiply-adds,
+    /// and its memory in int32 elements.
+    fn cost(&self, op: &Op, operands: &[&[i64]], result: &[i64], places: u8) -> [u64; 2];
+
+    fn compute(
+        &self,
+        op: &Op,
+        operands: &[&Tensor],
+        result: &[i64],
+        places: u8,
+    ) -> Result<Tensor, Failure>;
+}
+
+/// `first` is the shape of its first operand.
+pub fn has_kernel(op: &Op, first: &[i64]) -> bool {
+    op.has_early_form() && !(matches!(op.kind.family(), Family::Spatial(_)) && first.len() > 3)
 }
 
 pub fn reads_scale(kind: OpKind) -> bool {
@@ -42,7 +60,6 @@ impl Kernel {
     pub(crate) fn for_op(kind: OpKind, places: u8) -> Vec<Kernel> {
         let (plain, along_axis) = (Kernel::plain(kind, places), Kernel::along_axis(kind, places));
         match kind.family() {
-            Family::Layout(_) => Vec::new(),
             Family::Reduction(_) => vec![plain, along_axis],
             Family::Normalization(_) if kind.immediate() == Immediate::Axis => {
                 vec![plain, along_axis]
@@ -50,11 +67,23 @@ impl Kernel {
             Family::Spatial(Spatial::Conv2d) => vec![plain, Kernel::plain(OpKind::Matmul, 0)],
             Family::Spatial(Spatial::Maxpool2d) => vec![Kernel::along_axis(OpKind::Max, 0)],
             Family::Spatial(Spatial::Avgpool2d) => vec![Kernel::along_axis(OpKind::Mean, 0)],
-            Family::Elementwise(_)
-            | Family::Matrix(_)
-            | Family::Normalization(_)
+            Family::Elementwise(_) | Family::Matrix(_) | Family::Normalization(_) => vec![plain],
+            Family::Spatial(
+                Spatial::Conv1d
+                | Spatial::Conv3d
+                | Spatial::Qconv1d
+                | Spatial::Qconv2d
+                | Spatial::Qconv3d
+                | Spatial::AdaptiveAvgpool2d,
+            )
+            | Family::Layout(_)
+            | Family::Indexing(_)
+            | Family::Network(_)
+            | Family::Transform(_)
+            | Family::Factorization(_)
+            | Family::Loop(_)
             | Family::Constructor(_)
-            | Family::Service(_) => vec![plain],
+            | Family::Service(_) => Vec::new(),
         }
     }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use mnc_bark_wire::protocol::{self, Status};
-use mnc_bark_wire::{Abi, Code, Fault, Job, Reply};
+use mnc_bark_wire::{Abi, Code, Fault, Job, Reply, WIDE_VERSION};
 use mnc_graph::{Failure, Tensor};
 use mnc_ops::family::Layout;
 use mnc_ops::{Family, Key, Op, OpKind, shape};
 
 use crate::checked::{Checked, Limits, Source};
-use crate::kernel::{Kernel, Kernels, Loaded, reads_scale};
+use crate::kernel::{Kernel, Kernels, Loaded, has_kernel, reads_scale};
 use crate::windows;
 
 pub struct Machine {
@@ -40,13 +40,15 @@ impl Machine {
             // Any other figures would draw Maned's v2, whose layout is not published.
             ir: Some(1),
             rf_slots: Some(Abi::V1.registers()),
-            mnc_wide: (self.widest_abi == Abi::Wide).then_some(1),
+            mnc_wide: (self.widest_abi == Abi::Wide).then_some(WIDE_VERSION.into()),
         }
     }
 
     /// Loads the kernels that serve every `quantres`, so that no job waits for them.
     pub fn warm_up(&self) -> Result<(), Failure> {
-        let is_common = |kind: &OpKind| self.widest_abi.has(*kind) && !reads_scale(*kind);
+        let is_common = |kind: &OpKind| {
+            kind.has_early_opcode() && self.widest_abi.has(*kind) && !reads_scale(*kind)
+        };
         Loaded::new(&*self.kernels, OpKind::ALL.iter().copied().filter(is_common), 0, 1).map(drop)
     }
 
@@ -60,7 +62,7 @@ impl Machine {
         if job.module.abi > self.widest_abi {
             return Err(Code::BadEnvelope.because("this worker reads only ABI v1"));
         }
-        Checked::new(job, &self.limits)
+        Checked::new(job, &self.limits, &*self.kernels)
     }
 
     pub(crate) fn run(&self, job: Checked, is_cancelled: &AtomicBool) -> Result<Vec<u8>, Fault> {
@@ -82,8 +84,11 @@ impl Machine {
                         Code::ExecFailed
                             .because(format_args!("instruction {instruction}: {failure}"))
                     };
-                    let result =
-                        apply(&op, &read(&held, &operands), &value.shape, job.places, &kernels);
+                    let tensors = read(&held, &operands);
+                    let result = match has_kernel(&op, tensors[0].shape()) {
+                        true => apply(&op, &tensors, &value.shape, job.places, &kernels),
+                        false => self.kernels.compute(&op, &tensors, &value.shape, job.places),
+                    };
                     (Arc::new(result.map_err(fault)?), operands)
                 }
             };
@@ -110,16 +115,19 @@ fn apply(
         Family::Layout(Layout::Concat) => {
             return concatenate(op.get(Key::Axis) as usize, operands, result);
         }
-        Family::Layout(Layout::Reshape | Layout::Split) => return first.rearranged(op, result),
-        Family::Reduction(_) => shape::reduced_axis(op),
+        Family::Layout(_) => return first.rearranged(op, result),
+        Family::Reduction(_) => op.given(Key::Axis).map(|axis| axis as usize),
         Family::Normalization(_) => {
-            Some(shape::normalized_axis(op, shape)).filter(|axis| axis + 1 < shape.len())
+            Some(shape::axis(op, shape.len())).filter(|axis| axis + 1 < shape.len())
         }
-        Family::Layout(Layout::Permute | Layout::Slice)
-        | Family::Elementwise(_)
-        | Family::Matrix(_)
+        Family::Elementwise(_) | Family::Matrix(_) => None,
+        Family::Indexing(_)
+        | Family::Network(_)
+        | Family::Transform(_)
+        | Family::Factorization(_)
+        | Family::Loop(_)
         | Family::Constructor(_)
-        | Family::Service(_) => None,
+        | Family::Service(_) => unreachable!("these have no kernels"),
     };
     let Some(axis) = axis else { return kernels.run(Kernel::plain(op.kind, places), operands) };
     let view = [shape::count(&shape[..axis]), shape[axis], shape::count(&shape[axis + 1..])];

@@ -14,6 +14,8 @@ use crate::{BigInt, Bounds};
 pub enum Scalar {
     /// By position in [`Nest::operands`](crate::Nest::operands).
     Operand(usize),
+    /// The element that lies its input further on than this operand.
+    Lookup(usize),
     Number(i64),
     Add,
     Sub,
@@ -28,10 +30,12 @@ pub enum Scalar {
     And,
     Or,
     Xor,
-    Shr(u32),
+    Shl,
+    Shr,
+    Bits,
     Root,
     Table(Arc<Table>),
-    Wrap64,
+    Wrap(u32),
     Reduce(Reducer),
     Narrow(Overflow),
 }
@@ -73,16 +77,28 @@ pub trait Exact:
     + Roots
     + ToPrimitive
     + From<i64>
+    + Into<BigInt>
     + Shl<u32, Output = Self>
     + Shr<u32, Output = Self>
     + BitAnd<Output = Self>
     + BitOr<Output = Self>
     + BitXor<Output = Self>
 {
+    /// A longer shift gives what this one does.
+    const LONGEST_SHIFT: u32;
 }
 
-impl Exact for i128 {}
-impl Exact for BigInt {}
+impl Exact for i64 {
+    const LONGEST_SHIFT: u32 = 63;
+}
+
+impl Exact for i128 {
+    const LONGEST_SHIFT: u32 = 127;
+}
+
+impl Exact for BigInt {
+    const LONGEST_SHIFT: u32 = 511;
+}
 
 impl Reducer {
     /// The scalar op that joins two terms.
@@ -97,13 +113,18 @@ impl Reducer {
 
 impl Scalar {
     /// The value from its inputs, or `None` at a trap. An operand or a reduction is its own input.
+    #[inline]
     pub fn apply<N: Exact>(&self, input: impl Fn(usize) -> N) -> Option<N> {
         let wrapped = |bits: u32| {
-            let half = N::one() << (bits - 1);
-            ((input(0) + half.clone()) & ((N::one() << bits) - N::one())) - half
+            let sign = (input(0) >> (bits - 1).min(N::LONGEST_SHIFT)) & N::one();
+            let high = -N::one() << (bits - 1).min(N::LONGEST_SHIFT);
+            (input(0) & (high.clone() ^ -N::one())) | (high * sign)
+        };
+        let places = || {
+            input(1).max(N::zero()).to_u32().map_or(N::LONGEST_SHIFT, |it| it.min(N::LONGEST_SHIFT))
         };
         Some(match self {
-            Scalar::Operand(_) | Scalar::Reduce(_) => input(0),
+            Scalar::Operand(_) | Scalar::Lookup(_) | Scalar::Reduce(_) => input(0),
             Scalar::Number(number) => N::from(*number),
             Scalar::Add => input(0) + input(1),
             Scalar::Sub => input(0) - input(1),
@@ -119,7 +140,9 @@ impl Scalar {
             Scalar::And => input(0) & input(1),
             Scalar::Or => input(0) | input(1),
             Scalar::Xor => input(0) ^ input(1),
-            Scalar::Shr(places) => input(0) >> *places,
+            Scalar::Shl => input(0) << places(),
+            Scalar::Shr => input(0) >> places(),
+            Scalar::Bits => N::from(input(0).max(N::zero()).into().bits() as i64),
             Scalar::Root => input(0).max(N::zero()).sqrt(),
             Scalar::Table(table) => {
                 let (at, bits) = (input(0).to_i64()?, table.step_bits);
@@ -127,7 +150,7 @@ impl Scalar {
                 let [below, above]: [i64; 2] = pair.map(i64::from);
                 N::from(below + (((above - below) * (at % (1 << bits)) + (1 << bits) / 2) >> bits))
             }
-            Scalar::Wrap64 => wrapped(64),
+            Scalar::Wrap(bits) => wrapped(*bits),
             Scalar::Narrow(Overflow::Wrap) => wrapped(32),
             Scalar::Narrow(Overflow::Trap) => N::from(input(0).to_i32()?.into()),
             &Scalar::Narrow(Overflow::Saturate(low, high)) => {
@@ -152,8 +175,8 @@ impl Body {
     /// About how many vectorised additions it is worth, to run and to compile.
     pub fn cost(&self) -> usize {
         let cost = |node: &Node| match node.scalar {
-            Scalar::Number(_) | Scalar::Wrap64 | Scalar::Narrow(Overflow::Wrap) => 0,
-            Scalar::Quotient | Scalar::Table(_) => 3,
+            Scalar::Number(_) | Scalar::Wrap(_) | Scalar::Narrow(Overflow::Wrap) => 0,
+            Scalar::Quotient | Scalar::Table(_) | Scalar::Lookup(_) => 3,
             Scalar::Root => 8,
             _ => 1,
         };
@@ -185,13 +208,20 @@ impl Node {
         let rising = || between_ends().expect("only a trap or a table has no value");
         let is_constant = || (0..self.inputs.len()).all(|at| input(at).constant().is_some());
         match &self.scalar {
-            Scalar::Operand(position) => operands[*position].clone(),
+            Scalar::Operand(position) | Scalar::Lookup(position) => operands[*position].clone(),
             Scalar::Reduce(Reducer::Sum) => input(0) * terms.clone(),
             _ if let Some(point) = is_constant().then(between_ends).flatten() => point,
-            Scalar::Number(_) | Scalar::Add | Scalar::Min | Scalar::Max | Scalar::Shr(_) => {
-                rising()
-            }
+            Scalar::Number(_) | Scalar::Add | Scalar::Min | Scalar::Max | Scalar::Bits => rising(),
             Scalar::Root | Scalar::Reduce(_) | Scalar::Narrow(Overflow::Saturate(..)) => rising(),
+            Scalar::Shl | Scalar::Shr => {
+                let (values, places) = (input(0), input(1));
+                let corner = |value: &BigInt, places: &BigInt| {
+                    self.scalar.apply(|at| [value, places][at].clone())
+                };
+                let corners = [&values.low, &values.high]
+                    .map(|value| [&places.low, &places.high].map(|it| corner(value, it)));
+                Bounds::covering(corners.into_iter().flatten().flatten().map(Bounds::point))
+            }
             Scalar::Sub => difference(),
             Scalar::Mul if is_twice => input(0).abs().map(|end| end * end),
             Scalar::Mul => input(0) * input(1),
@@ -218,9 +248,12 @@ impl Node {
                 Bounds::around(reached.iter().copied().map(i64::from))
             }
             // An interval that wraps as a whole keeps its width.
-            Scalar::Wrap64 | Scalar::Narrow(Overflow::Wrap) => match (rising(), input(0)) {
+            Scalar::Wrap(_) | Scalar::Narrow(Overflow::Wrap) => match (rising(), input(0)) {
                 (ends, exact) if &ends.high - &ends.low == &exact.high - &exact.low => ends,
-                _ => Bounds::of_width(if self.scalar == Scalar::Wrap64 { 64 } else { 32 }, true),
+                _ => Bounds::of_width(
+                    if let Scalar::Wrap(bits) = self.scalar { bits } else { 32 },
+                    true,
+                ),
             },
             Scalar::Narrow(Overflow::Trap) => input(0).clamp(&Bounds::int32()),
         }
@@ -248,8 +281,9 @@ mod tests {
         let pairs = ends.into_iter().flat_map(|low| ends.map(|high| (low, high)));
         let intervals = Vec::from_iter(pairs.filter(|(low, high)| low <= high));
         let node = |scalar, inputs: &[usize]| Node { scalar, inputs: inputs.into(), fact: None };
-        let binary = [Add, Sub, Mul, Quotient, Min, Max, Less, Equal, And, Or, Xor];
-        let unary = [Abs, Shr(1), Root, Narrow(Overflow::Wrap), Narrow(Overflow::Saturate(-1, 3))];
+        let binary = [Add, Sub, Mul, Quotient, Min, Max, Less, Equal, And, Or, Xor, Shl, Shr];
+        let unary =
+            [Abs, Bits, Wrap(3), Root, Narrow(Overflow::Wrap), Narrow(Overflow::Saturate(-1, 3))];
         let nodes = (binary.iter().flat_map(|it| [[0, 1], [0, 0]].map(|at| node(it.clone(), &at))))
             .chain(unary.map(|scalar| node(scalar, &[0])))
             .chain([node(Select, &[0, 1, 0])]);

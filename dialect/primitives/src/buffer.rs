@@ -1,5 +1,7 @@
 //! The elements of a value, or of a step toward them.
 
+use std::sync::Arc;
+
 use mnc_graph::ValueId;
 
 use crate::{Bounds, Index};
@@ -7,7 +9,7 @@ use crate::{Bounds, Index};
 /// A position in [`Program::buffers`](crate::Program::buffers).
 pub type BufferId = usize;
 
-/// All of it is written before any of it is read.
+/// All of it is written before any of it is read. In a repeat, that holds for each round.
 #[derive(Clone)]
 pub struct Buffer<'c> {
     pub value: ValueId,
@@ -27,6 +29,10 @@ pub enum Source<'c> {
     Result,
     /// A named step toward them.
     Temporary(&'c str),
+    /// One that is written again and again, as the state of a loop is.
+    Variable(&'c str),
+    /// One that depends on no input, and is already computed.
+    Table(&'c str, Arc<[i64]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,9 +47,35 @@ impl Buffer<'_> {
         Some((0..self.length.fixed()? as usize).map(|index| elements.get(index)).collect())
     }
 
+    /// Those of a constant or of a table.
+    pub fn known(&self) -> Option<Vec<i64>> {
+        if let Source::Table(_, elements) = &self.source {
+            return Some(elements.to_vec());
+        }
+        Some(self.elements()?.into_iter().map(i64::from).collect())
+    }
+
+    pub fn is_known(&self) -> bool {
+        matches!(self.source, Source::Constant(_) | Source::Table(..))
+    }
+
+    pub fn is_variable(&self) -> bool {
+        matches!(self.source, Source::Variable(_))
+    }
+
     /// The value of every element, if there is only one.
     pub fn uniform(&self) -> Option<i64> {
         self.bounds.constant()?.try_into().ok()
+    }
+}
+
+impl<'c> Source<'c> {
+    /// The name of a step toward a value.
+    pub fn role(&self) -> Option<&'c str> {
+        match *self {
+            Source::Temporary(role) | Source::Variable(role) | Source::Table(role, _) => Some(role),
+            Source::Parameter | Source::Constant(_) | Source::Result => None,
+        }
     }
 }
 

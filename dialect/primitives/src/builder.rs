@@ -6,7 +6,7 @@ use std::ops;
 
 use mnc_ops::Rounding;
 
-use crate::{Body, Bounds, Node, Operand, Reducer, Scalar};
+use crate::{Access, BigInt, Body, Bounds, Index, Node, Operand, Reducer, Scalar};
 
 #[derive(Default)]
 pub struct Builder {
@@ -46,10 +46,31 @@ impl Builder {
         fact: Option<(i64, i64)>,
     ) -> Term<'b> {
         let (mut nodes, mut positions) = (self.nodes.borrow_mut(), self.positions.borrow_mut());
-        if let Scalar::Reduce(_) = scalar {
-            positions.clear();
+        let number = |input: &Term| {
+            if let Scalar::Number(it) = nodes[input.node].scalar { Some(it) } else { None }
+        };
+        let mut node =
+            Node { scalar, inputs: inputs.iter().map(|input| input.node).collect(), fact };
+        match (&node.scalar, inputs.iter().map(number).collect::<Option<Vec<_>>>()) {
+            (Scalar::Reduce(_), _) => positions.clear(),
+            (Scalar::Operand(_) | Scalar::Lookup(_) | Scalar::Narrow(_), _) => {}
+            (Scalar::Select, _) if let Some(condition) = number(&inputs[0]) => {
+                return Term {
+                    builder: self,
+                    node: node.inputs[if condition == 0 { 2 } else { 1 }],
+                };
+            }
+            (scalar, Some(numbers)) => {
+                let folded =
+                    scalar.apply(|at| BigInt::from(numbers[at])).and_then(|it| it.try_into().ok());
+                node = folded.map_or(node, |it| Node {
+                    scalar: Scalar::Number(it),
+                    inputs: Vec::new(),
+                    fact: None,
+                });
+            }
+            (_, None) => {}
         }
-        let node = Node { scalar, inputs: inputs.iter().map(|input| input.node).collect(), fact };
         let node = *positions.entry(node).or_insert_with_key(|node| {
             nodes.push(node.clone());
             nodes.len() - 1
@@ -58,21 +79,56 @@ impl Builder {
     }
 
     pub fn read(&self, operand: impl Into<Operand>) -> Term<'_> {
-        let (operand, mut operands) = (operand.into(), self.operands.borrow_mut());
+        self.fetch(operand.into(), None)
+    }
+
+    /// The element that lies `offset` further on, which has to be within its buffer.
+    pub fn look_up<'b>(&'b self, access: Access, offset: Term<'b>) -> Term<'b> {
+        self.fetch(Access { is_indexed: true, ..access }.into(), Some(offset))
+    }
+
+    pub fn fetch<'b>(&'b self, operand: Operand, offset: Option<Term<'b>>) -> Term<'b> {
+        let mut operands = self.operands.borrow_mut();
         let position = operands.iter().position(|known| *known == operand).unwrap_or_else(|| {
             operands.push(operand);
             operands.len() - 1
         });
-        self.node(Scalar::Operand(position), &[], None)
+        let scalar =
+            if offset.is_some() { Scalar::Lookup(position) } else { Scalar::Operand(position) };
+        self.node(scalar, offset.as_slice(), None)
     }
 
-    /// Copies a body, with a term in place of each of its operands.
-    pub fn inline<'b>(&'b self, body: &Body, operand: impl Fn(usize) -> Term<'b>) -> Term<'b> {
+    /// 1 where a guarded access finds an element, else 0.
+    pub fn is_inside(&self, access: &Access) -> Term<'_> {
+        let side = |[at, length]: &[Index; 2]| {
+            self.read(at).greater(-1) & self.read(at).less(self.read(length))
+        };
+        access
+            .within
+            .iter()
+            .map(side)
+            .reduce(|all, next| all & next)
+            .unwrap_or_else(|| self.number(1))
+    }
+
+    /// Unlike a position that is read, it is part of the body.
+    pub fn number(&self, number: i64) -> Term<'_> {
+        number.term(self)
+    }
+
+    /// Copies a body, with a term in place of each of its operands. A lookup gives its offset.
+    pub fn inline<'b>(
+        &'b self,
+        body: &Body,
+        operand: impl Fn(usize, Option<Term<'b>>) -> Term<'b>,
+    ) -> Term<'b> {
         let mut terms: Vec<Term> = Vec::new();
         for Node { scalar, inputs, fact } in &body.0 {
             let inputs = Vec::from_iter(inputs.iter().map(|&input| terms[input]));
             terms.push(match *scalar {
-                Scalar::Operand(position) => operand(position).knowing(*fact),
+                Scalar::Operand(at) | Scalar::Lookup(at) => {
+                    operand(at, inputs.first().copied()).knowing(*fact)
+                }
                 _ => self.node(scalar.clone(), &inputs, *fact),
             });
         }
@@ -97,7 +153,15 @@ impl Builder {
             kept += usize::from(is_needed);
             is_needed
         });
-        (Body(nodes), builder.operands.take())
+        let (all, mut operands) = (builder.operands.take(), Vec::new());
+        for node in &mut nodes {
+            if let Scalar::Operand(position) | Scalar::Lookup(position) = &mut node.scalar {
+                operands
+                    .extend((!operands.contains(&all[*position])).then(|| all[*position].clone()));
+                *position = operands.iter().take_while(|&it| *it != all[*position]).count();
+            }
+        }
+        (Body(nodes), operands)
     }
 }
 
@@ -123,7 +187,7 @@ macro_rules! binary {
 binary! {
     Min min  Max max  Less less  Equal equals;
     Add Add add  Sub Sub sub  Mul Mul mul  Quotient Div div  And BitAnd bitand  Or BitOr bitor
-    Xor BitXor bitxor
+    Xor BitXor bitxor  Shl Shl shl  Shr Shr shr
 }
 
 impl ops::Neg for Term<'_> {
@@ -164,15 +228,22 @@ impl<'b> Term<'b> {
 
     /// The quotient by a divisor that is not negative, with halves rounded away from zero.
     pub fn rounded_over(self, divisor: impl IntoTerm<'b>) -> Self {
-        let half = divisor.term(self.builder).apply(Scalar::Shr(1));
+        let half = divisor.term(self.builder) >> 1;
         (self + self.less(0).select(-half, half)) / divisor
     }
 
     /// The quotient by any divisor, or 0 for a zero one.
-    pub fn over(self, divisor: Self, rounding: Rounding) -> Self {
-        let (dividend, size) = (divisor.less(0).select(-self, self), divisor.apply(Scalar::Abs));
+    pub fn over(self, divisor: impl IntoTerm<'b>, rounding: Rounding) -> Self {
+        let divisor = divisor.term(self.builder);
+        let scalar = self.builder.nodes.borrow()[divisor.node].scalar.clone();
+        if let Scalar::Number(by @ 1..) = scalar
+            && by.count_ones() == 1
+        {
+            return self.shifted(i64::from(by.ilog2()), rounding);
+        }
+        let (dividend, size) = (divisor.less(0).select(-self, self), divisor.abs());
         let floor = |above: Self| (above - above.less(0).select(size - 1, 0)) / size;
-        let half_up = || floor(dividend + size.apply(Scalar::Shr(1)));
+        let half_up = || floor(dividend + (size >> 1));
         match rounding {
             Rounding::HalfAway => dividend.rounded_over(size),
             Rounding::HalfEven => {
@@ -185,14 +256,61 @@ impl<'b> Term<'b> {
         }
     }
 
+    /// The quotient by a power of two.
+    pub fn shifted(self, places: impl IntoTerm<'b>, rounding: Rounding) -> Self {
+        let places = places.term(self.builder);
+        let divisor = 1.term(self.builder) << places;
+        let (half, under_half) = (divisor >> 1, (divisor - 1) >> 1);
+        let addend = match rounding {
+            Rounding::HalfAway => self.less(0).select(under_half, half),
+            Rounding::HalfEven => ((self >> places) & 1).select(half, under_half),
+            Rounding::HalfUp => half,
+            Rounding::Floor => return self >> places,
+            Rounding::Trunc => self.less(0).select(divisor - 1, 0),
+        };
+        (self + addend) >> places
+    }
+
+    /// The quotient by a power of two, with halves rounded up.
+    pub fn nearest(self, places: impl IntoTerm<'b>) -> Self {
+        self.shifted(places, Rounding::HalfUp)
+    }
+
+    pub fn abs(self) -> Self {
+        self.apply(Scalar::Abs)
+    }
+
+    pub fn root(self) -> Self {
+        self.apply(Scalar::Root)
+    }
+
+    pub fn clamp(self, low: impl IntoTerm<'b>, high: impl IntoTerm<'b>) -> Self {
+        self.max(low).min(high)
+    }
+
+    /// Its opposite where the other term is negative.
+    pub fn signed_as(self, other: Self) -> Self {
+        other.less(0).select(-self, self)
+    }
+
+    /// A number in the same body.
+    pub fn number(self, number: i64) -> Self {
+        number.term(self.builder)
+    }
+
+    pub fn between(self, low: i64, high: i64) -> Self {
+        self.knowing(Some((low, high)))
+    }
+
     /// States a fact about the term, unless its bounds are too wide to be of use.
     pub fn within(self, bounds: &Bounds) -> Self {
         self.knowing(bounds.ends())
     }
 
     fn knowing(self, fact: Option<(i64, i64)>) -> Self {
-        if fact.is_some() {
-            self.builder.nodes.borrow_mut()[self.node].fact = fact;
+        let node = &mut self.builder.nodes.borrow_mut()[self.node];
+        if fact.is_some() && !matches!(node.scalar, Scalar::Number(_)) {
+            node.fact = fact;
         }
         self
     }

@@ -2,21 +2,41 @@
 
 use std::iter::{Product, Sum};
 use std::ops::{Add, Mul, Sub};
+use std::sync::Arc;
 
 use mnc_graph::ValueId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Symbol {
     /// The product of the lengths of a value's axes `start..end`, which are read as a Python slice.
-    Extent { value: ValueId, start: i32, end: i32 },
-    /// 1 if the value has more than `count` elements, else 0.
-    Exceeds { value: ValueId, count: i32 },
+    Extent {
+        value: ValueId,
+        start: i32,
+        end: i32,
+    },
+    Rank(ValueId),
+    /// What is no polynomial. Its arguments name no counter.
+    Derived(Function, Arc<[Index; 2]>),
+    /// The rounds that a [repeat](crate::Step::Repeat) has done, the outermost first.
+    Round(usize),
     /// The counter of a nest's loop, the outermost first.
     Counter(usize),
 }
 
+/// But for those of `Min`, no argument is negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Function {
+    Min,
+    /// The quotient rounded down, or the dividend for a zero divisor.
+    Over,
+    /// The first times a power of two.
+    Shl,
+    /// How often 2 divides the first, which is positive.
+    Twos,
+}
+
 /// Equal polynomials are equal values, so `==` proves that two sizes agree in every run.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index {
     pub constant: i64,
     /// Sorted, each with its symbols sorted and a factor that is not 0.
@@ -24,6 +44,11 @@ pub struct Index {
 }
 
 impl Index {
+    /// One loop of this length.
+    pub fn alone(&self) -> [Index; 1] {
+        [self.clone()]
+    }
+
     pub fn counter(level: usize) -> Index {
         Symbol::Counter(level).into()
     }
@@ -44,6 +69,54 @@ impl Index {
 
     pub fn is(&self, value: i64) -> bool {
         self.fixed() == Some(value)
+    }
+
+    pub fn derived(&self, function: Function, other: impl Into<Index>) -> Index {
+        let other = other.into();
+        match (function, self.fixed(), other.fixed()) {
+            (Function::Min, ..) if let Some(excess) = (self - &other).fixed() => {
+                self - excess.max(0)
+            }
+            (Function::Over, Some(dividend), Some(divisor)) => (dividend / divisor.max(1)).into(),
+            (Function::Over, _, Some(1)) => self.clone(),
+            (Function::Shl, _, Some(places)) => self * (1 << places.clamp(0, 62)),
+            (Function::Twos, Some(number), _) => i64::from(number.trailing_zeros() % 64).into(),
+            _ => Symbol::Derived(function, Arc::new([self.clone(), other])).into(),
+        }
+    }
+
+    pub fn at_most(&self, other: impl Into<Index>) -> Index {
+        self.derived(Function::Min, other)
+    }
+
+    pub fn at_least(&self, other: impl Into<Index>) -> Index {
+        (self * -1).at_most(other.into() * -1) * -1
+    }
+
+    pub fn over(&self, divisor: impl Into<Index>) -> Index {
+        self.derived(Function::Over, divisor)
+    }
+
+    /// 1 if it is greater than the other, else 0.
+    pub fn exceeds(&self, other: impl Into<Index>) -> Index {
+        (self - other).at_least(0).at_most(1)
+    }
+
+    /// Puts numbers in place of the outermost rounds.
+    pub fn in_rounds(&self, rounds: &[i64]) -> Index {
+        let settled = |symbol: &Symbol| match symbol {
+            Symbol::Round(depth) if let Some(&round) = rounds.get(*depth) => round.into(),
+            Symbol::Derived(function, arguments) => {
+                arguments[0].in_rounds(rounds).derived(*function, arguments[1].in_rounds(rounds))
+            }
+            other => Index::from(other.clone()),
+        };
+        if rounds.is_empty() {
+            return self.clone();
+        }
+        self.all_terms()
+            .map(|(symbols, factor)| symbols.iter().map(settled).product::<Index>() * factor)
+            .sum()
     }
 
     /// The value where every counter is 0.
@@ -140,7 +213,7 @@ arithmetic! {
     Sub sub |left, right| left.add(right.mul(-1));
     Mul mul |left, right| Index::of(left.all_terms().flat_map(|(symbols, factor)| {
         right.all_terms().map(move |(mut all, other)| {
-            all.extend(&symbols);
+            all.extend_from_slice(&symbols);
             all.sort();
             (all, factor.wrapping_mul(other))
         })

@@ -17,6 +17,7 @@ pub struct Nest {
     pub operands: Vec<Operand>,
     pub body: Body,
     pub result: BufferId,
+    /// If it depends on an inner loop, each term gives a result, from the terms so far.
     pub place: Index,
 }
 
@@ -33,14 +34,29 @@ pub struct Access {
     pub at: Index,
     /// Coordinates, each with a length. The element is 0 unless all lie in `0..length`.
     pub within: Vec<[Index; 2]>,
-    /// Where only a run can tell how an operand broadcasts: the buffer has the first value's shape,
-    /// and `at` is a position in the second's.
-    pub spread: Option<[ValueId; 2]>,
+    pub spread: Option<Spread>,
+    /// Whether the body adds an offset of its own to the position.
+    pub is_indexed: bool,
+}
+
+/// Where only a run can tell how an operand broadcasts: the buffer has the shape of one value, and
+/// positions are those in the shape of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spread {
+    pub from: ValueId,
+    pub to: ValueId,
+    /// If so, the last two axes stay as they are, and a single matrix is not repeated.
+    pub of_matrices: bool,
 }
 
 impl Access {
     pub fn new(buffer: BufferId, at: impl Into<Index>) -> Self {
-        Access { buffer, at: at.into(), within: Vec::new(), spread: None }
+        Access { buffer, at: at.into(), within: Vec::new(), spread: None, is_indexed: false }
+    }
+
+    /// Whether it is just the element at its position, whatever the run.
+    pub fn is_plain(&self) -> bool {
+        self.within.is_empty() && self.spread.is_none() && !self.is_indexed
     }
 }
 
@@ -63,17 +79,17 @@ impl Operand {
 
     /// Replaces each loop's counter.
     pub fn at(&self, counters: &[Index]) -> Operand {
+        self.map(|index| index.at(counters))
+    }
+
+    fn map(&self, change: impl Fn(&Index) -> Index) -> Operand {
         match self {
-            Operand::Position(position) => position.at(counters).into(),
-            Operand::Element(Access { buffer, at, within, spread }) => Operand::Element(Access {
-                buffer: *buffer,
-                at: at.at(counters),
-                within: within
-                    .iter()
-                    .map(|[at, length]| [at.at(counters), length.into()])
-                    .collect(),
-                spread: *spread,
-            }),
+            Operand::Position(position) => change(position).into(),
+            Operand::Element(access) => {
+                let within =
+                    access.within.iter().map(|pair| pair.each_ref().map(&change)).collect();
+                Access { at: change(&access.at), within, ..*access }.into()
+            }
         }
     }
 
@@ -105,6 +121,19 @@ impl Nest {
         self.inner.is_empty() && self.place == Index::dense(0, &self.outer)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.place.depth() > self.outer.len()
+    }
+
+    /// Puts numbers in place of the outermost rounds.
+    pub fn in_rounds(&self, rounds: &[i64]) -> Nest {
+        let settled = |index: &Index| index.in_rounds(rounds);
+        let [outer, inner] =
+            [&self.outer, &self.inner].map(|all| all.iter().map(settled).collect());
+        let operands = self.operands.iter().map(|operand| operand.map(settled)).collect();
+        Nest { outer, inner, operands, place: settled(&self.place), ..self.clone() }
+    }
+
     /// The bounds of a position, if nothing in it is left for a run to tell.
     pub fn reach(&self, position: &Index) -> Option<Bounds> {
         let start = Bounds::point(position.base().fixed()?);
@@ -125,7 +154,8 @@ impl Nest {
             }
         };
         let terms = self.inner.iter().product::<Index>().fixed();
-        let terms = terms.map_or_else(|| Bounds::new(0, MAX_ELEMENTS), Bounds::point);
+        let least = if self.is_running() { terms.map(|all| all.min(1)) } else { terms };
+        let terms = Bounds::new(least.unwrap_or(0), terms.unwrap_or(MAX_ELEMENTS));
         self.body.bounds(&Vec::from_iter(self.operands.iter().map(operand)), &terms)
     }
 

@@ -2,12 +2,14 @@
 
 use mnc_ops::Overflow;
 
-use crate::{Access, BufferId, Index, Nest, Reducer, Scalar};
+use crate::{Access, BufferId, Index, Nest, Reducer, Scalar, Spread};
 
-/// `left[rows, depth] × right[depth, columns]`.
+/// `left[rows, depth] × right[depth, columns]`, for each step of two loops around it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
-    pub factors: [BufferId; 2],
+    pub factors: [Factor; 2],
+    /// The matrices or the images, then the groups of an image's channels.
+    pub batch: [Index; 2],
     pub rows: Index,
     pub depth: Index,
     pub columns: Index,
@@ -16,21 +18,51 @@ pub struct Product {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Factor {
+    pub buffer: BufferId,
+    /// What a step of each of the batch's loops adds to its positions.
+    pub strides: [Index; 2],
+    pub spread: Option<Spread>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Window {
     pub channels: Index,
-    /// These are each a height and a width.
+    /// These are each for the height and the width.
     pub image: [Index; 2],
     pub kernel: [Index; 2],
     pub result: [Index; 2],
-    pub stride: i64,
-    pub padding: i64,
+    pub stride: [i64; 2],
+    pub dilation: [i64; 2],
+    pub padding: [i64; 2],
+}
+
+impl Factor {
+    pub fn is_shared(&self) -> bool {
+        self.strides.iter().all(|stride| stride.is(0))
+    }
+
+    /// `at` is within one matrix. The batch's loops are the outermost two.
+    pub fn at(&self, at: Index) -> Access {
+        let start = Index::counter(0) * &self.strides[0] + Index::counter(1) * &self.strides[1];
+        Access { spread: self.spread, ..Access::new(self.buffer, start + at) }
+    }
 }
 
 impl Product {
-    pub fn over_windows(factors: [BufferId; 2], rows: Index, window: Window) -> Product {
+    /// The level of the loop over the rows in its nest.
+    pub const ROWS: usize = 2;
+
+    pub fn over_windows(
+        factors: [Factor; 2],
+        batch: [Index; 2],
+        rows: Index,
+        window: Window,
+    ) -> Product {
         let depth = &window.channels * &window.kernel[0] * &window.kernel[1];
         Product {
             factors,
+            batch,
             rows,
             depth,
             columns: window.result.iter().product(),
@@ -38,23 +70,43 @@ impl Product {
         }
     }
 
+    pub fn buffers(&self) -> [BufferId; 2] {
+        self.factors.each_ref().map(|factor| factor.buffer)
+    }
+
+    pub fn is_single(&self) -> bool {
+        self.batch.iter().all(|length| length.is(1))
+    }
+
     /// The outer loops, the inner loops and the two factors of its nest.
     pub fn layout(&self) -> (Vec<Index>, Vec<Index>, [Access; 2]) {
-        let Product { factors: [left, right], rows, depth, columns, .. } = self.clone();
-        let counter = Index::counter;
-        let (outer, inner, right) = match self.window.clone() {
-            None => {
-                let right = Access::new(right, counter(2) * &columns + counter(1));
-                (vec![rows, columns], vec![depth.clone()], right)
-            }
-            Some(Window { channels, image: [height, width], kernel, result, stride, padding }) => {
-                let [y, x] = [1, 2].map(|at| counter(at) * stride + counter(at + 3) - padding);
-                let right = Access::new(right, (counter(3) * &height + &y) * &width + &x);
+        let Product { factors: [left, right], batch, rows, depth, columns, window } = self.clone();
+        let counter = |level: usize| Index::counter(Product::ROWS + level);
+        let (across, inner, right) = match window {
+            None => (
+                vec![columns.clone()],
+                vec![depth.clone()],
+                right.at(counter(2) * &columns + counter(1)),
+            ),
+            Some(Window {
+                channels,
+                image: [height, width],
+                kernel,
+                result,
+                stride,
+                dilation,
+                padding,
+            }) => {
+                let [y, x] = [0, 1].map(|at| {
+                    counter(at + 1) * stride[at] + counter(at + 4) * dilation[at] - padding[at]
+                });
+                let right = right.at((counter(3) * &height + &y) * &width + &x);
                 let right = Access { within: vec![[y, height], [x, width]], ..right };
-                ([&[rows][..], &result].concat(), [&[channels][..], &kernel].concat(), right)
+                (result.into(), [&[channels][..], &kernel].concat(), right)
             }
         };
-        let left = Access::new(left, counter(0) * depth + Index::dense(outer.len(), &inner));
+        let outer = [&batch[..], &[rows], &across].concat();
+        let left = left.at(counter(0) * depth + Index::dense(outer.len(), &inner));
         (outer, inner, [left, right])
     }
 
@@ -65,23 +117,32 @@ impl Product {
             return None;
         };
         let (left, right) = (left.access()?, right.access()?);
-        let factors = [left.buffer, right.buffer];
-        let product = match (&nest.outer[..], &nest.inner[..], &right.within[..]) {
+        let factors = [left, right].map(|it| Factor {
+            buffer: it.buffer,
+            strides: [0, 1].map(|level| it.at.stride(level)),
+            spread: it.spread,
+        });
+        let (batch, outer) =
+            nest.outer.split_first_chunk().map(|(batch, outer)| (batch.clone(), outer))?;
+        let product = match (outer, &nest.inner[..], &right.within[..]) {
             ([rows, columns], [depth], []) => {
                 let [rows, depth, columns] = [rows, depth, columns].map(Index::from);
-                Product { factors, rows, depth, columns, window: None }
+                Product { factors, batch, rows, depth, columns, window: None }
             }
-            ([rows, down, across], [channels, tall, wide], [[y, height], [_, width]]) => {
+            ([rows, down, across], [channels, tall, wide], [[y, height], [x, width]]) => {
                 let pair = |sides: [&Index; 2]| sides.map(Index::from);
+                let steps =
+                    |level: usize| Some([y.stride(level).fixed()?, x.stride(level + 1).fixed()?]);
                 let window = Window {
                     channels: channels.into(),
                     image: pair([height, width]),
                     kernel: pair([tall, wide]),
                     result: pair([down, across]),
-                    stride: y.stride(1).fixed()?,
-                    padding: -y.constant,
+                    stride: steps(Product::ROWS + 1)?,
+                    dilation: steps(Product::ROWS + 4)?,
+                    padding: [-y.constant, -x.constant],
                 };
-                Product::over_windows(factors, rows.into(), window)
+                Product::over_windows(factors, batch, rows.into(), window)
             }
             _ => return None,
         };

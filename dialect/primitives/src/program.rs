@@ -26,7 +26,7 @@ pub enum Step {
     Check {
         value: ValueId,
         buffer: BufferId,
-        bounds: (i32, i32),
+        bounds: [Index; 2],
     },
     Nest(Nest),
     /// A routine computes the value's op whole: a service of the runtime, or a tuned kernel.
@@ -35,7 +35,36 @@ pub enum Step {
         operands: Vec<BufferId>,
         result: BufferId,
     },
+    /// Of each line along the middle axis of `[outer, length, inner]`, the `kept` least keys in
+    /// order, as `[outer, inner, kept]`. A key is an element, or its opposite, above 31 bits of index.
+    Sort {
+        value: ValueId,
+        elements: BufferId,
+        is_falling: bool,
+        /// `outer`, `length`, `inner` and `kept`.
+        sizes: [Index; 4],
+        result: BufferId,
+    },
+    /// The sums `[outer, length, inner]` of the terms `[outer, count, inner]` at their `count` indices.
+    Scatter {
+        value: ValueId,
+        /// The indices, which lie within the length, and the terms.
+        operands: [BufferId; 2],
+        /// `outer`, `length`, `inner` and `count`.
+        sizes: [Index; 4],
+        result: BufferId,
+    },
+    /// The steps up to its `End` run `count` times, or until the flag is 0 when a round would begin.
+    Repeat {
+        value: ValueId,
+        count: Index,
+        flag: Option<BufferId>,
+    },
+    End,
 }
+
+/// The bits of a sort's key that hold the index.
+pub const INDEX_BITS: i64 = 31;
 
 impl Step {
     pub fn nest(&self) -> Option<&Nest> {
@@ -45,10 +74,24 @@ impl Step {
     pub fn reads(&self) -> Vec<BufferId> {
         match self {
             Step::Shape { sizes: reads, .. } | Step::Call { operands: reads, .. } => reads.clone(),
-            Step::Check { buffer, .. } => vec![*buffer],
+            Step::Check { buffer, .. } | Step::Sort { elements: buffer, .. } => vec![*buffer],
+            Step::Scatter { operands, .. } => operands.to_vec(),
+            Step::Repeat { flag, .. } => Vec::from_iter(*flag),
+            Step::End => Vec::new(),
             Step::Nest(nest) => nest.accesses().map(|access| access.buffer).collect(),
         }
     }
+}
+
+/// The steps before the `End` of a repeat that has just begun.
+pub fn repeated(steps: &[Step]) -> &[Step] {
+    let mut depth = 1;
+    let is_inside = |step: &&Step| {
+        depth +=
+            i32::from(matches!(step, Step::Repeat { .. })) - i32::from(matches!(step, Step::End));
+        depth > 0
+    };
+    &steps[..steps.iter().take_while(is_inside).count()]
 }
 
 impl Program<'_> {
@@ -68,16 +111,31 @@ impl Program<'_> {
         let mut writers = vec![None; self.buffers.len()];
         for (position, step) in self.steps.iter().enumerate() {
             let is_whole = |nest: &&Nest| {
-                nest.outer.iter().product::<Index>() == self.buffers[nest.result].length
+                let buffer = &self.buffers[nest.result];
+                let is_once = !buffer.is_variable() && nest.place.base().fixed().is_some();
+                is_once
+                    && !nest.is_running()
+                    && nest.outer.iter().product::<Index>() == buffer.length
             };
             step.nest().filter(is_whole).inspect(|nest| writers[nest.result] = Some(position));
         }
         writers
     }
 
+    /// For each step, the first that it could take over: nothing moves into or out of a repeat, or past
+    /// the change of a variable.
+    pub fn stretches(&self) -> Vec<usize> {
+        let next = |start: &mut usize, (position, step): (usize, &Step)| {
+            let assigns = step.nest().is_some_and(|nest| self.buffers[nest.result].is_variable());
+            let ends = assigns || matches!(step, Step::Repeat { .. } | Step::End);
+            Some(if ends { std::mem::replace(start, position + 1) } else { *start })
+        };
+        self.steps.iter().enumerate().scan(0, next).collect()
+    }
+
     /// Removes the nests whose results nothing reads. Any other step may refuse the run.
     pub fn remove_dead_nests(&mut self) {
-        let mut is_read = vec![false; self.buffers.len()];
+        let mut is_read = Vec::from_iter(self.buffers.iter().map(Buffer::is_variable));
         self.returns.iter().for_each(|&buffer| is_read[buffer] = true);
         self.steps.reverse();
         self.steps.retain(|step| {

@@ -18,10 +18,10 @@ pub fn map<'c>(
     // so each product has a symbolic side.
     unsafe {
         let constant = |value| mlirAffineConstantExprGet(context, value);
-        let mut symbol = |symbol: &Symbol| match *symbol {
-            Symbol::Counter(level) => mlirAffineDimExprGet(context, level as isize),
+        let mut symbol = |symbol: &Symbol| match symbol {
+            Symbol::Counter(level) => mlirAffineDimExprGet(context, *level as isize),
             _ => {
-                symbols.extend((!symbols.contains(symbol)).then_some(*symbol));
+                symbols.extend((!symbols.contains(symbol)).then(|| symbol.clone()));
                 let position = symbols.iter().take_while(|known| *known != symbol).count();
                 mlirAffineSymbolExprGet(context, position as isize)
             }

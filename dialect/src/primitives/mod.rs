@@ -4,10 +4,10 @@ mod affine;
 mod read;
 mod write;
 
-use mnc_primitives::{Reducer, Scalar};
+use mnc_primitives::{Function, Reducer, Scalar};
 
 /// The scalar ops that have no attribute.
-const PLAIN: [(&str, Scalar); 15] = [
+const PLAIN: [(&str, Scalar); 17] = [
     ("add", Scalar::Add),
     ("sub", Scalar::Sub),
     ("mul", Scalar::Mul),
@@ -22,8 +22,17 @@ const PLAIN: [(&str, Scalar); 15] = [
     ("select", Scalar::Select),
     ("abs", Scalar::Abs),
     ("root", Scalar::Root),
-    ("wrap64", Scalar::Wrap64),
+    ("shl", Scalar::Shl),
+    ("shr", Scalar::Shr),
+    ("bits", Scalar::Bits),
 ];
 
 const REDUCERS: [(&str, Reducer); 3] =
     [("sum", Reducer::Sum), ("max", Reducer::Max), ("min", Reducer::Min)];
+
+const FUNCTIONS: [(&str, Function); 4] = [
+    ("min", Function::Min),
+    ("over", Function::Over),
+    ("shl", Function::Shl),
+    ("twos", Function::Twos),
+];

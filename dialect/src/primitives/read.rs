@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use melior::ir::attribute::DenseI32ArrayAttribute;
+use melior::ir::attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute};
 use melior::ir::operation::OperationLike;
 use melior::ir::r#type::IntegerType;
 use melior::ir::{OperationRef, ShapedTypeLike, TypeLike, ValueLike, r#type::MemRefType};
 use mnc_primitives::{
-    Access, Body, Bounds, Buffer, Index, Nest, Node, Operand, Program, Scalar, Source, Step,
-    Symbol, Table,
+    Access, Body, Bounds, Buffer, Index, Nest, Node, Operand, Program, Scalar, Source, Spread,
+    Step, Symbol, Table,
 };
 
-use super::{PLAIN, REDUCERS, affine};
+use super::{FUNCTIONS, PLAIN, REDUCERS, affine};
 use crate::view::{body, bounds, integer, operations, overflow};
 use crate::{FlowView, Kind, ffi};
 
@@ -65,11 +65,23 @@ impl<'c> Reader<'_, 'c> {
         let (values, buffers) = (among(operation, &self.flow.ids), among(operation, &self.buffers));
         let small = |name| integer(operation, name).unwrap_or(0) as i32;
         let step = match ffi::name(operation) {
-            "prim.extent" | "prim.exceeds" => {
-                let (value, count) = (values[0], small("count"));
-                let symbol = match operation.has_attribute("count") {
-                    true => Symbol::Exceeds { value, count },
-                    false => Symbol::Extent { value, start: small("start"), end: small("end") },
+            name @ ("prim.extent" | "prim.rank" | "prim.round" | "prim.derive") => {
+                let symbol = match name {
+                    "prim.extent" => Symbol::Extent {
+                        value: values[0],
+                        start: small("start"),
+                        end: small("end"),
+                    },
+                    "prim.rank" => Symbol::Rank(values[0]),
+                    "prim.round" => Symbol::Round(small("depth") as usize),
+                    _ => {
+                        let named =
+                            FUNCTIONS.iter().find(|it| Some(it.0) == text(operation, "function"));
+                        Symbol::Derived(
+                            named.ok_or((operation, "has no such function"))?.1,
+                            Arc::new(self.sizes(operation)?),
+                        )
+                    }
                 };
                 self.extents.insert(result(operation), symbol.into());
                 return Ok(());
@@ -80,8 +92,31 @@ impl<'c> Reader<'_, 'c> {
                 return Ok(());
             }
             "prim.check" => {
-                let bounds = bounds(operation, "bounds").unwrap_or_default();
-                Step::Check { value: values[0], buffer: buffers[0], bounds }
+                Step::Check { value: values[0], buffer: buffers[0], bounds: self.sizes(operation)? }
+            }
+            "prim.sort" => {
+                let (sizes, is_falling) =
+                    (self.sizes(operation)?, operation.has_attribute("falling"));
+                Step::Sort {
+                    value: values[0],
+                    elements: buffers[1],
+                    is_falling,
+                    sizes,
+                    result: buffers[0],
+                }
+            }
+            "prim.scatter" => {
+                let (operands, sizes) = ([buffers[1], buffers[2]], self.sizes(operation)?);
+                Step::Scatter { value: values[0], operands, sizes, result: buffers[0] }
+            }
+            "prim.repeat" => {
+                let ([count], flag) = (self.sizes(operation)?, buffers.first().copied());
+                self.program.steps.push(Step::Repeat { value: values[0], count, flag });
+                body(operation)
+                    .into_iter()
+                    .flat_map(operations)
+                    .try_for_each(|it| self.step(it))?;
+                Step::End
             }
             "prim.call" => {
                 need(
@@ -111,13 +146,21 @@ impl<'c> Reader<'_, 'c> {
         let bounds = stated.unwrap_or_else(|| capacity.clone());
         need(capacity.contains(&bounds), operation, "has bounds that its elements cannot hold")?;
         let source = match (text(operation, "role"), self.flow.nodes[value].kind) {
-            (Some(role), _) => Source::Temporary(role),
+            (Some(role), _) if operation.has_attribute("variable") => Source::Variable(role),
+            (Some(role), _) => {
+                match operation.attribute("table").and_then(DenseI64ArrayAttribute::try_from) {
+                    Ok(table) => Source::Table(
+                        role,
+                        (0..table.len()).flat_map(|at| table.element(at)).collect(),
+                    ),
+                    Err(_) => Source::Temporary(role),
+                }
+            }
             (None, Kind::Parameter { .. }) => Source::Parameter,
             (None, Kind::Constant(elements)) => Source::Constant(elements),
             (None, Kind::Apply(_)) => Source::Result,
         };
-        let [length] =
-            self.map(operation, 0)?.try_into().map_err(|_| (operation, "needs one length"))?;
+        let [length] = self.sizes(operation)?;
         self.buffers.insert(result(operation), self.program.buffers.len());
         self.program.buffers.push(Buffer { value, source, length, bounds, bits });
         Ok(())
@@ -148,7 +191,8 @@ impl<'c> Reader<'_, 'c> {
             )?;
             let name = ffi::name(operation).strip_prefix("prim.").unwrap_or_default();
             let scalar = if matches!(name, "load" | "position" | "store") {
-                let operand = self.operand(operation, &nest)?;
+                let is_indexed = name == "load" && !inputs.is_empty();
+                let operand = self.operand(operation, &nest, is_indexed)?;
                 if let ("store", Operand::Element(access)) = (name, &operand) {
                     need(inputs == [nodes.len() - 1], operation, "needs the body's last value")?;
                     need(
@@ -156,14 +200,12 @@ impl<'c> Reader<'_, 'c> {
                         operation,
                         "needs one reduction for inner loops",
                     )?;
-                    need(
-                        access.at.depth() <= nest.outer.len(),
-                        operation,
-                        "depends on an inner loop",
-                    )?;
                     let source = &self.program.buffers[access.buffer].source;
                     need(
-                        matches!(source, Source::Result | Source::Temporary(_)),
+                        matches!(
+                            source,
+                            Source::Result | Source::Temporary(_) | Source::Variable(_)
+                        ),
                         operation,
                         "needs a computed buffer",
                     )?;
@@ -177,7 +219,8 @@ impl<'c> Reader<'_, 'c> {
                     "reads an element or a counter after the reduction",
                 )?;
                 nest.operands.push(operand);
-                Scalar::Operand(nest.operands.len() - 1)
+                let position = nest.operands.len() - 1;
+                if is_indexed { Scalar::Lookup(position) } else { Scalar::Operand(position) }
             } else {
                 scalar(operation, name).ok_or((operation, "is no scalar op"))?
             };
@@ -191,7 +234,12 @@ impl<'c> Reader<'_, 'c> {
         Err((operation, "has to end in a store"))
     }
 
-    fn operand(&self, operation: Operation<'c>, nest: &Nest) -> Result<Operand, Fault<'c>> {
+    fn operand(
+        &self,
+        operation: Operation<'c>,
+        nest: &Nest,
+        is_indexed: bool,
+    ) -> Result<Operand, Fault<'c>> {
         let results = self.map(operation, nest.lengths().count())?;
         let (at, rest) = results.split_first().ok_or((operation, "needs a position"))?;
         let ((within, odd), shapes) = (rest.as_chunks(), among(operation, &self.flow.ids));
@@ -201,15 +249,11 @@ impl<'c> Reader<'_, 'c> {
             "needs coordinates and shapes in pairs",
         )?;
         let Some(&buffer) = among(operation, &self.buffers).first() else { return Ok(at.into()) };
-        let access = Access {
-            buffer,
-            at: at.clone(),
-            within: within.into(),
-            spread: shapes.try_into().ok(),
-        };
-        let is_sure = within.is_empty()
-            && access.spread.is_none()
-            && nest.lengths().all(|it| it.fixed() > Some(0));
+        let of_matrices = operation.has_attribute("matrices");
+        let spread =
+            shapes.try_into().ok().map(|[from, to]: [usize; 2]| Spread { from, to, of_matrices });
+        let access = Access { buffer, at: at.clone(), within: within.into(), spread, is_indexed };
+        let is_sure = access.is_plain() && nest.lengths().all(|it| it.fixed() > Some(0));
         if is_sure
             && let Some((reach, length)) =
                 nest.reach(at).zip(self.program.buffers[buffer].length.fixed())
@@ -223,6 +267,15 @@ impl<'c> Reader<'_, 'c> {
         Ok(access.into())
     }
 
+    fn sizes<const COUNT: usize>(
+        &self,
+        operation: Operation<'c>,
+    ) -> Result<[Index; COUNT], Fault<'c>> {
+        self.map(operation, 0)?
+            .try_into()
+            .or(Err((operation, "has a map with the wrong number of results")))
+    }
+
     fn map(&self, operation: Operation<'c>, loops: usize) -> Result<Vec<Index>, Fault<'c>> {
         let (map, extents) = (operation.attribute("map").ok(), among(operation, &self.extents));
         let fault = "needs a map of sums and products, with a dimension for each loop and a symbol for each extent";
@@ -233,7 +286,7 @@ impl<'c> Reader<'_, 'c> {
 fn scalar(operation: Operation, name: &str) -> Option<Scalar> {
     Some(match name {
         "number" => Scalar::Number(integer(operation, "value")?),
-        "shr" => Scalar::Shr(integer(operation, "places")? as u32),
+        "wrap" => Scalar::Wrap(integer(operation, "bits")? as u32),
         "narrow" => Scalar::Narrow(overflow(operation)),
         "reduce" => {
             Scalar::Reduce(REDUCERS.iter().find(|it| Some(it.0) == text(operation, "kind"))?.1)

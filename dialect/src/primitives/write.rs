@@ -6,13 +6,15 @@ use melior::ir::attribute::{DenseI32ArrayAttribute, DenseI64ArrayAttribute, Stri
 use melior::ir::operation::OperationLike;
 use melior::ir::r#type::{IntegerType, MemRefType};
 use melior::ir::{
-    Attribute, Block, BlockLike, Location, Operation, OperationRef, Region, RegionLike, Type,
-    Value, ValueLike,
+    Attribute, Block, BlockLike, BlockRef, Location, Operation, OperationRef, Region, RegionLike,
+    Type, Value, ValueLike,
 };
 use mnc_graph::ValueId;
-use mnc_primitives::{BufferId, Index, Nest, Operand, Program, Scalar, Source, Step, Symbol};
+use mnc_primitives::{
+    BufferId, Index, Nest, Operand, Program, Scalar, Source, Step, Symbol, repeated,
+};
 
-use super::{PLAIN, REDUCERS, affine};
+use super::{FUNCTIONS, PLAIN, REDUCERS, affine};
 use crate::view::{RANGE, body, operations};
 use crate::{FlowView, Kind, build, ffi};
 
@@ -43,7 +45,7 @@ impl<'c> FlowView<'c> {
         let location = end.location();
         let mut writer =
             Writer { flow: &self, program, end, location, exact, values, buffers, extents };
-        program.steps.iter().for_each(|step| writer.step(step));
+        writer.steps(&program.steps, None);
         let values = self.returns.iter().map(|&(_, id)| writer.values[id]).collect();
         let returned = [values, writer.buffers(&program.returns)].concat();
         writer.location = location;
@@ -54,26 +56,85 @@ impl<'c> FlowView<'c> {
 }
 
 impl<'c> Writer<'_, 'c> {
-    fn step(&mut self, step: &Step) {
-        let (&Step::Shape { value: id, .. }
-        | &Step::Check { value: id, .. }
-        | &Step::Call { value: id, .. }) = step
-        else {
-            return step.nest().into_iter().for_each(|nest| self.nest(nest));
-        };
-        self.location = self.flow.nodes[id].operation.location();
-        let buffers = self.buffers(&step.reads());
-        match *step {
-            Step::Check { bounds, .. } => {
-                let bounds = vec![("bounds", build::bounds(self.flow.context, bounds))];
-                self.insert("check", &[&[self.values[id], buffers[0]]], bounds, None);
+    /// Puts them in the block of a repeat, if they are in one.
+    fn steps(&mut self, mut steps: &[Step], block: Option<BlockRef<'c, '_>>) {
+        while let Some(step) = steps.split_off_first() {
+            let id = match *step {
+                Step::End => continue,
+                Step::Nest(ref nest) => nest.site(),
+                Step::Shape { value, .. }
+                | Step::Check { value, .. }
+                | Step::Call { value, .. }
+                | Step::Sort { value, .. }
+                | Step::Scatter { value, .. }
+                | Step::Repeat { value, .. } => value,
+            };
+            self.location = self.flow.nodes[id].operation.location();
+            let reads = self.buffers(&step.reads());
+            let operation = match step {
+                Step::Shape { .. } | Step::End => {
+                    self.shape(id, &reads);
+                    continue;
+                }
+                Step::Nest(nest) => self.nest(nest),
+                Step::Check { bounds, .. } => self.work("check", id, &step.reads(), bounds, None),
+                Step::Call { result, .. } => {
+                    let operands = [vec![self.values[id], self.buffer(*result)], reads].concat();
+                    self.operation("call", &[&operands], Vec::new(), None, None)
+                }
+                Step::Sort { elements, is_falling, sizes, result, .. } => self.work(
+                    "sort",
+                    id,
+                    &[*result, *elements],
+                    sizes,
+                    is_falling.then_some("falling"),
+                ),
+                Step::Scatter { operands: [indices, terms], sizes, result, .. } => {
+                    self.work("scatter", id, &[*result, *indices, *terms], sizes, None)
+                }
+                Step::Repeat { count, .. } => {
+                    let (region, body, (count, extents)) =
+                        (Region::new(), repeated(steps), self.map(0, &[count]));
+                    self.steps(body, Some(region.append_block(Block::new(&[]))));
+                    (steps, self.location) =
+                        (&steps[body.len()..], self.flow.nodes[id].operation.location());
+                    self.operation(
+                        "repeat",
+                        &[&[self.values[id]], &reads, &extents],
+                        vec![count],
+                        None,
+                        Some(region),
+                    )
+                }
+            };
+            match block {
+                Some(block) => _ = block.append_operation(operation),
+                None => _ = self.put(operation),
             }
-            Step::Call { result, .. } => {
-                let operands = [vec![self.values[id], self.buffer(result)], buffers].concat();
-                self.insert("call", &[&operands], Vec::new(), None);
-            }
-            Step::Shape { .. } | Step::Nest(_) => self.shape(id, &buffers),
         }
+    }
+
+    fn work(
+        &mut self,
+        name: &str,
+        id: ValueId,
+        buffers: &[BufferId],
+        sizes: &[Index],
+        flag: Option<&'static str>,
+    ) -> Operation<'c> {
+        let (map, extents) = self.map(0, &Vec::from_iter(sizes));
+        let operands = [vec![self.values[id]], self.buffers(buffers), extents].concat();
+        self.operation(
+            name,
+            &[&operands],
+            self.flag(flag).into_iter().chain([map]).collect(),
+            None,
+            None,
+        )
+    }
+
+    fn flag(&self, name: Option<&'static str>) -> Option<(&'static str, Attribute<'c>)> {
+        name.map(|name| (name, Attribute::unit(self.flow.context)))
     }
 
     fn shape(&mut self, id: ValueId, sizes: &[Value<'c, 'c>]) {
@@ -95,21 +156,20 @@ impl<'c> Writer<'_, 'c> {
         self.values.push(made.unwrap_or_else(|| node.value()));
     }
 
-    fn nest(&mut self, nest: &Nest) {
+    fn nest(&mut self, nest: &Nest) -> Operation<'c> {
         let (context, loops) = (self.flow.context, nest.lengths().count());
-        self.location = self.flow.nodes[nest.site()].operation.location();
         let region = Region::new();
         let (block, mut terms) = (region.append_block(Block::new(&[])), Vec::new());
         for node in &nest.body.0 {
             let mut groups = vec![Vec::from_iter(node.inputs.iter().map(|&input| terms[input]))];
             let (name, mut attributes) = match &node.scalar {
-                &Scalar::Operand(position) => {
+                &(Scalar::Operand(position) | Scalar::Lookup(position)) => {
                     self.operand(&nest.operands[position], loops, &mut groups)
                 }
                 &Scalar::Number(value) => {
                     ("number", vec![("value", ffi::integer(context, 64, value))])
                 }
-                &Scalar::Shr(places) => ("shr", vec![("places", self.small(places as i32))]),
+                &Scalar::Wrap(bits) => ("wrap", vec![("bits", self.small(bits as i32))]),
                 &Scalar::Narrow(overflow) => {
                     ("narrow", Vec::from_iter(build::overflow(context, overflow)))
                 }
@@ -141,7 +201,7 @@ impl<'c> Writer<'_, 'c> {
         let (lengths, extents) = self.map(0, &Vec::from_iter(nest.lengths()));
         let sites = Vec::from_iter(nest.sites.iter().map(|&site| self.values[site]));
         let attributes = vec![lengths, ("inner", self.small(nest.inner.len() as i32))];
-        self.put(self.operation("nest", &[&sites, &extents], attributes, None, Some(region)));
+        self.operation("nest", &[&sites, &extents], attributes, None, Some(region))
     }
 
     fn operand(
@@ -160,11 +220,17 @@ impl<'c> Writer<'_, 'c> {
         *groups = match operand.access() {
             None => vec![extents],
             Some(access) => {
-                let spread = access.spread.iter().flatten().map(|&id| self.values[id]).collect();
-                vec![vec![self.buffer(access.buffer)], extents, spread]
+                let spread = access
+                    .spread
+                    .iter()
+                    .flat_map(|it| [it.from, it.to])
+                    .map(|id| self.values[id])
+                    .collect();
+                vec![vec![self.buffer(access.buffer)], extents, spread, groups.concat()]
             }
         };
-        (name, vec![map])
+        let spread = operand.access().and_then(|access| access.spread).filter(|it| it.of_matrices);
+        (name, self.flag(spread.map(|_| "matrices")).into_iter().chain([map]).collect())
     }
 
     fn buffers(&mut self, ids: &[BufferId]) -> Vec<Value<'c, 'c>> {
@@ -177,8 +243,13 @@ impl<'c> Writer<'_, 'c> {
             let (length, extents) = self.map(0, &[&buffer.length]);
             let mut attributes =
                 Vec::from_iter(self.within(buffer.bounds.ends()).into_iter().chain([length]));
-            if let Source::Temporary(role) = buffer.source {
-                attributes.push(("role", self.text(role)));
+            attributes.extend(buffer.source.role().map(|role| ("role", self.text(role))));
+            attributes.extend(self.flag(buffer.is_variable().then_some("variable")));
+            if let Source::Table(_, elements) = &buffer.source {
+                attributes.push((
+                    "table",
+                    DenseI64ArrayAttribute::new(self.flow.context, elements).into(),
+                ));
             }
             let element = IntegerType::new(self.flow.context, buffer.bits).into();
             let ty =
@@ -201,22 +272,29 @@ impl<'c> Writer<'_, 'c> {
 
     fn extent(&mut self, symbol: Symbol) -> Value<'c, 'c> {
         if !self.extents.contains_key(&symbol) {
-            let (name, value, numbers) = match symbol {
-                Symbol::Extent { value, start, end } => {
-                    ("extent", value, vec![("start", start), ("end", end)])
+            let (name, operands, attributes) = match symbol {
+                Symbol::Extent { value, start, end } => (
+                    "extent",
+                    vec![self.values[value]],
+                    vec![("start", self.small(start)), ("end", self.small(end))],
+                ),
+                Symbol::Rank(value) => ("rank", vec![self.values[value]], Vec::new()),
+                Symbol::Derived(function, ref arguments) => {
+                    let (map, extents) = self.map(0, &arguments.each_ref());
+                    (
+                        "derive",
+                        extents,
+                        vec![("function", self.text(name_in(&FUNCTIONS, &function))), map],
+                    )
                 }
-                Symbol::Exceeds { value, count } => ("exceeds", value, vec![("count", count)]),
+                Symbol::Round(depth) => {
+                    ("round", Vec::new(), vec![("depth", self.small(depth as i32))])
+                }
                 Symbol::Counter(_) => unreachable!("a counter is a dimension of its map"),
             };
-            let attributes =
-                numbers.into_iter().map(|(key, number)| (key, self.small(number))).collect();
-            let made = self.insert(
-                name,
-                &[&[self.values[value]]],
-                attributes,
-                Some(Type::index(self.flow.context)),
-            );
-            self.extents.extend(made.map(|made| (symbol, made)));
+            let made =
+                self.insert(name, &[&operands], attributes, Some(Type::index(self.flow.context)));
+            self.extents.extend(made.map(|made| (symbol.clone(), made)));
         }
         self.extents[&symbol]
     }

@@ -6,6 +6,7 @@ mod device;
 mod failure;
 mod flow;
 mod hints;
+pub mod loops;
 mod plan;
 mod promise;
 mod scale;

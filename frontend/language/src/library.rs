@@ -174,3 +174,9 @@ pub fn carrier_of(flow: &str) -> Option<&'static str> {
     let head = format!("\ncalc::lambda_flow {flow}(");
     STANDARD_LIBRARIES.iter().find(|(_, text)| text.contains(&head)).map(|&(name, _)| name)
 }
+
+/// Whether messages give this name to a library that mnc carries.
+pub fn is_standard_file(file: &str) -> bool {
+    let name = file.strip_prefix("std/").and_then(|rest| rest.strip_suffix(".mnd"));
+    STANDARD_LIBRARIES.iter().any(|&(carried, _)| name == Some(carried))
+}

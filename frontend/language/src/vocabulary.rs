@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 
 use mnc_ops::{Family, Holds, Key, Op, OpKind};
 
+/// Like `gt`, it is a term only where no value or flow has the name.
+pub const SCAN: &str = "scan";
+
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
 
 #[rustfmt::skip]
@@ -31,7 +34,8 @@ const KEYWORDS: &[&str] = &[
 
 pub fn is_reserved(name: &str) -> bool {
     static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        let terms = term_names().filter(|name| OpKind::named(name).is_none_or(OpKind::is_reserved));
+        let terms = term_names()
+            .filter(|&name| name != SCAN && OpKind::named(name).is_none_or(OpKind::is_reserved));
         terms.chain([KEYWORDS, COMBINATORS, &DIRECTIVE_KEYS].concat()).collect()
     });
     RESERVED.contains(name)
@@ -40,7 +44,7 @@ pub fn is_reserved(name: &str) -> bool {
 /// The words that can stand as a term.
 pub fn term_names<'a>() -> impl Iterator<Item = &'a str> {
     let executable = OpKind::ALL.iter().flat_map(|kind| kind.spellings().iter().copied());
-    let names = executable.chain(LISTED.iter().map(|op| op.name));
+    let names = executable.chain(LISTED.iter().map(|op| op.name)).chain([SCAN]);
     names.chain(SHUFFLES.iter().map(|shuffle| shuffle.name)).map(|name| -> &'a str { name })
 }
 
@@ -106,31 +110,10 @@ pub const NO_TENSOR: &ListedOp = &stand_in("no tensor", 0);
 const LISTED: &[ListedOp] = &[
     stand_in("ml_fit", 2),
     stand_in("synth", 0),
-    registry_only("gelu", 1, &[]),
-    registry_only("silu", 1, &[]),
-    registry_only("softplus", 1, &[]),
-    registry_only("instancenorm", 1, &[]),
     registry_only("inverse", 1, &[]),
-    registry_only("cholesky", 1, &[]),
-    registry_only("fft", 1, &[]),
-    registry_only("ifft", 1, &[]),
-    registry_only("fft2d", 1, &[]),
     registry_only("txt.read", 1, &[]),
-    registry_only("groupnorm", 1, &["num_groups"]),
-    registry_only("clip_gradient", 1, &["max_norm"]),
-    registry_only("adaptive_avgpool2d", 1, &["output_size"]),
-    registry_only("eigendecomp", 1, &[]),
-    registry_only("qr", 1, &[]),
-    registry_only("svd", 1, &[]),
-    registry_only("lu", 1, &[]),
-    registry_only("conv1d", 2, &["stride", "padding"]),
-    registry_only("conv3d", 2, &["stride", "padding"]),
     registry_only("selective_scan", 2, &[]),
     registry_only("s4_layer", 2, &[]),
-    registry_only("embedding_lookup", 2, &[]),
-    registry_only("cross_entropy", 2, &[]),
-    registry_only("scaled_dot_attention", 3, &[]),
-    registry_only("multihead_attention", 3, &["num_heads", "embed_dim"]),
     registry_only("tensor.init", 0, &["shape", "dtype"]),
     registry_only("get_timestamp", 0, &[]),
 ];
@@ -183,6 +166,8 @@ impl Operation {
     }
 
     pub fn runs_on_workers(&self) -> bool {
-        self.kind().is_some_and(|kind| kind.opcode().is_some())
+        // The client drives a loop, and the worker computes its steps.
+        self.kind()
+            .is_some_and(|kind| kind.opcode().is_some() || matches!(kind.family(), Family::Loop(_)))
     }
 }

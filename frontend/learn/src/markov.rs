@@ -3,6 +3,8 @@
 //! A belief is a matrix with a row for each state and a column for each sequence. Probabilities
 //! have one place more than the program's numbers.
 
+use mnc_ops::{Key, Op, OpKind};
+
 use crate::builder::{ANY, Builder, Port, Value};
 use crate::chain::Parts;
 use crate::outcome::{Finding, Header, Outcome};
@@ -99,7 +101,9 @@ impl Markov {
         let unit = flow.unit();
         let zeros = row_check(sequences, "steps", steps);
         let count = zeros.ones().sum();
-        let observed = sequences.transposed().reshaped([steps, ANY]);
+        // Unlike a transposition, this refuses a stack of matrices.
+        let turn = Op::from(OpKind::Permute).with_list(Key::Axes, &[1, 0]);
+        let observed = flow.apply(turn, &[sequences]).reshaped([steps, ANY]);
         let symbol = observed / unit;
         let is_stray =
             (symbol * unit).differs(observed).or(symbol.below(0)).or(symbol.at_least(symbols));

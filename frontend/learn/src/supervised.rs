@@ -19,7 +19,9 @@ pub fn examples<'b>(inputs: &[Value<'b>], features: i32) -> (Value<'b>, Value<'b
     let first = labels.sliced(0, 0).named(&format!("a row of {}", labels.name()));
     let single = first.flattened(1).named("one label a row");
     let column = labels.reshaped([ANY, 1]).named(&labels.name());
-    let paired = (column + zeros).named("a label for each row") + single.element().zeros();
+    // A sum would broadcast a single label, but columns side by side have to be as long.
+    let both = column.beside(zeros).named("a label for each row");
+    let paired = both.sliced(1, 0) + single.element().zeros();
     (rows.transposed(), paired.reshaped([1, ANY]))
 }
 

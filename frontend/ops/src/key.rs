@@ -9,6 +9,10 @@ pub enum Holds {
     Value,
     /// Integers within int32, in brackets.
     List,
+    /// One integer for every axis of a window, or a list with one for each.
+    Sizes,
+    /// `true` or `false`, which are 1 and 0.
+    Switch,
     /// One of these words. The op keeps its position.
     Word(&'static [&'static str]),
     /// 64 bits that only the frontend sets.
@@ -42,16 +46,39 @@ keys! {
     Lo "lo" Value;
     Hi "hi" Value;
     Round "round" Word(&["half_away", "half_even", "half_up", "floor", "trunc"]);
-    Stride "stride" Whole;
-    Padding "padding" Whole;
-    KernelSize "kernel_size" Whole;
+    /// The stored integer that stands for 1, in place of the program's.
+    Unit "unit" Whole;
+    /// Likewise for the result alone.
+    Scale "scale" Whole;
+    Part "part" Whole;
+    Stride "stride" Sizes;
+    Padding "padding" Sizes;
+    /// Before each axis of the window, then after each.
+    Pads "pads" Sizes;
+    Dilation "dilation" Sizes;
+    Groups "groups" Whole;
+    KernelSize "kernel_size" Sizes;
+    OutputSize "output_size" Sizes;
+    Shape "shape" List;
+    Start "start" Whole;
+    Stop "stop" Whole;
+    Step "step" Whole;
+    Before "before" List;
+    After "after" List;
+    Fill "value" Value;
+    NumGroups "num_groups" Whole;
+    NumHeads "num_heads" Whole;
+    EmbedDim "embed_dim" Whole;
+    Causal "causal" Switch;
+    MaxNorm "max_norm" Value;
+    Steps "steps" Whole;
     Rows "rows" Whole;
     Cols "cols" Whole;
     Dim0 "dim0" Whole;
     Dim1 "dim1" Whole;
     Dim2 "dim2" Whole;
     Dim3 "dim3" Whole;
-    /// The FNV-1a hash of a `random` site.
+    /// Keeps equal ops apart: the FNV-1a hash of a `random` site, or the number of a loop.
     Stream "stream" Internal;
     /// Which result of an op that has several.
     Output "output" Internal;

@@ -2,7 +2,7 @@
 
 use crate::row::Fallback;
 use crate::table::{ROWS, Row};
-use crate::{Family, Immediate, Key, OpKind, Places};
+use crate::{Domain, Family, Immediate, Key, OpKind, Places};
 
 impl OpKind {
     /// Finds the op by any of its spellings.
@@ -26,14 +26,22 @@ impl OpKind {
         self == OpKind::PackRows || self.fitted_algorithm().is_some()
     }
 
-    /// The op's name in messages and in the `maned` dialect.
+    /// The op's name in messages.
+    pub fn label(self) -> &'static str {
+        if let Family::Loop(_) = self.family() { OpKind::Scan.name() } else { self.name() }
+    }
+
+    /// The op's name in the `maned` dialect.
     pub fn name(self) -> &'static str {
         self.row().names[0]
     }
 
-    /// How a program writes it. The ops behind `calc::ml::` definitions have no word.
+    /// How a program writes it. The ops behind `calc::ml::` definitions have no word, and the
+    /// frontend makes those of a loop from a `scan`.
     pub fn spellings(self) -> &'static [&'static str] {
-        let is_hidden = self == OpKind::PcaPart || self.fitted_algorithm().is_some();
+        let is_hidden = self == OpKind::PcaPart
+            || self.fitted_algorithm().is_some()
+            || matches!(self.family(), Family::Loop(_));
         if is_hidden { &[] } else { self.row().names }
     }
 
@@ -75,6 +83,11 @@ impl OpKind {
         self.row().traits.opcode
     }
 
+    /// Whether workers had it before the second version of the wide encoding.
+    pub fn has_early_opcode(self) -> bool {
+        self.opcode().is_some_and(|code| code < 0x90)
+    }
+
     pub fn immediate(self) -> Immediate {
         self.row().traits.immediate
     }
@@ -85,7 +98,7 @@ impl OpKind {
     }
 
     /// The operand whose elements the op may refuse, and what is wrong with such a one.
-    pub fn domain(self) -> Option<(usize, &'static str)> {
+    pub fn domain(self) -> Option<(usize, Domain)> {
         self.row().traits.domain
     }
 

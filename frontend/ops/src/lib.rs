@@ -4,6 +4,7 @@
 
 #![no_std]
 
+pub mod constants;
 mod key;
 mod kind;
 mod op;
@@ -14,8 +15,8 @@ pub mod shape;
 mod table;
 
 pub use key::{Holds, Key, Rounding};
-pub use op::{MAX_LIST, MAX_OPERANDS, Op};
+pub use op::{MAX_LIST, MAX_OPERANDS, MAX_SIZES, Op};
 pub use overflow::Overflow;
 pub use refusal::{Cause, OVERFLOW_TRAP, Refusal, Site};
-pub use row::{Immediate, Places};
+pub use row::{Domain, Immediate, Places};
 pub use table::{Family, OpKind, family};

@@ -12,9 +12,11 @@ use crate::{Holds, Key, OpKind, Rounding};
 pub const MAX_OPERANDS: usize = 5;
 /// The most numbers in a key's list.
 pub const MAX_LIST: usize = 12;
+/// The most numbers in a key that [holds sizes](Holds::Sizes): those of `pads`, on three axes.
+pub const MAX_SIZES: usize = 6;
 const MAX_KEYS: usize = 8;
 /// Enough for the fullest object of any row, as a test checks.
-const WORDS: usize = 13;
+const WORDS: usize = 27;
 
 /// Plain bytes, so that an object file can hold one for the runtime's shape bookkeeping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit, CheckedBitPattern)]
@@ -54,6 +56,34 @@ impl Op {
         self
     }
 
+    /// Like [`with_list`](Self::with_list), if the key can hold these words.
+    pub fn checked_with(self, key: Key, words: &[i32]) -> Option<Self> {
+        let is_below =
+            |count: usize| words.first().is_some_and(|&it| (0..count as i32).contains(&it));
+        let fits = match key.holds() {
+            Holds::Whole | Holds::Value => words.len() == 1,
+            Holds::List => words.len() <= MAX_LIST,
+            Holds::Sizes => words.len() <= MAX_SIZES,
+            Holds::Switch => words.len() == 1 && is_below(2),
+            Holds::Word(known) => words.len() == 1 && is_below(known.len()),
+            Holds::Internal if key == Key::Output => {
+                matches!(words, [_, 0]) && is_below(self.kind.results())
+            }
+            Holds::Internal => words.len() == 2,
+        };
+        fits.then(|| self.with_list(key, words))
+    }
+
+    /// Whether workers took it so before the second version of the wide encoding.
+    pub fn has_early_form(&self) -> bool {
+        use Key::{Axes, Dilation, Groups, Pads, Shape, Unit};
+        let is_early = |key, words: &[i32]| {
+            words.len() == 1 && ![Axes, Dilation, Groups, Pads, Shape, Unit].contains(&key)
+        };
+        self.kind.has_early_opcode()
+            && self.kind.keys().all(|key| self.list(key).is_none_or(|it| is_early(key, it)))
+    }
+
     /// The list as it was written. A number is a list of one.
     pub fn list(&self, key: Key) -> Option<&[i32]> {
         let (position, words) = self.place(key)?;
@@ -85,6 +115,21 @@ impl Op {
         self.given(key).or_else(|| self.default_of(key)).unwrap_or(0)
     }
 
+    /// The number for one axis of a window, or its default.
+    pub fn size(&self, key: Key, axis: usize) -> i64 {
+        match (self.list(key), self.kind.fallback(key)) {
+            (Some(&[all]), _) => all.into(),
+            (Some(each), _) => each.get(axis).map_or(0, |&size| size.into()),
+            (None, Fallback::Like(other)) => self.size(other, axis),
+            (None, _) => self.get(key),
+        }
+    }
+
+    /// The stored integer that stands for 1, where the program's is this.
+    pub fn unit(&self, of_program: i64) -> i64 {
+        self.given(Key::Unit).unwrap_or(of_program)
+    }
+
     pub fn rounding(&self) -> Rounding {
         Rounding::ALL[self.get(Key::Round) as usize]
     }
@@ -94,8 +139,11 @@ impl Op {
         self.kind.keys().filter_map(move |key| {
             let list = self.list(key)?;
             let shown = fmt::from_fn(move |f| match key.holds() {
-                Holds::Whole | Holds::Value | Holds::Internal => write!(f, "{}", self.get(key)),
                 Holds::List => write!(f, "{list:?}"),
+                Holds::Sizes if list.len() != 1 => write!(f, "{list:?}"),
+                Holds::Whole | Holds::Value | Holds::Sizes | Holds::Switch | Holds::Internal => {
+                    write!(f, "{}", self.get(key))
+                }
                 Holds::Word(words) => f.write_str(words[list[0] as usize]),
             });
             Some((key, shown))
@@ -121,6 +169,7 @@ mod tests {
             let number = |key: Key| if key.holds() == Holds::Internal { -7 << 40 } else { 1 };
             let set = |op: Op, key: Key| match key.holds() {
                 Holds::List => op.with_list(key, &[]).with_list(key, &[key as i32; MAX_LIST]),
+                Holds::Sizes => op.with_list(key, &[key as i32; MAX_SIZES]),
                 _ => op.with(key, 0).with(key, number(key)),
             };
             let op = kind.keys().fold(kind.into(), set);
@@ -128,6 +177,7 @@ mod tests {
             for key in kind.keys() {
                 match key.holds() {
                     Holds::List => assert_eq!(op.list(key), Some(&[key as i32; MAX_LIST][..])),
+                    Holds::Sizes => assert_eq!(op.list(key), Some(&[key as i32; MAX_SIZES][..])),
                     _ => assert_eq!(op.given(key), Some(number(key))),
                 }
             }

@@ -1,6 +1,6 @@
 //! What becomes of a result that does not fit.
 
-use crate::OpKind;
+use crate::{Key, Op, OpKind};
 
 /// What is done with the exact value of each result element of each op.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,10 +17,19 @@ pub enum Overflow {
 }
 
 impl Overflow {
-    /// What an op of this kind does in a flow of this mode.
+    /// What the op does in a flow of this mode.
     #[must_use]
-    pub fn of(self, kind: OpKind) -> Overflow {
-        if self == Overflow::Wrap && !kind.wraps() { Overflow::Trap } else { self }
+    pub fn of(self, op: &Op) -> Overflow {
+        // A length or an order is no number at the program's scale.
+        let gives_indices = matches!(
+            (op.kind, op.get(Key::Output)),
+            (OpKind::Dim | OpKind::Argsort, _) | (OpKind::Topk, 1)
+        );
+        match self {
+            Overflow::Wrap if !op.kind.wraps() => Overflow::Trap,
+            Overflow::Saturate(..) if gives_indices => Overflow::Wrap,
+            _ => self,
+        }
     }
 
     /// As it lies in memory, which is how generated code passes it to the runtime.

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::shape::{ShapeError, Shown};
-use crate::{MAX_OPERANDS, OpKind};
+use crate::{Domain, MAX_OPERANDS, OpKind};
 
 /// The words by which a refusal of `--trap-overflow` is known.
 pub const OVERFLOW_TRAP: &str = "overflow trap";
@@ -23,8 +23,8 @@ pub struct Site<'a> {
 pub enum Cause<'a> {
     /// The shape rule refused operands of these shapes.
     Shape(ShapeError, &'a [&'a [i64]]),
-    /// An element lies outside the domain of `sqrt`, `isqrt`, `exp` or `batchnorm`'s variance.
-    Domain { element: i64, value: i32 },
+    /// An element lies outside the op's [domain](OpKind::domain), which ends at `most`.
+    Domain { element: i64, value: i32, most: i32 },
     /// The operand at this position is no model, or does not suit the model. The fault
     /// reads on from the operand's name.
     Operand { position: usize, fault: &'a dyn fmt::Display },
@@ -48,9 +48,12 @@ pub struct Refusal<'a> {
 impl fmt::Display for Refusal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Site { binding, operands, excerpt } = self.site;
-        write!(f, "{} cannot compute '{binding}'", self.kind.name())?;
+        write!(f, "{} cannot compute '{binding}'", self.kind.label())?;
         match self.cause {
             Cause::Shape(error, shapes) => {
+                // The loop itself is no operand that a program writes.
+                let hidden = usize::from(self.kind.label() != self.kind.name());
+                let (operands, shapes) = (&operands[hidden..], &shapes[hidden..]);
                 for (position, (name, shape)) in operands.iter().zip(shapes).enumerate() {
                     let joint = match position {
                         0 => " from",
@@ -61,10 +64,21 @@ impl fmt::Display for Refusal<'_> {
                 }
                 write!(f, ": {error}")?;
             }
-            Cause::Domain { element, value } => {
-                let (position, fault) = self.kind.domain().unwrap_or((0, "it does not take"));
+            Cause::Domain { element, value, most } => {
+                let (position, fault) = self.kind.domain().unwrap_or((0, Domain::Index));
                 let name = operands[position];
-                write!(f, ": element {element} of '{name}' is {value}, which {fault}")?;
+                let subject = format_args!("element {element} of '{name}' is {value}");
+                match fault {
+                    Domain::Element(fault) => write!(f, ": {subject}, which {fault}"),
+                    Domain::Index => {
+                        write!(
+                            f,
+                            ": {subject}, which is no index of an axis of length {}",
+                            most + 1
+                        )
+                    }
+                    Domain::Whole(fault) => write!(f, ": '{name}' {fault}"),
+                }?;
             }
             Cause::Operand { position, fault } => write!(f, ": '{}' {fault}", operands[position])?,
             Cause::Packing(fault) => write!(f, ": {fault}")?,

@@ -18,7 +18,7 @@ pub(crate) struct Traits {
     pub commutes: bool,
     pub wraps: bool,
     pub sizes: usize,
-    pub domain: Option<(usize, &'static str)>,
+    pub domain: Option<(usize, Domain)>,
     pub fixed_keys: &'static [(Key, i64)],
     pub places: Places,
     pub reserved: bool,
@@ -38,6 +38,15 @@ pub(crate) const PLAIN: Traits = Traits {
     reserved: true,
     algorithm: None,
 };
+
+/// What is wrong with an operand that an op refuses. The words follow its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Domain {
+    Element(&'static str),
+    /// An element is no index of the axis that it picks from.
+    Index,
+    Whole(&'static str),
+}
 
 /// Which of an op's keys the three spare bytes of an instruction of bark's ABI v1 hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

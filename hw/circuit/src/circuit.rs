@@ -8,7 +8,7 @@ use mnc_netlist::{Bounds, Netlist, Verilog, module_name};
 use crate::design::{ArrayUse, Design, Settings, Style, Timing, element_bits};
 use crate::port::{self, Port};
 use crate::stage::{Stage, Stages};
-use crate::{Graph, folded, parallel, staging};
+use crate::{Graph, expansion, folded, parallel, staging};
 
 /// In lookup tables: a parallel circuit up to the first is chosen, and one past the second refused.
 const MODEST_AREA: u64 = 20_000;
@@ -41,8 +41,13 @@ pub struct Circuit {
 
 impl Circuit {
     pub fn generate(graph: &Graph, settings: &Settings) -> Result<Circuit, Failure> {
-        let staged = staging::stages(graph)?;
+        let mut program = expansion::expanded(&graph.program);
+        let mut staged = staging::stages(graph, &program)?;
         let (style, reason) = choose_style(graph, &staged, settings)?;
+        if style == Style::Parallel && !staged.repeats.is_empty() {
+            program.steps = expansion::unrolled(&program.steps, &[]);
+            staged = staging::stages(graph, &program)?;
+        }
         let design = Design::new(graph, settings, staged, style);
         let net = Netlist::default();
         let Timing { latency, interval, reload, array } = match style {
@@ -81,12 +86,16 @@ fn choose_style(
     staged: &Stages,
     settings: &Settings,
 ) -> Result<(Style, Option<String>), Failure> {
-    let area_of = |stage: &Stage| staged.probe(&stage.work).area.saturating_mul(stage.steps());
+    let area_of =
+        |stage: &Stage| staged.probe(&stage.work).area.saturating_mul(staged.steps(stage));
     let ports = staged.inputs.iter().chain(&staged.outputs).map(|&port| &staged.tensors[port]);
     let widths = ports.map(|port| port.length as u64 * u64::from(element_bits(&port.bounds)));
     let widest = widths.clone().max().unwrap_or(0);
     let area = staged.stages.iter().map(area_of).chain(widths).fold(0, u64::saturating_add);
     let excess = match settings.style {
+        None if !staged.repeats.is_empty() => {
+            return Ok((Style::Folded, Some("it has a loop".into())));
+        }
         None => {
             let style = if area <= MODEST_AREA { Style::Parallel } else { Style::Folded };
             let reason = format!("a parallel circuit takes roughly {area} lookup tables");

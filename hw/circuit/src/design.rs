@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use mnc_graph::{Failure, ValueId};
 use mnc_netlist::{Bounds, Names, identifier};
-use mnc_ops::OpKind;
+use mnc_ops::{Domain, OpKind};
 
 use crate::Graph;
 use crate::port::Port;
@@ -122,12 +122,18 @@ impl<'a> Design<'a> {
                 .kind
                 .and_then(OpKind::domain)
                 .filter(|_| !is_trap || errors.contains_key(&code));
-            let domain =
-                domain.map(|(at, fault)| format!("an element of '{}' {fault}", site.operands[at]));
-            let trap = is_trap.then(|| "overflow trap: an element is outside int32".into());
+            let domain = domain.map(|(at, fault)| match fault {
+                Domain::Element(fault) => format!("an element of '{}' {fault}", site.operands[at]),
+                Domain::Index => {
+                    format!("an element of '{}' is no index of the axis", site.operands[at])
+                }
+                Domain::Whole(fault) => format!("'{}' {fault}", site.operands[at]),
+            });
+            let cause = if value.kind.is_some_and(OpKind::wraps) { "overflow trap: " } else { "" };
+            let trap = is_trap.then(|| format!("{cause}an element is outside int32"));
             let (causes, op) = (
                 Vec::from_iter(domain.into_iter().chain(trap)).join(", or "),
-                value.kind.map_or("", OpKind::name),
+                value.kind.map_or("", OpKind::label),
             );
             errors.insert(
                 code,

@@ -33,7 +33,7 @@ impl Value {
 
     /// `reason` follows the name of the value.
     pub fn unsupported(&self, reason: &str) -> Failure {
-        let maker = self.kind.map_or(String::new(), |kind| format!(" with {}", kind.name()));
+        let maker = self.kind.map_or(String::new(), |kind| format!(" with {}", kind.label()));
         let Origin { binding, place, .. } = &self.origin;
         Failure::Unsupported(format!(
             "hardware cannot compute '{binding}'{maker}: {reason}\n{}",

@@ -5,6 +5,7 @@
 mod circuit;
 mod delivery;
 mod design;
+mod expansion;
 mod folded;
 mod graph;
 mod parallel;

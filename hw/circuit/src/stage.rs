@@ -11,12 +11,16 @@ use crate::scalar::{self, Finish};
 pub type TensorId = usize;
 
 /// A nest has this many outer loops, which give one result each, around as many inner ones.
-pub const HALF: usize = 3;
+pub const HALF: usize = 6;
 pub const LEVELS: usize = 2 * HALF;
+/// How deep repeats may nest.
+pub const DEPTHS: usize = 4;
 
 pub struct Stages {
     pub tensors: Vec<Tensor>,
     pub stages: Vec<Stage>,
+    /// The rounds of each repeat.
+    pub repeats: Vec<u64>,
     pub inputs: Vec<TensorId>,
     pub outputs: Vec<TensorId>,
 }
@@ -26,7 +30,7 @@ pub struct Tensor {
     pub name: String,
     pub length: usize,
     pub bounds: Bounds,
-    pub constant: Option<Vec<i32>>,
+    pub constant: Option<Vec<i64>>,
 }
 
 impl Tensor {
@@ -40,7 +44,7 @@ impl Tensor {
     }
 
     pub fn known(&self, index: usize) -> Option<i64> {
-        self.uniform().or_else(|| Some(self.constant.as_ref()?[index].into()))
+        self.uniform().or_else(|| Some(self.constant.as_ref()?[index]))
     }
 }
 
@@ -53,6 +57,8 @@ pub struct Loops(pub [usize; LEVELS]);
 pub struct Affine {
     pub base: i64,
     pub strides: [i64; LEVELS],
+    /// For each repeat around it, what a round adds and the last round.
+    pub rounds: [[i64; 2]; DEPTHS],
 }
 
 /// Puts the items at the inner end of each half.
@@ -97,7 +103,7 @@ impl Loops {
 
 impl Affine {
     pub fn new(base: i64, outer: &[i64], inner: &[i64]) -> Self {
-        Affine { base, strides: aligned(outer, inner, 0) }
+        Affine { base, strides: aligned(outer, inner, 0), rounds: [[0; 2]; DEPTHS] }
     }
 
     #[must_use]
@@ -113,7 +119,13 @@ impl Affine {
     pub fn bounds(&self, loops: Loops) -> Bounds {
         let reach =
             |(&stride, length): (&i64, usize)| Bounds::point(stride) * Bounds::new(0, length - 1);
-        self.strides.iter().zip(loops.0).map(reach).fold(Bounds::point(self.base), |a, b| a + b)
+        let rounds = self.rounds.map(|[stride, last]| Bounds::point(stride) * Bounds::new(0, last));
+        self.strides
+            .iter()
+            .zip(loops.0)
+            .map(reach)
+            .chain(rounds)
+            .fold(Bounds::point(self.base), |a, b| a + b)
     }
 
     /// The change when the loop at `level` counts up and those within it start again.
@@ -129,6 +141,8 @@ pub enum Operand {
     /// The position itself.
     Index(Affine),
     Number(i64),
+    /// The element whose position is the first operand.
+    Indirect(TensorId),
 }
 
 #[derive(Clone)]
@@ -139,9 +153,12 @@ pub struct Stage {
     /// The op that it is part of.
     pub site: ValueId,
     pub may_refuse: bool,
+    /// Positions in [`Stages::repeats`], the outermost first.
+    pub within: Vec<usize>,
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a circuit has few stages")]
 pub enum Work {
     Map(Map),
     Product(Product),
@@ -158,8 +175,8 @@ pub struct Map {
     pub place: Affine,
 }
 
-/// Each row of one operand times a matrix. The outer loops are the rows, and leave the first
-/// level free; the inner ones are the depth.
+/// Each row of one operand times a matrix. The outer loops are the rows, and leave one
+/// more level free; the inner ones are the depth.
 #[derive(Clone, Copy)]
 pub struct Product {
     pub loops: Loops,
@@ -175,6 +192,11 @@ pub struct Product {
 }
 
 impl Map {
+    /// Whether each term gives a result, from the terms so far.
+    pub fn is_running(&self) -> bool {
+        self.place.strides[HALF..] != [0; HALF]
+    }
+
     pub fn copy(tensor: TensorId, length: usize) -> Map {
         let (loops, place) = (Loops::new(&[length as i64], &[]), Affine::new(0, &[1], &[]));
         let (term, _) = Builder::build(|b| b.read(0));
@@ -221,7 +243,7 @@ impl Stage {
         }
     }
 
-    pub fn steps(&self) -> u64 {
+    fn steps(&self) -> u64 {
         match &self.work {
             Work::Map(map) => map.loops.steps(),
             Work::Product(product) => product.multiplications(),
@@ -235,7 +257,11 @@ impl Operand {
     }
 
     pub fn tensor(&self) -> Option<TensorId> {
-        if let Operand::Element(tensor, _) = *self { Some(tensor) } else { None }
+        if let Operand::Element(tensor, _) | Operand::Indirect(tensor) = *self {
+            Some(tensor)
+        } else {
+            None
+        }
     }
 }
 
@@ -250,9 +276,21 @@ pub struct Probe {
 }
 
 impl Stages {
+    /// How often something within these repeats runs.
+    pub fn rounds(&self, within: &[usize]) -> u64 {
+        within.iter().map(|&repeat| self.repeats[repeat]).fold(1, u64::saturating_mul)
+    }
+
+    /// Those of all its rounds.
+    pub fn steps(&self, stage: &Stage) -> u64 {
+        stage.steps().saturating_mul(self.rounds(&stage.within))
+    }
+
     pub fn bounds_of(&self, operand: &Operand, loops: Loops) -> Bounds {
         match operand {
-            Operand::Element(tensor, _) => self.tensors[*tensor].bounds.clone(),
+            Operand::Element(tensor, _) | Operand::Indirect(tensor) => {
+                self.tensors[*tensor].bounds.clone()
+            }
             Operand::Index(index) => index.bounds(loops),
             Operand::Number(number) => Bounds::point(*number),
         }
@@ -267,16 +305,27 @@ impl Stages {
     pub fn probe(&self, work: &Work) -> Probe {
         let net = Netlist::default();
         match work {
-            Work::Map(Map { loops, term, operands, reducer, .. }) => {
+            Work::Map(map @ Map { loops, term, operands, reducer, .. }) => {
                 let unknown = |operand| net.unknown(&self.bounds_of(operand, *loops));
                 let term = scalar::apply(term, &Vec::from_iter(operands.iter().map(unknown)));
                 let is_sum = matches!(reducer, Some((Reducer::Sum, _)));
-                let total = term.bounds() * Bounds::point(if is_sum { loops.terms() } else { 1 });
+                let terms = if is_sum { loops.terms() } else { 1 };
+                let total =
+                    term.bounds() * Bounds::new(if map.is_running() { 1 } else { terms }, terms);
                 let result =
                     reducer.as_ref().map(|(_, after)| scalar::apply(after, &[net.unknown(&total)]));
                 // Even a plain copy takes a register for each bit.
                 let after = result.map_or(0, |result| net.area(&[result])) / loops.terms() as u64;
-                let area = net.area(&[term]) + after + u64::from(total.bits());
+                let choices = operands.iter().map(|it| {
+                    if let Operand::Indirect(table) = *it {
+                        self.tensors[table].length as u64
+                    } else {
+                        0
+                    }
+                });
+                let area = net.area(&[term])
+                    + after
+                    + u64::from(total.bits()) * (1 + choices.sum::<u64>() / 3);
                 Probe { exact: result.unwrap_or(term).bounds(), total, area }
             }
             Work::Product(product) => {

@@ -16,7 +16,7 @@ pub fn run(flow: &FlowView) -> Result<(), Failure> {
     Err(Failure::Refused(format!(
         "{} may wrap while computing '{}', and --deny-wrap forbids that: {}; \
              narrow the inputs with --range and --shape, or clip or rescale an operand\n{}",
-        node.op().map_or("", |op| op.kind.name()),
+        node.op().map_or("", |op| op.kind.label()),
         origin.binding,
         operands.join(", "),
         origin.place.excerpt,

@@ -5,8 +5,7 @@
 
 use mnc_dialect::{FlowView, Kind};
 use mnc_graph::{Failure, Tensor, ValueId};
-use mnc_ops::{Op, OpKind, Overflow};
-use mnc_primitives::{Index, Step};
+use mnc_ops::{Family, Op, OpKind, Overflow};
 
 use crate::decompose::{Decomposition, Trust};
 use crate::infer_shapes;
@@ -18,10 +17,13 @@ pub enum Folding {
     Sparing,
     /// Every small one, since a constant is cheaper than any logic.
     ForCircuits,
-    /// Also those that no worker has. The function computes an op at a scale, which serves the
-    /// services of the runtime, and words the refusal of any other op.
+    /// Also those that a worker may lack. The function computes an op at a scale, which serves the
+    /// services of the runtime and heavy ops, and words the refusal of any other op.
     ForWorkers(fn(&Op, &[Tensor], u32) -> Result<Tensor, Failure>),
 }
+
+/// Past this many scalar ops, compiling an op and running it is quicker than folding it.
+const WORTH_COMPILING: i64 = 1 << 23;
 
 /// What folding may make and do in one flow.
 struct Allowance {
@@ -35,7 +37,7 @@ pub fn run(flow: &mut FlowView, folding: Folding) -> Result<(), Failure> {
     let given: i64 = constants.filter_map(|node| node.fixed_count()).sum();
     let mut optional = Allowance { elements: (1 << 16) + 4 * given, work: (1 << 22) + 16 * given };
     // As int32, that many elements fill the largest payload that workers offer.
-    let mut needed = Allowance { elements: 8 << 20, work: 1 << 32 };
+    let mut needed = Allowance { elements: 8 << 20, work: 1 << 36 };
     let (is_needed, mut all) = (needed_ops(flow, folding), Decomposition::new(Trust::Nothing));
     for (id, is_needed) in is_needed.into_iter().enumerate() {
         if flow.nodes[id].fixed_shape().is_none() && is_closed(flow, id) {
@@ -66,7 +68,9 @@ pub fn run(flow: &mut FlowView, folding: Folding) -> Result<(), Failure> {
 /// Whether it is an op on constants.
 fn is_closed(flow: &FlowView, id: ValueId) -> bool {
     let is_constant = |&operand: &ValueId| matches!(flow.nodes[operand].kind, Kind::Constant(_));
-    flow.nodes[id].op().is_some() && flow.nodes[id].operands.iter().all(is_constant)
+    let is_loop = |op: &Op| matches!(op.kind.family(), Family::Loop(_));
+    flow.nodes[id].op().is_some_and(|op| !is_loop(op))
+        && flow.nodes[id].operands.iter().all(is_constant)
 }
 
 /// For each value, whether it depends on no input and the target can only take it as a constant.
@@ -74,11 +78,15 @@ fn needed_ops(flow: &FlowView, folding: Folding) -> Vec<bool> {
     let mut is_open: Vec<bool> = Vec::new();
     for node in &flow.nodes {
         let is_input = matches!(node.kind, Kind::Parameter { .. });
-        is_open.push(is_input || node.operands.iter().any(|&operand| is_open[operand]));
+        is_open.push(
+            is_input
+                || node.is(OpKind::Scan)
+                || node.operands.iter().any(|&operand| is_open[operand]),
+        );
     }
     let mut is_needed = vec![false; flow.nodes.len()];
     for (id, node) in flow.nodes.iter().enumerate().rev() {
-        let is_lacking = node.op().is_some_and(|op| op.kind.opcode().is_none());
+        let is_lacking = node.op().is_some_and(|op| !op.kind.has_early_opcode());
         let feeds_one = node.users.iter().any(|&user| is_needed[user]);
         is_needed[id] =
             matches!(folding, Folding::ForWorkers(_)) && !is_open[id] && (is_lacking || feeds_one);
@@ -97,7 +105,7 @@ fn unchanged_operand(flow: &FlowView, id: ValueId) -> Option<ValueId> {
     };
     if node.is(OpKind::Transpose) && first.is(OpKind::Transpose) {
         let source = first.operands[0];
-        return (flow.nodes[source].shape.as_ref()?.len() == 2).then_some(source);
+        return (flow.nodes[source].shape.as_ref()?.len() >= 2).then_some(source);
     }
     let is_first = is(&[OpKind::Add, OpKind::Sub]) && is_scalar(1, 0)
         || is(&[OpKind::Mul, OpKind::ScalarMul, OpKind::Div]) && is_scalar(1, 1)
@@ -124,16 +132,14 @@ fn evaluate<'c>(
     all.add_operands(flow, id);
     all.add(flow, id);
     let steps = std::mem::take(&mut all.program.steps);
-    let work = steps.iter().filter_map(Step::nest).map(|nest| {
-        let steps = nest.lengths().map(|length| Index::fixed(length).unwrap_or(i64::MAX));
-        steps.fold(nest.body.0.len() as i64, i64::saturating_mul)
-    });
-    let work = work.fold(0, i64::saturating_add);
+    let work = mnc_primitives::work(&steps);
     if work > allowance.work {
         return Ok(None);
     }
     *allowance = Allowance { elements: allowance.elements - count, work: allowance.work - work };
-    let elements = all.program.fold(&steps, all.buffer(id));
+    let is_heavy = matches!(folding, Folding::ForWorkers(_)) && work > WORTH_COMPILING;
+    let elements = (!is_heavy).then(|| all.program.fold(&steps, all.buffer(id)).ok()).flatten();
+    let elements = elements.map(|all| all.into_iter().map(|it| it as i32).collect());
     if let (None, Folding::ForWorkers(compute)) = (&elements, folding) {
         let operands = node.operands.iter().filter_map(|&operand| flow.nodes[operand].tensor());
         return compute(op, &Vec::from_iter(operands), flow.unit.ilog10()).map(Some);

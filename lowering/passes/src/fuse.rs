@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use mnc_primitives::{
-    Access, Body, Buffer, BufferId, Builder, Index, Nest, Operand, Product, Program, Step,
+    Access, Body, Buffer, BufferId, Builder, Index, Nest, Operand, Product, Program, Spread, Step,
 };
 
 /// A nest of more ops gains nothing more, and spills its constants from the registers.
@@ -36,19 +36,21 @@ impl Fuser {
         }
         program.returns.iter().for_each(|&buffer| readers[buffer].push(usize::MAX));
         let (mut writers, mut is_settled) = (program.writers(), vec![false; program.steps.len()]);
+        let starts = program.stretches();
         for last in (0..program.steps.len()).rev() {
             let Some(nest) = program.steps[last].nest().filter(|_| !is_settled[last]) else {
                 continue;
             };
             let (mut fused, mut members) = (nest.clone(), vec![last]);
-            while fused.sites.len() < MOST_SITES
-                && Product::of(nest).is_none()
-                && !nest.body.may_trap()
-            {
+            while fused.sites.len() < MOST_SITES && Product::of(nest).is_none() {
                 let read = fused.accesses().map(|access| access.buffer);
                 let is_private =
                     |&buffer: &BufferId| readers[buffer].iter().all(|it| members.contains(it));
-                let next = read.filter(is_private).filter_map(|buffer| writers[buffer]).max();
+                let next = read
+                    .filter(is_private)
+                    .filter_map(|buffer| writers[buffer])
+                    .filter(|&at| at >= starts[last])
+                    .max();
                 let Some((next, producer)) =
                     next.and_then(|at| Some((at, program.steps[at].nest()?)))
                 else {
@@ -77,7 +79,9 @@ impl Fuser {
 }
 
 fn use_numbers(nest: &mut Nest, buffers: &[Buffer]) {
-    if let Some(element) = buffers[nest.result].uniform().filter(|_| !nest.body.may_trap()) {
+    if let Some(element) =
+        buffers[nest.result].uniform().filter(|_| !nest.body.may_trap() && !nest.is_running())
+    {
         (nest.body, nest.operands) = Builder::build(|b| b.read(element));
         nest.inner.clear();
         nest.outer.resize(nest.outer.len().max(1), 1.into());
@@ -85,7 +89,8 @@ fn use_numbers(nest: &mut Nest, buffers: &[Buffer]) {
         return;
     }
     for operand in &mut nest.operands {
-        let plain = operand.access().filter(|access| access.within.is_empty());
+        let plain =
+            operand.access().filter(|access| access.within.is_empty() && !access.is_indexed);
         if let Some(element) = plain.and_then(|access| buffers[access.buffer].uniform()) {
             *operand = element.into();
         }
@@ -105,7 +110,9 @@ fn composed(consumer: &Nest, producer: &Nest) -> Option<Nest> {
     let lane = producer.outer.len().checked_sub(1)?;
     let is_close = |access: &Access| matches!(access.at.stride(lane).fixed(), Some(0 | 1));
     let is_worthwhile = producer.accesses().all(is_close) && !(repeats && producer.body.cost() > 3);
-    (producer.is_dense_map() && !producer.body.may_trap() && is_worthwhile).then_some(())?;
+    let is_overwritten = producer.accesses().any(|access| access.buffer == consumer.result);
+    (producer.is_dense_map() && !producer.body.may_trap() && is_worthwhile && !is_overwritten)
+        .then_some(())?;
 
     let mut nest = consumer.clone();
     let is_read =
@@ -117,9 +124,11 @@ fn composed(consumer: &Nest, producer: &Nest) -> Option<Nest> {
         inlined[read] = Some(operands_at(&nest, nest.operands[read].access()?, producer)?);
     }
     (nest.body, nest.operands) = Builder::build(|b| {
-        b.inline(&consumer.body, |position| match &inlined[position] {
-            Some(operands) => b.inline(&producer.body, |at| b.read(operands[at].clone())),
-            None => b.read(nest.operands[position].clone()),
+        b.inline(&consumer.body, |position, offset| match &inlined[position] {
+            Some(operands) => {
+                b.inline(&producer.body, |at, offset| b.fetch(operands[at].clone(), offset))
+            }
+            None => b.fetch(nest.operands[position].clone(), offset),
         })
     });
     nest.sites.extend(&producer.sites);
@@ -147,7 +156,8 @@ fn split_loops(nest: &mut Nest, operand: usize, axes: &[Index]) {
 
 /// The producer's operands, at the element of its result that the nest reads.
 fn operands_at(nest: &Nest, read: &Access, producer: &Nest) -> Option<Vec<Operand>> {
-    read.within.is_empty().then_some(())?;
+    let has_matrices = |access: &Access| access.spread.is_some_and(|spread| spread.of_matrices);
+    (read.within.is_empty() && !read.is_indexed && !has_matrices(read)).then_some(())?;
     let counters = match &producer.outer[..] {
         [_] => vec![read.at.clone()],
         axes => coordinates(nest, read.spread.is_none().then_some(&read.at)?, axes)?,
@@ -155,14 +165,15 @@ fn operands_at(nest: &Nest, read: &Access, producer: &Nest) -> Option<Vec<Operan
     let operand = |operand: &Operand| {
         let mut moved = operand.at(&counters);
         let varies = operand.positions().any(|position| position.depth() > 0);
-        let Some([from, to]) = read.spread.filter(|_| varies) else { return Some(moved) };
+        let Some(spread) = read.spread.filter(|_| varies) else { return Some(moved) };
         let (Operand::Element(moved_access), Some(own)) = (&mut moved, operand.access()) else {
             return None;
         };
-        let source =
-            own.spread.map_or(Some(from), |[source, end]| (end == from).then_some(source))?;
-        moved_access.spread = Some([source, to]);
-        (own.at == Index::counter(0) && own.within.is_empty()).then_some(moved)
+        let from =
+            own.spread.map_or(Some(spread.from), |it| (it.to == spread.from).then_some(it.from))?;
+        moved_access.spread = Some(Spread { from, ..spread });
+        let is_plain = own.within.is_empty() && !own.is_indexed && !has_matrices(own);
+        (own.at == Index::counter(0) && is_plain).then_some(moved)
     };
     producer.operands.iter().map(operand).collect()
 }

@@ -40,7 +40,8 @@ pub fn run<'c>(context: &'c Context, module: &mut Module<'c>) -> Result<(), Fail
 }
 
 fn is_link(flow: &FlowView, id: ValueId) -> bool {
-    flow.nodes[id].is(OpKind::Matmul) && flow.fixed_operand_shapes(id).is_some()
+    flow.nodes[id].is(OpKind::Matmul)
+        && flow.fixed_operand_shapes(id).is_some_and(|shapes| shapes.iter().all(|it| it.len() == 2))
 }
 
 /// Whether the product serves only to feed the next one.

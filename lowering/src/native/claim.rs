@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use mnc_dialect::FlowView;
 use mnc_graph::ValueId;
-use mnc_ops::{Family, Op, Overflow};
+use mnc_ops::{Family, Op, OpKind, Overflow};
 use mnc_passes::decompose::Tensor;
-use mnc_primitives::{BufferId, Program, Scalar, Source, Step};
+use mnc_primitives::{BufferId, Program, Scalar, Step};
 
 use super::kernels::Launch;
 use super::kernels::{matrix, normalization};
@@ -49,21 +49,22 @@ pub fn launch(
             .then(|| normalization::launch(kind, op, value, buffers(), &shapes())),
         Family::Matrix(kind) => matrix::launch_minors(kind, value, buffers(), &shapes()[0]),
         Family::Elementwise(_) | Family::Reduction(_) | Family::Spatial(_) => None,
-        Family::Layout(_) | Family::Constructor(_) | Family::Service(_) => None,
+        Family::Layout(_) | Family::Indexing(_) | Family::Network(_) | Family::Transform(_) => None,
+        Family::Factorization(_)
+        | Family::Loop(_)
+        | Family::Constructor(_)
+        | Family::Service(_) => None,
     }
 }
 
 /// The buffer of each value that has one. A reshape shares its operand's.
 pub fn elements(flow: &FlowView, program: &Program) -> HashMap<ValueId, BufferId> {
-    let own = program
-        .buffers
-        .iter()
-        .zip(0..)
-        .filter(|(it, _)| !matches!(it.source, Source::Temporary(_)));
+    let own =
+        program.buffers.iter().zip(0..).filter(|(it, _)| {
+            it.source.role().is_none() || flow.nodes[it.value].is(OpKind::ScanState)
+        });
     let mut elements: HashMap<_, _> = own.map(|(buffer, id)| (buffer.value, id)).collect();
-    for (id, node) in
-        flow.nodes.iter().enumerate().filter(|(_, it)| it.is(mnc_ops::OpKind::Reshape))
-    {
+    for (id, node) in flow.nodes.iter().enumerate().filter(|(_, it)| it.is(OpKind::Reshape)) {
         if let Some(&shared) = elements.get(&node.operands[0]) {
             elements.entry(id).or_insert(shared);
         }

@@ -7,7 +7,7 @@ use mnc_graph::Failure;
 
 use super::emit::Library;
 use super::kernels::Kernels;
-use super::{driver, freestanding};
+use super::{freestanding, hosted};
 use crate::{Machine, Options};
 
 pub fn run<'c>(
@@ -20,7 +20,7 @@ pub fn run<'c>(
     let counts_in_32_bits = machine.is_some_and(Machine::has_32_bit_addresses);
     let library = Library::new(context, lowered.body(), counts_in_32_bits);
     let mut kernels = Kernels::new(options);
-    let emit_flow = if machine.is_some() { freestanding::emit_flow } else { driver::emit_flow };
+    let emit_flow = if machine.is_some() { freestanding::emit_flow } else { hosted::emit_flow };
     for mut flow in FlowView::all(context, module) {
         // The loops take it that known shapes fit their ops, which hand-written IR has yet to show.
         if !flow.is_decomposed {
@@ -29,7 +29,7 @@ pub fn run<'c>(
         emit_flow(&library, &mut kernels, &flow, options)?;
     }
     if machine.is_none() {
-        driver::emit_context_functions(&library, &options.prefix);
+        hosted::emit_context_functions(&library, &options.prefix);
     }
     *module = lowered;
     Ok(())

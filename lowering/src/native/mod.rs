@@ -10,6 +10,7 @@ mod description;
 mod driver;
 mod emit;
 mod freestanding;
+mod hosted;
 mod kernels;
 pub(crate) mod lower_to_int32;
 mod multiplication;
@@ -18,6 +19,6 @@ mod services;
 mod storage;
 mod summary;
 
-pub use driver::{context_symbols, flow_symbol};
 pub use freestanding::{Port, Signature, static_symbol};
+pub use hosted::{context_symbols, flow_symbol};
 pub use summary::Summary;

@@ -1,7 +1,7 @@
 //! A product that the runtime's packed kernels compute.
 
 use mnc_graph::ValueId;
-use mnc_primitives::{BufferId, Index, Product, Program};
+use mnc_primitives::{BufferId, Factor, Index, Product, Program};
 use mnc_product::{Layout, Operand, Side};
 
 use super::kernels::Launch;
@@ -18,28 +18,25 @@ pub struct Multiplication {
 }
 
 /// Equal for products that pack a factor alike.
-pub type PackingKey = (BufferId, usize, bool, [(i32, i32); 2], Vec<i64>);
+pub type PackingKey = (Factor, usize, bool, [(i32, i32); 2], Vec<i64>);
 
 impl Multiplication {
     /// As the runtime takes them.
     pub fn extents(&self) -> Vec<Index> {
         let Product { rows, depth, columns, window, .. } = self.product.clone();
         let patches = window.into_iter().flat_map(|it| {
-            [
-                &[it.channels][..],
-                &it.image,
-                &it.kernel,
-                &it.result,
-                &[it.stride.into(), it.padding.into()],
-            ]
-            .concat()
+            let steps = [it.stride, it.dilation, it.padding].map(|pair| pair.map(Index::from));
+            [&[it.channels][..], &it.image, &it.kernel, &it.result, steps.as_flattened()].concat()
         });
         [rows, depth, columns].into_iter().chain(patches).collect()
     }
 
     /// The packed form of a constant factor, or nothing if packing it ahead does not pay.
     pub fn packed(&self, program: &Program, side: usize) -> Vec<u8> {
-        let Some(elements) = program.buffers[self.product.factors[side]].elements() else {
+        let factor = &self.product.factors[side];
+        let Some(elements) =
+            program.buffers[factor.buffer].elements().filter(|_| factor.is_shared())
+        else {
             return Vec::new();
         };
         let mut data: [&[i32]; 2] = [&[]; 2];
@@ -54,7 +51,7 @@ impl Multiplication {
 
     pub fn packing_key(&self, side: usize) -> PackingKey {
         (
-            self.product.factors[side],
+            self.product.factors[side].clone(),
             side,
             self.is_transposed[side],
             self.ranges,

@@ -5,11 +5,11 @@ use std::ops::Range;
 use mnc_core::abi::Service;
 use mnc_dialect::FlowView;
 use mnc_graph::{Failure, ValueId};
-use mnc_ops::{Family, Overflow};
-use mnc_primitives::{BufferId, Index, Nest, Product, Program, Step};
+use mnc_ops::{Family, OpKind, Overflow};
+use mnc_primitives::{Access, Buffer, BufferId, Index, Nest, Product, Program, Step};
 
 use super::kernels::{Kernel, Launch};
-use super::kernels::{convolution, machine_bits, matrix, transpose};
+use super::kernels::{convolution, machine_bits, matrix, scatter, sort, transpose};
 use super::multiplication::Multiplication;
 use super::{claim, services};
 use crate::Options;
@@ -18,6 +18,8 @@ use crate::Options;
 const SMALL_PRODUCT: i64 = 4096;
 /// With fewer filters, a packed patch is not used often enough to repay its packing.
 const FEW_FILTERS: i64 = 4;
+/// In a repeat, up to this many steps are cheaper in line than in a kernel.
+pub const INLINE_STEPS: i64 = 64;
 
 pub enum Task {
     /// The runtime applies these values' shape rules, with a constructor's sizes.
@@ -35,6 +37,12 @@ pub enum Task {
         operands: Vec<BufferId>,
         result: BufferId,
     },
+    Repeat {
+        value: ValueId,
+        count: Index,
+        flag: Option<BufferId>,
+        body: Vec<Task>,
+    },
 }
 
 pub struct Schedule<'c> {
@@ -49,13 +57,13 @@ impl Task {
             Task::Multiply(multiplication) => {
                 multiplication.epilogue.as_ref().map(|(launch, _)| launch)
             }
-            Task::Shapes { .. } | Task::Serve { .. } => None,
+            Task::Shapes { .. } | Task::Serve { .. } | Task::Repeat { .. } => None,
         }
     }
 
     pub fn result(&self) -> Option<BufferId> {
         match self {
-            Task::Shapes { .. } => None,
+            Task::Shapes { .. } | Task::Repeat { .. } => None,
             Task::Launch(launch) => launch.result(),
             Task::Multiply(multiplication) => Some(multiplication.result),
             Task::Serve { result, .. } => Some(*result),
@@ -70,21 +78,32 @@ impl Task {
             Task::Multiply(multiplication) => {
                 self.launch().map_or(multiplication.site, Launch::site)
             }
-            Task::Serve { value, .. } => *value,
+            Task::Serve { value, .. } | Task::Repeat { value, .. } => *value,
         }
     }
 
+    /// Itself, and all the tasks within it.
+    pub fn leaves(&self) -> Vec<&Task> {
+        let Task::Repeat { body, .. } = self else { return vec![self] };
+        [self].into_iter().chain(body.iter().flat_map(Task::leaves)).collect()
+    }
+
     /// Every buffer that it touches.
-    pub fn buffers(&self) -> impl Iterator<Item = BufferId> {
-        let own = match self {
-            Task::Shapes { sizes: reads, .. } | Task::Serve { operands: reads, .. } => &reads[..],
-            Task::Multiply(multiplication) => &multiplication.product.factors,
-            Task::Launch(_) => &[],
+    pub fn buffers(&self) -> Vec<BufferId> {
+        let mut all = match self {
+            Task::Shapes { sizes: reads, .. } | Task::Serve { operands: reads, .. } => {
+                reads.clone()
+            }
+            Task::Multiply(multiplication) => multiplication.product.buffers().into(),
+            Task::Launch(_) => Vec::new(),
+            Task::Repeat { flag, body, .. } => {
+                body.iter().flat_map(Task::buffers).chain(*flag).collect()
+            }
         };
-        own.iter()
-            .chain(self.launch().into_iter().flat_map(|it| &it.buffers))
-            .copied()
-            .chain(self.result())
+        all.extend(
+            self.launch().into_iter().flat_map(|it| it.buffers.clone()).chain(self.result()),
+        );
+        all
     }
 }
 
@@ -94,17 +113,31 @@ impl<'c> Schedule<'c> {
         for buffer in program.buffers.iter_mut().filter(|buffer| buffer.bits > 32) {
             buffer.bits = machine_bits(buffer.bits);
         }
-        let (readers, writers) = (program.readers(), program.writers());
-        let scheduler = Scheduler { flow, options, program: &program, readers, writers };
-        let (mut tasks, mut is_read) = (Vec::new(), vec![false; program.buffers.len()]);
+        let (readers, writers, stretches) =
+            (program.readers(), program.writers(), program.stretches());
+        let scheduler = Scheduler { flow, options, program: &program, readers, writers, stretches };
+        let mut is_read = Vec::from_iter(program.buffers.iter().map(Buffer::is_variable));
         program.returns.iter().for_each(|&buffer| is_read[buffer] = true);
-        for step in program.steps.iter().rev() {
-            // What a later task has taken over is read by nothing.
-            if step.nest().is_some_and(|nest| !is_read[nest.result] && !nest.body.may_trap()) {
-                continue;
+        // The tasks so far, the last first, and those that follow each repeat around them.
+        let (mut tasks, mut around) = (Vec::new(), Vec::new());
+        for (position, step) in program.steps.iter().enumerate().rev() {
+            match *step {
+                // What a later task has taken over is read by nothing.
+                Step::Nest(ref nest) if !is_read[nest.result] && !nest.body.may_trap() => continue,
+                Step::End => around.push(std::mem::take(&mut tasks)),
+                Step::Repeat { value, ref count, flag } => {
+                    let body = std::mem::replace(&mut tasks, around.pop().unwrap_or_default());
+                    tasks.push(Task::Repeat {
+                        value,
+                        count: count.clone(),
+                        flag,
+                        body: body.into_iter().rev().collect(),
+                    });
+                }
+                _ => {}
             }
-            for task in scheduler.tasks(step)?.into_iter().rev() {
-                task.buffers().for_each(|buffer| is_read[buffer] = true);
+            for task in scheduler.tasks(position, !around.is_empty())?.into_iter().rev() {
+                task.buffers().into_iter().for_each(|buffer| is_read[buffer] = true);
                 match (&task, tasks.last_mut()) {
                     (
                         Task::Shapes { values, sizes },
@@ -127,33 +160,42 @@ struct Scheduler<'s> {
     program: &'s Program<'s>,
     readers: Vec<usize>,
     writers: Vec<Option<usize>>,
+    stretches: Vec<usize>,
 }
 
 impl Scheduler<'_> {
-    fn tasks(&self, step: &Step) -> Result<Vec<Task>, Failure> {
-        let Scheduler { flow, program, .. } = *self;
+    fn tasks(&self, position: usize, is_repeated: bool) -> Result<Vec<Task>, Failure> {
+        let Scheduler { flow, program, options, .. } = *self;
+        let is_inline = |steps: Index| {
+            is_repeated && options.optimise && steps.fixed().is_some_and(|it| it <= INLINE_STEPS)
+        };
         let is_served = |value: ValueId| {
             flow.nodes[value].op().is_some_and(|op| matches!(op.kind.family(), Family::Service(_)))
         };
-        Ok(vec![match *step {
+        Ok(vec![match program.steps[position] {
+            Step::Repeat { .. } | Step::End => return Ok(Vec::new()),
             Step::Shape { value, .. } if !flow.is_late(value) || is_served(value) => {
                 return Ok(Vec::new());
             }
             Step::Shape { value, ref sizes } => {
                 Task::Shapes { values: value..value + 1, sizes: sizes.clone() }
             }
-            Step::Check { value, buffer, bounds: (low, high) } => {
-                let (words, items) = (
-                    [low, high].map(|it| i64::from(it).into()),
-                    program.buffers[buffer].length.clone(),
-                );
-                Task::Launch(Launch::new(
+            Step::Check { value, buffer, ref bounds } => {
+                let items = &program.buffers[buffer].length;
+                let launch = Launch::new(
                     Kernel::Check,
                     value,
                     vec![buffer],
-                    &words,
-                    [items, 1.into()],
-                ))
+                    bounds,
+                    [items.into(), 1.into()],
+                );
+                Task::Launch(Launch { is_inline: is_inline(items.into()), ..launch })
+            }
+            Step::Sort { value, elements, is_falling, ref sizes, result } => {
+                Task::Launch(sort::launch(value, [result, elements], is_falling, sizes))
+            }
+            Step::Scatter { value, operands: [indices, terms], ref sizes, result } => {
+                Task::Launch(scatter::launch(value, [result, indices, terms], sizes))
             }
             Step::Call { value, ref operands, result } => {
                 let serve =
@@ -167,33 +209,51 @@ impl Scheduler<'_> {
                     Failure::Unsupported(format!("no routine computes this op whole\n{place}"))
                 })?
             }
+            Step::Nest(ref nest) if is_inline(nest.lengths().product()) => {
+                Task::Launch(self.general(nest, true))
+            }
             Step::Nest(ref nest) => {
-                return Ok(self.with_epilogue(nest).unwrap_or_else(|| vec![self.nest(nest)]));
+                return Ok(self
+                    .with_epilogue(nest, position)
+                    .unwrap_or_else(|| vec![self.nest(nest)]));
             }
         }])
     }
 
     fn nest(&self, nest: &Nest) -> Task {
-        let sides = transpose::sides(nest).filter(|_| self.options.optimise);
+        let is_int32 = |access: &Access| self.program.buffers[access.buffer].bits == 32;
+        let sides = transpose::sides(nest)
+            .filter(|_| self.options.optimise && nest.accesses().all(is_int32));
         self.product(nest, nest.result).unwrap_or_else(|| {
-            Task::Launch(match sides {
-                Some(sides) => transpose::launch(nest, sides),
-                None => Launch::of_nest(nest, self.program, &self.options.target),
-            })
+            Task::Launch(
+                sides.map_or_else(
+                    || self.general(nest, false),
+                    |sides| transpose::launch(nest, sides),
+                ),
+            )
         })
     }
 
+    fn general(&self, nest: &Nest, is_inline: bool) -> Launch {
+        // A product has kept all its loops, to be known by.
+        let mut nest = nest.clone();
+        nest.join_loops();
+        Launch::of_nest(&nest, self.program, &self.options.target, is_inline)
+    }
+
     /// A product, and then a map that is its only reader, both in the place of the map's result.
-    fn with_epilogue(&self, map: &Nest) -> Option<Vec<Task>> {
+    fn with_epilogue(&self, map: &Nest, step: usize) -> Option<Vec<Task>> {
         let result = &self.program.buffers[map.result];
         (map.is_dense_map() && !map.body.may_trap() && result.bits == 32).then_some(())?;
         self.writers[map.result]?;
         map.accesses().enumerate().find_map(|(position, read)| {
             let is_only = self.readers[read.buffer] == 1
                 && map.accesses().filter(|it| it.buffer == read.buffer).count() == 1;
-            (is_only && read.at == map.place && read.within.is_empty()).then_some(())?;
+            let is_near = self.writers[read.buffer]? >= self.stretches[step];
+            let is_same_place = read.at == map.place && read.within.is_empty() && !read.is_indexed;
+            (is_only && is_near && is_same_place).then_some(())?;
             let mut product = self.product(self.writer(read.buffer)?, map.result)?;
-            let mut epilogue = Launch::of_nest(map, self.program, &self.options.target);
+            let mut epilogue = Launch::of_nest(map, self.program, &self.options.target, false);
             epilogue.buffers[1 + position] = map.result;
             if let Kernel::Loops(loops) = &mut epilogue.kernel {
                 // It rewrites what the product has just left in the cache.
@@ -232,22 +292,17 @@ impl Scheduler<'_> {
         if is_small || self.options.target.is_freestanding() {
             return Some(Task::Launch(match &product.window {
                 Some(window) => convolution::launch(&product, window, nest.site(), result),
-                None => matrix::launch_product(&product, nest.site(), result),
+                None => product
+                    .is_single()
+                    .then(|| matrix::launch_product(&product, nest.site(), result))?,
             }));
         }
         // Packing reads a transposed factor as well as any.
-        let sides = [[&product.rows, &product.depth], [&product.depth, &product.columns]];
-        let sources = [0, 1].map(|side| {
-            let turned = self.writer(product.factors[side]).filter(|_| product.window.is_none())?;
-            let pairs =
-                Vec::from_iter(transpose::sides(turned)?.into_iter().rev().zip(sides[side]));
-            // Either length settles the other, since a factor is a whole buffer.
-            pairs.iter().any(|(own, wanted)| own == *wanted).then(|| turned.accesses().next())?
-        });
+        let sources = [0, 1].map(|side| self.untransposed(&product, side, nest.site()));
         for (factor, source) in product.factors.iter_mut().zip(sources) {
-            *factor = source.map_or(*factor, |source| source.buffer);
+            factor.buffer = source.unwrap_or(factor.buffer);
         }
-        let ranges = product.factors.map(|factor| {
+        let ranges = product.buffers().map(|factor| {
             let buffer = &self.program.buffers[factor];
             self.flow.nodes[buffer.value]
                 .promised_range()
@@ -263,6 +318,26 @@ impl Scheduler<'_> {
             result,
             epilogue: None,
         })))
+    }
+
+    /// The buffer that a factor is the transpose of.
+    fn untransposed(&self, product: &Product, side: usize, site: ValueId) -> Option<BufferId> {
+        let turned =
+            self.writer(product.factors[side].buffer).filter(|_| product.window.is_none())?;
+        let [matrices, columns, rows] = transpose::sides(turned)?;
+        let (own, outside) = if side == 0 {
+            ([rows, columns], &product.rows)
+        } else {
+            ([columns, rows], &product.columns)
+        };
+        let (has_outside, has_depth) = (own[0] == *outside, own[1] == product.depth);
+        // Lengths may be equal and not look it. Either settles the other if there is one matrix, and
+        // the shape rule has compared the depth of an op's own operand.
+        let is_operand = self.flow.nodes[site].operands.get(side) == Some(&turned.site())
+            && self.flow.nodes[turned.site()].is(OpKind::Transpose);
+        let is_alone = matrices.is(1) && product.is_single();
+        let fits = has_outside && (has_depth || is_operand || is_alone) || has_depth && is_alone;
+        fits.then(|| turned.accesses().next().map(|source| source.buffer))?
     }
 
     fn writer(&self, buffer: BufferId) -> Option<&Nest> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mnc_core::abi::ALIGNMENT;
 use mnc_primitives::{Buffer, BufferId, Source};
 
-use super::schedule::Schedule;
+use super::schedule::{Schedule, Task};
 use crate::{Options, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Storage {
 
 pub struct MemoryPlan {
     pub buffers: Vec<Storage>,
+    /// For each buffer, whether only the task that first writes it reads it.
+    pub is_private: Vec<bool>,
     /// Where each return is handed over. An input or a constant has to be copied there.
     pub returns: Vec<Storage>,
     pub arena_bytes: usize,
@@ -37,34 +39,53 @@ pub fn alignment(target: &Target) -> usize {
 
 /// A constant's elements in their stored width. Every target is little-endian.
 pub fn bytes_of(constant: &Buffer) -> Vec<u8> {
-    let (elements, width) = (constant.elements().unwrap_or_default(), constant.bits as usize / 8);
-    let low_bytes = |element: &i32| element.to_le_bytes().into_iter().take(width);
-    if width == 4 {
-        bytemuck::cast_slice(&elements).into()
-    } else {
-        elements.iter().flat_map(low_bytes).collect()
+    let (width, low_bytes) = (constant.bits as usize / 8, i64::to_le_bytes);
+    match constant.elements() {
+        Some(elements) if width == 4 => bytemuck::cast_slice(&elements).into(),
+        _ => constant
+            .known()
+            .into_iter()
+            .flatten()
+            .flat_map(|it| low_bytes(it).into_iter().take(width))
+            .collect(),
     }
 }
 
+/// A repeat counts as one task, so all that it touches lives until it ends.
 pub fn plan(Schedule { program, tasks }: &Schedule, options: &Options) -> MemoryPlan {
     let mut last_use = vec![0; program.buffers.len()];
     for (time, task) in tasks.iter().enumerate() {
-        task.buffers().for_each(|buffer| last_use[buffer] = time);
+        task.buffers().into_iter().for_each(|buffer| last_use[buffer] = time);
     }
     program.returns.iter().for_each(|&buffer| last_use[buffer] = tasks.len());
 
     let mut allocator = Allocator { alignment: alignment(&options.target), ..Allocator::default() };
     let given = |(id, buffer): (BufferId, &Buffer)| match buffer.source {
         Source::Parameter => Storage::Input(buffer.value),
-        Source::Constant(_) => Storage::Constant(id),
-        Source::Result | Source::Temporary(_) => Storage::None,
+        Source::Constant(_) | Source::Table(..) => Storage::Constant(id),
+        Source::Result | Source::Temporary(_) | Source::Variable(_) => Storage::None,
     };
     let mut buffers = Vec::from_iter(program.buffers.iter().enumerate().map(given));
+    let mut is_private = vec![false; program.buffers.len()];
+    let overwrites = options.reuse_buffers && options.optimise && options.target.is_freestanding();
     let mut expiring = vec![Vec::new(); tasks.len() + 1];
     for (time, task) in tasks.iter().enumerate() {
-        if let Some(result) = task.result().filter(|&result| buffers[result] == Storage::None) {
-            expiring[last_use[result]].push(result);
-            buffers[result] = allocator.take(&program.buffers[result]);
+        for result in task.leaves().into_iter().filter_map(Task::result) {
+            if buffers[result] == Storage::None {
+                // A small machine has no memory to spare, so a map overwrites its dying operand.
+                let candidates = match task {
+                    Task::Launch(launch) if overwrites => launch.read_in_place(),
+                    _ => Vec::new(),
+                };
+                let size = |id: BufferId| (program.buffers[id].bits, &program.buffers[id].length);
+                let is_spare = |id: &BufferId| candidates.contains(id) && size(*id) == size(result);
+                buffers[result] = match expiring[time].iter().position(is_spare) {
+                    Some(position) => buffers[expiring[time].swap_remove(position)],
+                    None => allocator.take(&program.buffers[result]),
+                };
+                expiring[last_use[result]].push(result);
+                is_private[result] = last_use[result] == time;
+            }
         }
         if options.reuse_buffers {
             expiring[time].iter().for_each(|&buffer| allocator.release(buffers[buffer]));
@@ -75,7 +96,13 @@ pub fn plan(Schedule { program, tasks }: &Schedule, options: &Options) -> Memory
         owned => owned,
     };
     let returns = program.returns.iter().map(hand_over).collect();
-    MemoryPlan { buffers, returns, arena_bytes: allocator.arena_bytes, slots: allocator.slots }
+    MemoryPlan {
+        buffers,
+        is_private,
+        returns,
+        arena_bytes: allocator.arena_bytes,
+        slots: allocator.slots,
+    }
 }
 
 #[derive(Default)]

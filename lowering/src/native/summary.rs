@@ -33,11 +33,12 @@ impl Summary {
         let (program, memory) = (&schedule.program, storage::plan(&schedule, options));
         let (mut kernels, mut scratch_bytes) = (vec![Vec::new(); flow.nodes.len()], 0);
         let mut fused_into = vec![None; flow.nodes.len()];
-        for task in &schedule.tasks {
+        for task in schedule.tasks.iter().flat_map(Task::leaves) {
             let mut sites = task.launch().map_or(Vec::new(), |launch| launch.sites.clone());
             let last = task.result().map_or(task.site(), |result| program.buffers[result].value);
             match task {
                 Task::Shapes { .. } | Task::Launch(_) => {}
+                Task::Repeat { .. } => kernels[last].push("a loop".into()),
                 Task::Serve { service, .. } => {
                     kernels[last].push(format!("runtime kernel {}", service.symbol()))
                 }
@@ -69,7 +70,9 @@ impl Summary {
                 }
             }
             kernels[last].extend(task.launch().map(|launch| describe(flow, launch)));
-            kernels[last].dedup();
+            // An op of many steps would fill a page.
+            let mut seen = BTreeSet::new();
+            kernels[last].retain(|kernel| seen.insert(kernel.clone()));
             for site in sites.into_iter().filter(|&site| site != last) {
                 (fused_into[site], fused_into[last]) = (Some(last), Some(last));
             }
@@ -121,7 +124,7 @@ impl Summary {
 
 fn describe(flow: &FlowView, launch: &Launch) -> String {
     let last = flow.nodes[launch.site()].op().map(|op| op.kind);
-    let (name, others) = (last.map_or("", OpKind::name), launch.sites.len() - 1);
+    let (name, others) = (last.map_or("", OpKind::label), launch.sites.len() - 1);
     match &launch.kernel {
         Kernel::Check => "check of the domain".into(),
         Kernel::Tuned(_) => format!("tuned {name} loops"),

@@ -10,10 +10,35 @@ pub enum Fault {
     Shape(shape::ShapeError),
     Model(mnc_descriptors::model::Fault),
     Packing(mnc_descriptors::packed::Refusal),
-    Domain { element: usize, value: i32 },
-    Overflow { element: usize, exact: BigInt },
-    TooLarge { element: usize, exact: i128 },
-    Memory { elements: usize },
+    /// The domain ends at `most`, where that is part of the message.
+    Domain {
+        element: usize,
+        value: i32,
+        most: i32,
+    },
+    Overflow {
+        element: usize,
+        exact: BigInt,
+    },
+    TooLarge {
+        element: usize,
+        exact: i128,
+    },
+    Memory {
+        elements: usize,
+    },
+}
+
+impl Fault {
+    /// The operand as a whole is outside the op's domain.
+    pub const WHOLE: Fault = Fault::Domain { element: 0, value: 0, most: 0 };
+}
+
+/// Refuses the first element outside the bounds.
+pub fn require(operand: &Tensor, least: i32, most: i32) -> Result<(), Fault> {
+    let mut elements = operand.data().iter().copied().enumerate();
+    let outside = elements.find(|(_, value)| !(least..=most).contains(value));
+    outside.map_or(Ok(()), |(element, value)| Err(Fault::Domain { element, value, most }))
 }
 
 /// A result that grows in row-major order, so that a trap names its first bad element.
@@ -36,9 +61,24 @@ impl Elements {
         self.shape[self.shape.len() - 1 - axis] as usize
     }
 
+    pub fn shape(&self) -> Vec<i64> {
+        self.shape.clone()
+    }
+
     /// Computes the whole result from each element's row-major index.
     pub fn fill(&mut self, exact: impl Fn(usize) -> i128) -> Result<(), Fault> {
         self.try_fill(|element| Ok(exact(element)))
+    }
+
+    pub fn fill_big(&mut self, exact: impl Fn(usize) -> BigInt) -> Result<(), Fault> {
+        (0..shape::count(&self.shape) as usize)
+            .try_for_each(|element| self.push_big(exact(element)))
+    }
+
+    /// Like [`fill_big`](Self::fill_big), from each element's row and column.
+    pub fn fill_matrix(&mut self, exact: impl Fn(usize, usize) -> BigInt) -> Result<(), Fault> {
+        let width = self.length_from_end(0);
+        self.fill_big(|element| exact(element / width, element % width))
     }
 
     pub fn try_fill(&mut self, exact: impl Fn(usize) -> Result<i128, Fault>) -> Result<(), Fault> {

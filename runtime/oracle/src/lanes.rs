@@ -21,11 +21,6 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    /// The whole tensor as one lane.
-    pub fn whole(tensor: &'a Tensor) -> Self {
-        Lanes { data: tensor.data(), length: tensor.data().len(), stride: 1 }
-    }
-
     pub fn length(&self) -> usize {
         self.length
     }

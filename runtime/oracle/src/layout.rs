@@ -4,6 +4,7 @@ use mnc_graph::Tensor;
 use mnc_ops::family::Layout;
 use mnc_ops::{Key, MAX_LIST, Op, shape};
 
+use crate::coordinates;
 use crate::elements::{Elements, Fault};
 use crate::lanes::Lanes;
 
@@ -13,7 +14,8 @@ pub fn compute(
     operands: &[&Tensor],
     result: &mut Elements,
 ) -> Result<(), Fault> {
-    let lanes_of = |operand: usize| Lanes::along(operands[operand], op.get(Key::Axis) as usize);
+    let axis = || shape::axis(op, operands[0].shape().len());
+    let lanes_of = |operand: usize| Lanes::along(operands[operand], axis());
     match kind {
         Layout::Reshape => result.fill(|element| operands[0].data()[element].into()),
         Layout::Permute => {
@@ -51,5 +53,25 @@ pub fn compute(
             let (whole, position) = (lanes_of(0), op.get(Key::Index) as usize);
             result.fill(|lane| whole.at(lane, position))
         }
+        Layout::Narrow => {
+            let whole = lanes_of(0);
+            let (start, length) = shape::narrowed(op, whole.length() as i64);
+            result.fill(|element| {
+                let (lane, position) = whole.locate(element, length as usize);
+                whole.at(lane, (start + position as i64 * op.get(Key::Step)) as usize)
+            })
+        }
+        Layout::Pad => {
+            let (shape, before) = (result.shape(), op.list(Key::Before).unwrap_or(&[0; MAX_LIST]));
+            result.fill(|element| {
+                let own = coordinates::of(element, &shape)
+                    .into_iter()
+                    .zip(before)
+                    .map(|(at, &by)| at - i64::from(by));
+                let inside = coordinates::element(own, operands[0].shape());
+                inside.map_or(op.get(Key::Fill).into(), |at| operands[0].data()[at].into())
+            })
+        }
+        Layout::Dim => unreachable!("the walk knows every shape"),
     }
 }

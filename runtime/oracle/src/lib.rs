@@ -4,11 +4,17 @@
 
 mod apply;
 mod constructor;
+mod coordinates;
 mod elements;
 mod elementwise;
+mod factorization;
+mod fixed;
+mod fourier;
+mod indexing;
 mod lanes;
 mod layout;
 mod matrix;
+mod network;
 mod normalization;
 mod profile;
 mod reduction;

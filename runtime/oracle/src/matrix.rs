@@ -1,37 +1,75 @@
 //! Products, transposes, determinants and adjugates.
 
 use mnc_graph::Tensor;
+use mnc_ops::Op;
 use mnc_ops::family::Matrix;
 use num_bigint::BigInt;
 use num_traits::{One, Zero};
 
+use crate::coordinates;
 use crate::elements::{Elements, Fault, try_collect};
+use crate::rounding::quotient;
 
-pub fn compute(kind: Matrix, operands: &[&Tensor], result: &mut Elements) -> Result<(), Fault> {
+pub fn compute(
+    kind: Matrix,
+    op: &Op,
+    operands: &[&Tensor],
+    unit: i128,
+    result: &mut Elements,
+) -> Result<(), Fault> {
     let matrix = operands[0];
     match kind {
-        Matrix::Matmul => product(matrix, operands[1], result),
+        Matrix::Matmul => product(matrix, operands[1], result, |sum| sum),
+        Matrix::Qmatmul => {
+            product(matrix, operands[1], result, |sum| quotient(sum, unit, op.rounding()))
+        }
         Matrix::Transpose => result.fill(|element| transposed(matrix, element).into()),
         Matrix::Determinant => result.push_big(determinant(rows(matrix))),
         Matrix::Adjugate => adjugate(matrix, result),
     }
 }
 
-/// An element of the matrix's transpose.
-fn transposed(matrix: &Tensor, element: usize) -> i32 {
-    let (height, width) = (matrix.shape()[0] as usize, matrix.shape()[1] as usize);
-    matrix.data()[element % height * width + element / height]
+/// The last two lengths.
+pub fn sides(shape: &[i64]) -> [usize; 2] {
+    shape.last_chunk().expect("the shape rule asks for rank 2").map(|side| side as usize)
 }
 
-fn product(left: &Tensor, right: &Tensor, result: &mut Elements) -> Result<(), Fault> {
-    let (depth, width) = (right.shape()[0] as usize, right.shape()[1] as usize);
+/// The elements of the operand's matrix that goes into this one of the result's.
+pub fn matrix_of<'a>(data: &'a [i32], shape: &[i64], result: &[i64], matrix: usize) -> &'a [i32] {
+    let [own, all] = [shape, result].map(|shape| &shape[..shape.len() - 2]);
+    let size = sides(shape).iter().product();
+    &data[coordinates::source(matrix, own, all) * size..][..size]
+}
+
+/// An element of the transpose.
+fn transposed(matrices: &Tensor, element: usize) -> i32 {
+    let [height, width] = sides(matrices.shape());
+    let within = element % (height * width);
+    matrices.data()[element - within + within % height * width + within / height]
+}
+
+fn product(
+    left: &Tensor,
+    right: &Tensor,
+    result: &mut Elements,
+    finish: impl Fn(i128) -> i128,
+) -> Result<(), Fault> {
+    let (shape, [depth, width]) = (result.shape(), sides(right.shape()));
+    let size = sides(&shape).iter().product::<usize>();
     // Walking down the columns in place would miss the cache at every step.
-    let columns = try_collect((0..depth * width).map(|element| transposed(right, element)))?;
+    let columns = try_collect((0..right.data().len()).map(|element| transposed(right, element)))?;
     result.fill(|element| {
-        let row = &left.data()[element / width * depth..][..depth];
-        let column = &columns[element % width * depth..][..depth];
-        row.iter().zip(column).map(|(&a, &b)| i128::from(i64::from(a) * i64::from(b))).sum()
+        let (matrix, within) = (element / size, element % size);
+        let row = &matrix_of(left.data(), left.shape(), &shape, matrix)[within / width * depth..]
+            [..depth];
+        let column =
+            &matrix_of(&columns, right.shape(), &shape, matrix)[within % width * depth..][..depth];
+        finish(dot(row, column))
     })
+}
+
+pub fn dot(left: &[i32], right: &[i32]) -> i128 {
+    left.iter().zip(right).map(|(&a, &b)| i128::from(i64::from(a) * i64::from(b))).sum()
 }
 
 fn rows(square: &Tensor) -> Vec<Vec<BigInt>> {

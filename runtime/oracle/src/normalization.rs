@@ -6,8 +6,7 @@ use mnc_ops::{Op, shape};
 use num_bigint::BigInt;
 use num_traits::Zero;
 
-use crate::elements::{Elements, Fault, try_collect};
-use crate::elementwise::broadcast;
+use crate::elements::{Elements, Fault, require, try_collect};
 use crate::lanes::Lanes;
 use crate::rounding::rounded_quotient;
 use crate::tables::EXP;
@@ -30,7 +29,7 @@ pub fn compute(
 }
 
 fn softmax(op: &Op, x: &Tensor, unit: i128, result: &mut Elements) -> Result<(), Fault> {
-    let lanes = Lanes::along(x, shape::normalized_axis(op, x.shape()));
+    let lanes = Lanes::along(x, shape::axis(op, x.shape().len()));
     let weight = |value: i128, peak: i128| EXP.millionths(value - peak, unit);
     let peaks_and_totals = try_collect((0..x.data().len() / lanes.length()).map(|lane| {
         let peak = lanes.values(lane).fold(i128::MIN, i128::max);
@@ -63,15 +62,13 @@ fn layernorm(x: &Tensor, unit: i128, result: &mut Elements) -> Result<(), Fault>
 }
 
 fn batchnorm(operands: &[&Tensor], unit: i128, result: &mut Elements) -> Result<(), Fault> {
-    let variances = operands[2].data();
-    if let Some(element) = variances.iter().position(|&variance| variance < 0) {
-        return Err(Fault::Domain { element, value: variances[element] });
-    }
+    require(operands[2], 0, i32::MAX)?;
     let channels = result.length_from_end(0);
     result.fill(|element| {
         let x = i128::from(operands[0].data()[element]);
-        let [mean, variance, gamma, beta] =
-            [1, 2, 3, 4].map(|statistic| broadcast(operands[statistic], element % channels));
+        let [mean, variance, gamma, beta] = [1, 2, 3, 4]
+            .map(|at| operands[at].data())
+            .map(|all| i128::from(all[element % channels % all.len()]));
         match (variance * unit * ROOT_UNIT * ROOT_UNIT).isqrt() {
             0 => beta,
             root => rounded_quotient((x - mean) * gamma * ROOT_UNIT, root) + beta,

@@ -1,5 +1,7 @@
 //! The language's rounded divisions.
 
+use std::ops::{Shl, Shr};
+
 use mnc_ops::Rounding;
 use num_traits::Signed;
 
@@ -24,4 +26,12 @@ pub fn quotient(dividend: i128, divisor: i128, rounding: Rounding) -> i128 {
             Rounding::Floor => false,
             Rounding::Trunc => dividend < 0 && rest != 0,
         })
+}
+
+/// The quotient by `2^places`, with halves rounded up.
+pub fn nearest<T: Signed + Shl<u64, Output = T> + Shr<u64, Output = T>>(
+    value: T,
+    places: u64,
+) -> T {
+    (value + (T::one() << (places - 1))) >> places
 }

@@ -1,77 +1,83 @@
 //! Ops that slide a window over an image.
 
-use std::ops::Range;
-
 use mnc_graph::Tensor;
 use mnc_ops::family::Spatial;
+use mnc_ops::shape::{self, Sweep};
 use mnc_ops::{Key, Op};
 
+use crate::coordinates;
 use crate::elements::{Elements, Fault};
+use crate::rounding::{quotient, rounded_quotient};
 
 pub fn compute(
     kind: Spatial,
     op: &Op,
     operands: &[&Tensor],
+    unit: i128,
     result: &mut Elements,
 ) -> Result<(), Fault> {
-    let image = Planes::of(operands[0]);
-    let (height, width) = (result.length_from_end(1), result.length_from_end(0));
-    let (stride, padding) = (op.get(Key::Stride), op.get(Key::Padding));
+    let (rank, shape, image) = (shape::window_rank(kind), result.shape(), operands[0].data());
+    let [plane, grid] = [operands[0].shape(), &shape].map(|all| &all[all.len() - rank..]);
+    let [pixels, places] = [plane, grid].map(|lengths| shape::count(lengths) as usize);
+    let window = Vec::from_iter((0..rank).map(|axis| match operands.get(1) {
+        Some(kernel) => kernel.shape()[2 + axis],
+        None => op.size(Key::KernelSize, axis),
+    }));
     result.fill(|element| {
-        let plane = (element / width / height) as i64;
-        let top = (element / width % height) as i64 * stride - padding;
-        let left = (element % width) as i64 * stride - padding;
-        let side = op.get(Key::KernelSize);
-        let cells = (top..top + side).flat_map(|y| (left..left + side).map(move |x| (y, x)));
-        let window = cells.map(|(y, x)| image.at(plane, y, x));
+        // Each tap that lies inside the image, as an index of the window and one of the plane.
+        let mut taps = vec![(0, 0)];
+        for (axis, place) in coordinates::of(element % places, grid).into_iter().enumerate() {
+            let along = match kind == Spatial::AdaptiveAvgpool2d {
+                true => share(place, grid[axis], plane[axis]),
+                false => swept(Sweep::of(op, axis, rank), place, window[axis], plane[axis]),
+            };
+            let both = |&(tap, pixel): &(i64, i64)| {
+                let [taps, pixels] = [window[axis], plane[axis]];
+                along.iter().map(move |(own, at)| (tap * taps + own, pixel * pixels + at))
+            };
+            taps = taps.iter().flat_map(both).collect();
+        }
+        let (own, count) = (element / places, taps.len() as i128);
+        let values =
+            taps.iter().map(|&(_, pixel)| i128::from(image[own * pixels + pixel as usize]));
+        let weighted = || -> i128 {
+            let (kernel, groups) = (operands[1], op.get(Key::Groups) as usize);
+            let [filters, depth] = [0, 1].map(|axis| kernel.shape()[axis] as usize);
+            let (filter, size) = (own % filters, shape::count(&window) as usize);
+            let first = (own / filters * groups + filter / (filters / groups)) * depth;
+            let channel = |channel: usize| -> i128 {
+                let weights = &kernel.data()[(filter * depth + channel) * size..];
+                let plane = &image[(first + channel) * pixels..];
+                let term = |&(tap, pixel): &(i64, i64)| {
+                    i128::from(weights[tap as usize]) * i128::from(plane[pixel as usize])
+                };
+                taps.iter().map(term).sum()
+            };
+            // An empty tensor may still have billions of channels to walk.
+            (0..depth).take_while(|_| !taps.is_empty()).map(channel).sum()
+        };
         match kind {
-            Spatial::Conv2d => convolve(&image, operands[1], plane, top, left),
-            Spatial::Maxpool2d => window.fold(i128::MIN, i128::max),
-            Spatial::Avgpool2d => window.sum::<i128>() / i128::from(side * side),
+            Spatial::Maxpool2d => values.fold(i128::MIN, i128::max),
+            Spatial::Avgpool2d => values.sum::<i128>() / count,
+            Spatial::AdaptiveAvgpool2d => rounded_quotient(values.sum(), count),
+            Spatial::Conv1d | Spatial::Conv2d | Spatial::Conv3d => weighted(),
+            Spatial::Qconv1d | Spatial::Qconv2d | Spatial::Qconv3d => {
+                quotient(weighted(), unit, op.rounding())
+            }
         }
     })
 }
 
-/// Applies one filter with its corner at `top` and `left`, which may lie outside the image.
-fn convolve(image: &Planes, kernel: &Tensor, filter: i64, top: i64, left: i64) -> i128 {
-    let (channels, weights) = (kernel.shape()[1], Planes::of(kernel));
-    let rows = overlap(top, weights.height, image.height);
-    let columns = overlap(left, weights.width, image.width);
-    // An empty tensor may still have billions of channels or rows to walk.
-    if rows.is_empty() || columns.is_empty() {
-        return 0;
-    }
-    let mut total = 0;
-    for channel in 0..channels {
-        for y in rows.clone() {
-            for x in columns.clone() {
-                let weight = weights.at(filter * channels + channel, y - top, x - left);
-                total += image.at(channel, y, x) * weight;
-            }
-        }
-    }
-    total
+/// The taps of a window that lie inside the image, each with its place there.
+fn swept(sweep: Sweep, place: i64, window: i64, length: i64) -> Vec<(i64, i64)> {
+    let start = place * sweep.stride - sweep.before;
+    let taps = (-start / sweep.dilation).max(0)..window.min((length - start) / sweep.dilation + 1);
+    taps.map(|tap| (tap, start + tap * sweep.dilation))
+        .filter(|(_, at)| (0..length).contains(at))
+        .collect()
 }
 
-/// The coordinates of a window that lie inside the image. Padding adds nothing to a sum.
-fn overlap(start: i64, window: i64, image: i64) -> Range<i64> {
-    start.max(0)..(start + window).min(image)
-}
-
-/// A tensor seen as a stack of its last two axes.
-struct Planes<'a> {
-    data: &'a [i32],
-    height: i64,
-    width: i64,
-}
-
-impl<'a> Planes<'a> {
-    fn of(tensor: &'a Tensor) -> Self {
-        let &[height, width] = tensor.shape().last_chunk().expect("the shape rule asks for rank 2");
-        Planes { data: tensor.data(), height, width }
-    }
-
-    fn at(&self, plane: i64, y: i64, x: i64) -> i128 {
-        self.data[((plane * self.height + y) * self.width + x) as usize].into()
-    }
+/// What one of `parts` windows covers of an axis. Neighbours may overlap.
+fn share(place: i64, parts: i64, length: i64) -> Vec<(i64, i64)> {
+    (place * length / parts..((place + 1) * length + parts - 1) / parts).map(|at| (0, at)).collect()
 }

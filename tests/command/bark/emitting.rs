@@ -62,7 +62,8 @@ fn what_v1_cannot_say_is_refused_with_its_line() {
         ("x x {padding: -1} conv2d y =", "padding is -1"),
         ("x {axis: 1} tensor_max y =", "no reduction along an axis"),
         ("x {rows: 2, cols: -1} reshape y =", "no such op"),
-        ("x abs y =", "no worker has this op"),
+        ("x abs y =", "only mnc's own workers have this op"),
+        ("x profile_vector y =", "no worker has this op"),
     ] {
         let message = flow(body).run("mnc build p.mnd --emit bark").fails(3, reason);
         assert!(message.contains("on line 5"), "{message}");
@@ -87,4 +88,11 @@ fn only_a_file_for_workers_is_held_to_the_budget_of_one_job() {
     for emit in ["bark", "mnpk --in x=1:1"] {
         folder.run(&format!("mnc build p.mnd --abi wide --emit {emit}")).fails(3, "ELIMIT");
     }
+}
+
+#[test]
+fn a_workers_refusal_has_the_names_and_the_line() {
+    let finished = flow("x 1 sub log y =").run("mnc run p.mnd --target bark --in x=2:5,1");
+    let message = finished.fails(1, "log cannot compute 'y': element 1 of 'x 1 sub' is 0");
+    assert!(message.contains("p.mnd:5:9"), "{message}");
 }

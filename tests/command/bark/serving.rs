@@ -20,7 +20,7 @@ fn only_the_status_is_open_to_all() {
     let mut stranger = Client::new(worker.port);
     let status = stranger.call("GET /api/status", b"").json();
     assert_eq!(status["ops"], plain_status()["ops"]);
-    assert_eq!([&status["ir"], &status["rf_slots"], &status["mnc_wide"]], [1, 256, 1]);
+    assert_eq!([&status["ir"], &status["rf_slots"], &status["mnc_wide"]], [1, 256, 2]);
     stranger.run(&job).refuses(401, "AUTH_REQUIRED");
     stranger.call("GET /api/result?id=1", b"").refuses(401, "AUTH_REQUIRED");
     for (username, password) in [("test", "wrong"), ("other", PASSWORD)] {

@@ -72,14 +72,23 @@ fn each_run_sends_its_job_and_decodes_its_reply() {
     });
 }
 
-/// The golden files of the wide encoding, which hold every kind of instruction that it adds.
-#[test]
-fn the_first_wide_job_still_gives_its_reply() {
+/// The golden files of each version of the wide encoding hold every kind of instruction that it adds.
+fn listing_of_golden_job(version: u8) -> String {
     let [job, reply] = ["mnpk", "mnrs"]
-        .map(|kind| fs::read(repository(&format!("tests/bark/wide_1.{kind}"))).unwrap());
+        .map(|kind| fs::read(repository(&format!("tests/bark/wide_{version}.{kind}"))).unwrap());
     assert_eq!(Worker::start("").client().run(&job).body, reply);
     Worker::start("--abi 1").client().run(&job).refuses(400, "BAD_ENVELOPE");
     let folder = Folder::new();
     folder.write("job", job);
-    insta::assert_snapshot!(folder.run("mnc inspect job").succeeds());
+    folder.run("mnc inspect job").succeeds()
+}
+
+#[test]
+fn the_first_wide_job_still_gives_its_reply() {
+    insta::assert_snapshot!(listing_of_golden_job(1));
+}
+
+#[test]
+fn so_does_the_second() {
+    insta::assert_snapshot!(listing_of_golden_job(2));
 }

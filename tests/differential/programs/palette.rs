@@ -1,6 +1,6 @@
 //! What the generator may draw from, which depends on the target.
 
-use mnc_ops::OpKind;
+use mnc_ops::{Family, OpKind};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
@@ -38,7 +38,10 @@ impl Palette {
     /// Only a `calc::ml::` definition has `pca_part`, and `services` covers it.
     pub const ANY: Palette = Palette { sizes: Sizes::RAGGED, has: |kind| kind != OpKind::PcaPart };
 
+    /// A loop is a form of a statement, and not among these.
     pub fn kinds(&self) -> Vec<OpKind> {
-        OpKind::ALL.iter().copied().filter(|&kind| (self.has)(kind)).collect()
+        let is_drawn =
+            |&kind: &OpKind| (self.has)(kind) && !matches!(kind.family(), Family::Loop(_));
+        OpKind::ALL.iter().copied().filter(is_drawn).collect()
     }
 }

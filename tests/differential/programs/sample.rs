@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use mnc_graph::{Flow, Node, NodeKind, Return, Scale, Tensor};
-use mnc_ops::{Op, OpKind, shape};
+use mnc_ops::{Family, Key, Op, OpKind, shape};
 
 /// These keep the interpreter quick.
 pub const MOST_ELEMENTS: i64 = 400_000;
@@ -34,6 +34,21 @@ pub enum Form {
         carried: Name,
         is_recursive: bool,
     },
+    Scan(Scan),
+}
+
+/// The term is one step of a `scan`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scan {
+    pub steps: u32,
+    /// Each step puts the result of the last in place of this name.
+    pub carried: Option<Name>,
+    /// In place of the first name, each step puts a slice of the second.
+    pub sliced: Option<(Name, Name)>,
+    /// Whether the value is the result of every step, and not of the last.
+    pub stacks: bool,
+    /// Whether the whole is the step of another scan, of two steps.
+    pub is_nested: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +87,16 @@ impl Term {
         self.parts().into_iter().filter_map(name).collect()
     }
 
+    /// Whether its shapes are sure to be the same in each step of a scan.
+    pub fn may_be_a_step(&self) -> bool {
+        self.parts().into_iter().all(|part| {
+            let Term::Apply(op, operands) = part else { return true };
+            let sizes = &operands[..op.kind.size_operands()];
+            !matches!(op.kind.family(), Family::Service(_))
+                && sizes.iter().all(|it| it.names().is_empty())
+        })
+    }
+
     pub fn replacing(&self, name: Name, by: &Term) -> Term {
         match self {
             Term::Name(found) if *found == name => by.clone(),
@@ -102,9 +127,13 @@ fn apply(op: &Op, operands: Vec<Tensor>, places: u32) -> Result<Tensor, Stop> {
         [0, 1].map(|at| operands[..op.kind.size_operands()].get(at)?.data().first().copied());
     let mut buffer = vec![0; shape::rank_bound(&shapes)];
     let count = shape::count(shape::infer(op, &shapes, sizes, &mut buffer).or(Err(Stop::Refused))?);
-    let depth = match op.kind {
-        OpKind::Matmul => shapes[1][0],
-        OpKind::Conv2d => shape::count(&shapes[1][1..]),
+    let side = |operand: usize, from_end: usize| shapes[operand][shapes[operand].len() - from_end];
+    let depth = match (op.kind.family(), op.kind) {
+        (_, OpKind::Matmul | OpKind::Qmatmul) => side(0, 1),
+        (_, OpKind::Attention | OpKind::MultiheadAttention) => side(1, 2) * 8,
+        (Family::Spatial(_), _) if shapes.len() == 2 => shape::count(&shapes[1][1..]),
+        (Family::Transform(_), _) => (side(0, 1) + side(0, 2)) * 8,
+        (Family::Factorization(_), _) => side(0, 1) * side(0, 2) * 100,
         _ => 1,
     };
     if count > MOST_ELEMENTS || count * depth > MOST_MULTIPLICATIONS {
@@ -129,17 +158,63 @@ fn apply(op: &Op, operands: Vec<Tensor>, places: u32) -> Result<Tensor, Stop> {
 
 impl Statement {
     pub fn reads(&self) -> BTreeSet<Name> {
-        let carried = if let Form::Loop { carried, .. } = self.form { Some(carried) } else { None };
-        self.term.names().into_iter().chain(carried).collect()
+        let mut names = self.term.names();
+        match self.form {
+            Form::Plain | Form::Call => {}
+            Form::Loop { carried, .. } => names.extend([carried]),
+            Form::Scan(Scan { carried, sliced, .. }) => {
+                names.retain(|&name| sliced.is_none_or(|(slice, _)| name != slice));
+                names.extend(carried.into_iter().chain(sliced.map(|(_, series)| series)));
+            }
+        }
+        names
     }
 
     pub fn evaluate(&self, values: &Values, places: u32) -> Result<Tensor, Stop> {
-        let Form::Loop { passes, carried, .. } = self.form else {
-            return self.term.evaluate(values, places);
+        let (passes, carried) = match self.form {
+            Form::Plain | Form::Call => return self.term.evaluate(values, places),
+            Form::Scan(scan) => return scan.evaluate(&self.term, values, places),
+            Form::Loop { passes, carried, .. } => (passes, carried),
         };
         (0..passes).try_fold(Term::Name(carried).evaluate(values, places)?, |last, _| {
             self.term.replacing(carried, &Term::Literal(last)).evaluate(values, places)
         })
+    }
+}
+
+impl Scan {
+    fn evaluate(self, term: &Term, values: &Values, places: u32) -> Result<Tensor, Stop> {
+        let value = |name| Term::Name(name).evaluate(values, places);
+        let (mut state, mut results) = (self.carried.map(value).transpose()?, Vec::new());
+        for step in (0..=u32::from(self.is_nested)).flat_map(|_| 0..self.steps) {
+            let mut term = term.clone();
+            if let Some((slice, series)) = self.sliced {
+                let (all, op) =
+                    (value(series)?, Op::from(OpKind::Slice).with(Key::Index, step.into()));
+                (all.shape().first() == Some(&self.steps.into()))
+                    .then_some(())
+                    .ok_or(Stop::Refused)?;
+                term = term.replacing(slice, &Term::Literal(apply(&op, vec![all], places)?));
+            }
+            if let Some((name, state)) = self.carried.zip(state.clone()) {
+                term = term.replacing(name, &Term::Literal(state));
+            }
+            let result = term.evaluate(values, places)?;
+            if state
+                .as_mut()
+                .is_some_and(|it| std::mem::replace(it, result.clone()).shape() != result.shape())
+            {
+                return Err(Stop::Refused);
+            }
+            results.push(result);
+        }
+        let shape = [&[self.steps.into()], results[0].shape()].concat();
+        match state {
+            _ if shape::count(&shape) > MOST_ELEMENTS => Err(Stop::TooLarge),
+            Some(last) if !self.stacks => Ok(last),
+            _ => Ok(Tensor::new(shape, results.iter().flat_map(Tensor::data).copied().collect())
+                .unwrap()),
+        }
     }
 }
 

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 
 use mnc_graph::Tensor;
-use mnc_ops::{Key, OpKind, shape};
+use mnc_ops::{Holds, Key, OpKind, shape};
 
-use super::sample::{Form, Name, Sample, Statement, Term};
+use super::sample::{Form, Name, Sample, Scan, Statement, Term};
 
 fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
@@ -33,15 +33,16 @@ impl Display for Term {
             [left @ Term::Literal(_), right] => write!(f, "{right} {left} swap")?,
             _ => f.write_str(&joined(operands, " "))?,
         }
-        if op.kind.results() > 1 {
-            return write!(f, " {}_{}", op.kind.name(), op.get(Key::Output));
-        }
         let is_fit = op.kind.fitted_algorithm().is_some();
-        let fields = op.parameters().map(|(key, value)| format!("{}: {value}", key.name()));
+        let fields = op.parameters().filter(|(key, _)| *key != Key::Output);
+        let fields = fields.map(|(key, value)| format!("{}: {value}", key.name()));
         let algorithm = is_fit.then(|| format!("algorithm: {}", op.kind.name()));
         let fields = joined(fields.chain(algorithm), ", ");
         if !fields.is_empty() {
             write!(f, " {{{fields}}}")?;
+        }
+        if op.kind.results() > 1 {
+            return write!(f, " {}_{}", op.kind.name(), op.get(Key::Output));
         }
         write!(f, " {}", op.kind.spellings().last().unwrap_or(&"ml_fit"))
     }
@@ -53,8 +54,13 @@ fn result_flows(text: &str) -> String {
         let (name, op) = (format!("{}_{output}", kind.name()), kind.name());
         let (operands, targets) =
             (Vec::from_iter(0..kind.arity()), Vec::from_iter(100..=100 + output));
-        let body = format!("{} {op} {} =", names(&operands, " "), names(&targets, ", "));
-        let head = format!("calc::lambda_flow {name}({})", names(&operands, ", "));
+        let keys = kind.keys().filter(|key| key.holds() != Holds::Internal).map(Key::name);
+        let passed = joined(keys.clone().map(|key| format!("{key}: {key}")), ", ");
+        let body =
+            format!("{} {{{passed}}} {op} {} =", names(&operands, " "), names(&targets, ", "));
+        let keys = joined(keys.map(|key| format!("{key}?")), ", ");
+        let keys = if keys.is_empty() { keys } else { format!(", {{{keys}}}") };
+        let head = format!("calc::lambda_flow {name}({}{keys})", names(&operands, ", "));
         text.contains(&name).then(|| format!("{head} {{ {body} }} return v{};\n", 100 + output))
     };
     let several = OpKind::ALL.iter().filter(|kind| kind.results() > 1);
@@ -77,6 +83,7 @@ impl Statement {
         };
         match *form {
             Form::Plain => (format!("{term} v{name} ="), String::new()),
+            Form::Scan(scan) => scan.written(*name, term),
             Form::Call => call("", &Vec::from_iter(term.names()), &term.to_string()),
             Form::Loop { passes, carried, is_recursive: true } => {
                 let others = Vec::from_iter(term.names().into_iter().filter(|&it| it != carried));
@@ -90,6 +97,37 @@ impl Statement {
                 (lines, String::new())
             }
         }
+    }
+}
+
+impl Scan {
+    fn written(self, name: Name, term: &Term) -> (String, String) {
+        let (slice, series) = self.sliced.unzip();
+        let is_fixed = |it: &Name| ![self.carried, slice].contains(&Some(*it));
+        let fixed = Vec::from_iter(term.names().into_iter().filter(is_fixed));
+        let [parameters, operands] = [slice, series].map(|middle| {
+            Vec::from_iter(self.carried.into_iter().chain(middle).chain(fixed.clone()))
+        });
+        let is_second = self.carried.is_some() && self.stacks;
+        let (returns, targets) =
+            if is_second { ("r, r", format!("last{name}, ")) } else { ("r", String::new()) };
+        let mut helpers = format!(
+            "calc::lambda_flow h{name}({}) {{ {term} r = }} return {returns};\n",
+            names(&parameters, ", ")
+        );
+        let steps =
+            if slice.is_none() { format!(", steps: {}", self.steps) } else { String::new() };
+        let (carry, all) = (u8::from(self.carried.is_some()), names(&operands, " "));
+        let mut scan =
+            format!("{all} {{flow: h{name}, carry: {carry}, fixed: {}{steps}}} scan", fixed.len());
+        if self.is_nested {
+            helpers += &format!(
+                "calc::lambda_flow g{name}({}) {{ {scan} r = }} return r;\n",
+                names(&operands, ", ")
+            );
+            scan = format!("{all} {{flow: g{name}, fixed: {}, steps: 2}} scan", operands.len() - 1);
+        }
+        (format!("{scan} {targets}v{name} ="), helpers)
     }
 }
 

@@ -33,7 +33,8 @@ fn widened(mut module: Module) -> Module {
 fn spelt_out(mut module: Module) -> Module {
     for instruction in &mut module.instructions {
         if let (Abi::V1, Action::Apply { op, .. }) = (module.abi, &mut instruction.action) {
-            *op = op.kind.keys().fold(*op, |all, key| all.with(key, op.get(key)));
+            let early = op.kind.keys().filter(|&key| op.with(key, 0).has_early_form());
+            *op = early.fold(*op, |all, key| all.with(key, op.get(key)));
         }
     }
     module

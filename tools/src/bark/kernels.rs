@@ -8,8 +8,10 @@ use mnc_bark_wire::Abi;
 use mnc_bark_worker::{Kernel, Kernels, Limits, Machine};
 use mnc_graph::{Failure, Tensor};
 use mnc_host::Executor;
-use mnc_lowering::Options;
+use mnc_lowering::{Decomposition, Options};
 use mnc_native::Native;
+use mnc_ops::{Cause, Op, Refusal, Site};
+use mnc_primitives::Stop;
 
 use crate::library::Library;
 
@@ -52,6 +54,43 @@ impl Kernels for CompiledKernels {
             job.steps.push((position, step));
         }
         Ok(Box::new(job))
+    }
+
+    fn cost(&self, op: &Op, operands: &[&[i64]], result: &[i64], places: u8) -> [u64; 2] {
+        /// The folder takes about as long for a scalar op as a product does for this many terms,
+        /// and as much memory for an element as this many int32.
+        const FACTORS: [i64; 2] = [256, 12];
+        let operands = Vec::from_iter(operands.iter().map(|&shape| (shape, None)));
+        let program = Decomposition::of_op(op, &operands, result, 10_i64.pow(places.into()));
+        let elements = program.buffers.iter().map(|it| it.length.fixed().unwrap_or(i64::MAX));
+        let figures = [mnc_primitives::work(&program.steps), elements.fold(0, i64::saturating_add)];
+        [0, 1].map(|at| figures[at].saturating_mul(FACTORS[at]) as u64)
+    }
+
+    fn compute(
+        &self,
+        op: &Op,
+        operands: &[&Tensor],
+        result: &[i64],
+        places: u8,
+    ) -> Result<Tensor, Failure> {
+        let operands = Vec::from_iter(operands.iter().map(|it| (it.shape(), Some(it.data()))));
+        let program = Decomposition::of_op(op, &operands, result, 10_i64.pow(places.into()));
+        let site = Site { binding: "dst", operands: ["src0", "src1", "src2", "", ""], excerpt: "" };
+        let refuse =
+            |cause: Cause| Failure::Refused(Refusal { kind: op.kind, site, cause }.to_string());
+        match program.fold(&program.steps, program.returns[0]) {
+            Ok(elements) => {
+                Tensor::shaped(result, elements.into_iter().map(|it| it as i32).collect())
+            }
+            Err(Stop::Outside { element, value, most }) => {
+                Err(refuse(Cause::Domain { element, value, most }))
+            }
+            Err(Stop::Trap { element, exact }) => {
+                Err(refuse(Cause::Overflow { element, exact: &exact }))
+            }
+            Err(Stop::Open) => Err(Failure::Internal(format!("{} is not closed", op.kind.name()))),
+        }
     }
 }
 

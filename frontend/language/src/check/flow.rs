@@ -206,7 +206,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     fn retire(&mut self, name: &str, binding: &Binding) {
         let is_refused = || is_reserved(name) || self.checker.here().flows.contains_key(name);
-        if !binding.is_read && !self.doubtful.contains(name) && !is_refused() {
+        // A target that only holds a place among several says so by its underscore.
+        let is_meant = !binding.is_parameter && name.starts_with('_');
+        if !binding.is_read && !is_meant && !self.doubtful.contains(name) && !is_refused() {
             let name = name.to_owned();
             let problem = match binding.is_parameter {
                 true => Problem::UnusedParameter { name },

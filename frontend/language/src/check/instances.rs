@@ -59,6 +59,10 @@ impl Checker<'_> {
         position
     }
 
+    pub(super) fn definition_of(&self, routine: usize) -> usize {
+        self.instances.all[routine].definition
+    }
+
     fn unknown_keys_of(&self, definition: usize) -> Vec<Held> {
         vec![Held::Unknown; self.definitions[definition].keys.len()]
     }

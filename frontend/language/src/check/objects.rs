@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use mnc_ops::{Family, Holds, Key, MAX_LIST, Op, OpKind};
+use mnc_ops::{Family, Holds, Key, MAX_LIST, MAX_SIZES, Op, OpKind};
 
 use super::{Checker, repeated};
 use crate::diagnostic::{Nearest, Problem};
@@ -72,8 +72,15 @@ impl Checker<'_> {
                         op = self.list(field).map_or(op, |list| op.with_list(key, list));
                         continue;
                     }
+                    Holds::Sizes if is_list(field) => {
+                        op = self.sizes(field).map_or(op, |list| op.with_list(key, list));
+                        continue;
+                    }
                     Holds::Word(words) => self.word(words, field),
-                    holds @ (Holds::Whole | Holds::Value | Holds::Internal) => {
+                    Holds::Switch => self.truth(field),
+                    // The bounds of `clip` may lie outside int32, as in Maned.
+                    Holds::Value if op.kind != OpKind::Clip => self.stored_value(field),
+                    holds @ (Holds::Whole | Holds::Sizes | Holds::Value | Holds::Internal) => {
                         self.number(holds, field)
                     }
                 };
@@ -140,6 +147,35 @@ impl Checker<'_> {
         None
     }
 
+    fn sizes<'f>(&mut self, Field { key, value }: &'f Field) -> Option<&'f [i32]> {
+        if let Value::Tensor(list) = &value.value
+            && matches!(*list.shape(), [length] if length <= MAX_SIZES as i64)
+        {
+            return Some(list.data());
+        }
+        self.report.add(value.span, Problem::KeyNeedsSizes { key: key.text.clone() });
+        None
+    }
+
+    fn stored_value(&mut self, field: &Field) -> Option<i64> {
+        let stored = self.number(Holds::Value, field)?;
+        if !INT32.contains(&stored) {
+            self.report
+                .add(field.value.span, Problem::KeyOutsideInt32 { key: field.key.text.clone() });
+        }
+        Some(stored)
+    }
+
+    fn truth(&mut self, Field { key, value }: &Field) -> Option<i64> {
+        let written =
+            if let Value::Name(word) | Value::Integer(word) = &value.value { word } else { "" };
+        let position = ["false", "true", "0", "1"].iter().position(|&it| it == written);
+        if position.is_none() {
+            self.report.add(value.span, Problem::KeyNeedsSwitch { key: key.text.clone() });
+        }
+        position.map(|position| position as i64 % 2)
+    }
+
     /// The word's position among those that the key takes.
     fn word(&mut self, words: &[&str], Field { key, value }: &Field) -> Option<i64> {
         let written =
@@ -168,6 +204,10 @@ impl Checker<'_> {
     }
 }
 
+fn is_list(field: &Field) -> bool {
+    matches!(field.value.value, Value::Tensor(_) | Value::Reals(_) | Value::Sequence(_))
+}
+
 /// What is wrong with the keys, whatever the operands' shapes.
 fn misuse(kind: OpKind, given: &[Given]) -> Option<(Span, Problem)> {
     let find = |wanted| given.iter().find(|given| given.key == wanted);
@@ -188,15 +228,19 @@ fn misuse(kind: OpKind, given: &[Given]) -> Option<(Span, Problem)> {
     let &Given { value: axis, field, .. } = find(Key::Axis)?;
     let taker = kind.name();
     let problem = match kind.family() {
-        Family::Reduction(_) => {
-            (axis < 0).then_some(Problem::NegativeReductionAxis { taker, axis })
-        }
+        Family::Reduction(_) => (axis < 0 && kind.is_reserved())
+            .then_some(Problem::NegativeReductionAxis { taker, axis }),
         Family::Normalization(_) => (axis < -1).then_some(Problem::NegativeAxis { taker, axis }),
         // The shape rule judges the axes of these.
         Family::Elementwise(_)
         | Family::Matrix(_)
         | Family::Spatial(_)
         | Family::Layout(_)
+        | Family::Indexing(_)
+        | Family::Network(_)
+        | Family::Transform(_)
+        | Family::Factorization(_)
+        | Family::Loop(_)
         | Family::Constructor(_)
         | Family::Service(_) => None,
     }?;

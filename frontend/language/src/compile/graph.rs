@@ -57,7 +57,7 @@ impl<'m> GraphBuilder<'m> {
                     let kind = NodeKind::Literal(self.module.literals[literal].tensor.clone());
                     Node { kind, origin: self.origin(site, Trail::default(), Vec::new()) }
                 }
-                Value::Apply(ref applied) => self.apply(applied, &name, purpose),
+                Value::Apply(ref applied) => self.apply(applied, nodes.len(), &name, purpose),
             });
         }
         for (node, &decimals) in nodes.iter_mut().zip(&expansion.decimals) {
@@ -88,7 +88,7 @@ impl<'m> GraphBuilder<'m> {
         }
     }
 
-    fn apply(&mut self, applied: &Applied, flow: &str, purpose: Purpose) -> Node {
+    fn apply(&mut self, applied: &Applied, position: usize, flow: &str, purpose: Purpose) -> Node {
         let Applied { operation, site, draw, trail, .. } = *applied;
         let Operation::Executable(mut op) = *operation else {
             unreachable!("the audit lets no live '{}' through", operation.name());
@@ -100,6 +100,8 @@ impl<'m> GraphBuilder<'m> {
                 format!("{flow}/{}/{draw}", site.binding)
             };
             op = op.with(Key::Stream, fnv1a(&key).cast_signed());
+        } else if op.kind == OpKind::Scan {
+            op = op.with(Key::Stream, position as i64);
         }
         let written =
             applied.written.iter().map(|operand| self.source.quote(operand.span)).collect();

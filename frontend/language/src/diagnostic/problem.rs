@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use mnc_ops::MAX_LIST;
 use mnc_ops::shape::MAX_ELEMENTS;
+use mnc_ops::{MAX_LIST, MAX_SIZES};
 
 use super::table::problems;
 use super::{Code, Counted, Nearest, Severity};
@@ -172,8 +172,8 @@ problems! {
         DecimalFactor { op: Text, instead: Text } [E023]
             "'{op}' does not rescale, so it would take this decimal for its stored integer",
             "use {instead}";
-        DecimalSize { op: Text } [E023]
-            "'{op}' takes a whole number as a dimension", "write it without a decimal point";
+        DecimalCount { op: Text, role: Text } [E023]
+            "'{op}' takes a whole number as {role}", "write it without a decimal point";
         StringOperand [E029]
             "a string cannot be an operand",
             "read bytes with in::name = text(\"path\")";
@@ -202,9 +202,16 @@ problems! {
         KeyNeedsNumber { key: String, found: Text } [E102]
             "'{key}' takes one number, and this is {found}";
         KeyNeedsList { key: String } [E102]
-            "'{key}' takes a list of at most {MAX_LIST} whole numbers", "as in {key}: [1, 0]";
+            "'{key}' takes a list of at most {MAX_LIST} whole numbers", "put them in brackets, even if there is one";
+        KeyNeedsSizes { key: String } [E102]
+            "'{key}' takes a whole number, or a list of at most {MAX_SIZES}", "as in {key}: [2, 1]";
+        KeyNeedsSwitch { key: String } [E102] "'{key}' takes true, false, 1 or 0";
+        NegativeCount { key: Text, count: i64 } [E102] "'{key}' is a count, and this is {count}";
+        PartWithTargets { name: Text } [E102]
+            "'part' picks one result of '{name}', and the statement has several targets",
+            "remove the key, or keep one target";
         KeyNeedsWord { key: String, known: String, nearest: Nearest } [E102]
-            "'{key}' takes a word{nearest}", "write one of {known}";
+            "'{key}' takes no such value{nearest}", "write one of {known}";
         DecimalInKey { key: String } [E102]
             "'{key}' takes a whole number", "write it without a decimal point";
         KeyOutsideInt32 { key: String } [E102] "'{key}' takes a whole number within int32";
@@ -212,10 +219,10 @@ problems! {
             "this value of '{key}' rounds to 0 at quantres={places}", "raise quantres, or write 0";
         FixedKey { key: Text, taker: Text, only: i64 } [E102]
             "'{taker}' supports no '{key}' but {only}",
-            "remove the key, and give the op an operand that needs none";
+            "write pads: [top, left, bottom, right] instead";
         NegativeReductionAxis { taker: Text, axis: i64 } [E102]
             "'{taker}' counts its axis from 0, and this is {axis}",
-            "the last axis of a matrix is 1; leave the key out to reduce the whole tensor";
+            "write axes: [{axis}] to count from the end, or leave the key out to reduce the whole tensor";
         NegativeAxis { taker: Text, axis: i64 } [E102]
             "'{taker}' has no axis {axis}", "count the axes from 0, or write -1 for the last";
         UntakenObject [E103]
@@ -228,6 +235,21 @@ problems! {
             "the key '{key}' is given twice", "keep the value that is meant";
         SurplusArgument { name: String, needed: Counted } [EPARSE]
             "'{name}' takes {needed}, and this one is left over";
+
+        // Loops.
+        ScanNeedsFlow { nearest: Nearest } [E110]
+            "'flow' takes the name of a lambda_flow, and this names none{nearest}";
+        ScanParameters { name: String, parameters: Counted, carry: usize, fixed: usize } [E110]
+            "'{name}' has {parameters}, too few for carry: {carry} and fixed: {fixed}",
+            "its parameters are the states, then the slices, then the fixed values";
+        ScanReturns { name: String, returns: Counted, least: usize } [E110]
+            "'{name}' returns {returns}, and this scan needs at least {least}",
+            "it returns each new state, and then the values to stack";
+        ScanWithoutSteps { name: String } [E110]
+            "'{name}' has no parameter for a slice, so nothing counts the steps",
+            "add the key steps, as in {{flow: {name}, steps: 10}}";
+        MisplacedInScan { name: Text, fault: Text } [E110]
+            "'{name}' {fault}", "compute it before the scan, and pass it as a fixed operand";
 
         // A flow's own keys.
         MissingKey { key: String, taker: String } [E107]
@@ -379,7 +401,7 @@ problems! {
             "'{name}' has no implementation, and a return needs its value";
         NeededInverse []
             "'inverse' has no integer implementation",
-            "multiply by the adjugate, then divide by the determinant";
+            "write a b solve for the x with a * x = b; the identity as b gives the inverse";
         SynthInFlow [] "'synth' works only in an in:: line";
         TwoProducers { name: String, first: String } []
             "the flow '{first}' already returns '{name}'",

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mnc_graph::Decimals;
+use mnc_graph::{Decimals, loops};
 
 use super::scales::Scales;
 use super::{Applied, Expansion, Value};
@@ -27,7 +27,22 @@ pub fn audit(expansion: &Expansion, mut scales: Scales, report: &mut Report) -> 
             }
         }
     }
+    check_loops(expansion, report);
     scales.finish()
+}
+
+/// Whether each step of every `scan` has the same shapes.
+pub fn check_loops(expansion: &Expansion, report: &mut Report) {
+    let nodes = Vec::from_iter(expansion.values.iter().map(|value| match value {
+        Value::Apply(applied) => (applied.operation.kind(), &applied.operands[..]),
+        _ => (None, &[][..]),
+    }));
+    if let Err((value, fault)) = loops::order(&nodes, expansion.returns.iter().copied())
+        && let Value::Apply(applied) = &expansion.values[value]
+    {
+        let problem = Problem::MisplacedInScan { name: applied.operation.name(), fault };
+        report.add_within(applied.trail, applied.site.span, problem);
+    }
 }
 
 /// What the language has against computing the op at all.

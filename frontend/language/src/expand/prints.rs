@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::audit::refusal;
+use super::audit::{check_loops, refusal};
 use super::inline::inline;
 use super::scales::Scales;
 use super::{Expansion, Value};
@@ -68,6 +68,7 @@ pub fn expand_prints<'m>(
         let reason = format!("together, the prints pass the limit of {MAX_VALUES} values");
         positions.drain(..).for_each(|position| warn(position, reason.clone()));
     }
+    check_loops(&expansion, report);
     (!positions.is_empty()).then_some(Prints { expansion, positions })
 }
 

@@ -24,7 +24,7 @@ const PAST_MANED: &[(Places, &[OpKind])] = {
         (Places::KeptOf(&[1, 2, 3]), &[Tridiag]),
         (Places::KeptOf(&[3, 4]), &[Batchnorm]),
         (Places::Added, &[ScalarMul, Conv2d]),
-        (Places::Divided, &[Div, Muldiv]),
+        (Places::Divided, &[Div]),
         (Places::Normalized, &[Layernorm]),
         (Places::Raw, &[Gt, Lt, Eq, Ge, Le, Ne, And, Or, Xor, Not, Sign, Argmax, Argmin]),
         // These refuse a plain product, but take labels, models or any scale besides.
@@ -114,7 +114,9 @@ impl<'s> Scales<'s> {
         };
         let past_maned = PAST_MANED.iter().find(|(_, kinds)| kinds.contains(&op.kind));
         let places = past_maned.map_or(of_row, |&(places, _)| places);
-        fact.decimals = match self.decimals(places, &operands, self.unit(op)) {
+        fact.decimals = match scaled(op, places, self.decimals(places, &operands, self.unit(op))) {
+            // A state that starts as a plain 0 may become a count or a real number.
+            Decimals::Any if op.kind == OpKind::ScanState => Decimals::Unknown,
             Decimals::Known(places) if places.abs() > MOST_PLACES => Decimals::Unknown,
             decimals => decimals,
         };
@@ -127,8 +129,7 @@ impl<'s> Scales<'s> {
 
     /// The places of the op's unit, if that is a power of ten.
     fn unit(&self, op: &Op) -> Option<i32> {
-        let key = op.kind.keys().find(|key| key.name() == "unit");
-        key.and_then(|key| op.given(key)).map_or(Some(self.places()), exponent)
+        op.given(Key::Unit).map_or(Some(self.places()), exponent)
     }
 
     fn decimals(&self, places: Places, operands: &[Fact], unit: Option<i32>) -> Decimals {
@@ -269,6 +270,18 @@ impl<'s> Scales<'s> {
         let first = known.next().filter(|_| mixes)?;
         let second = known.find(|&(_, places)| places != first.1)?;
         Some(Problem::MixedScales { op: name, first: described(first), second: described(second) })
+    }
+}
+
+/// A `scale` key takes the place of the result's unit, or multiplies a result that keeps its places.
+fn scaled(op: &Op, places: Places, plain: Decimals) -> Decimals {
+    let scale = op.given(Key::Scale).or(op.default_of(Key::Scale));
+    match (places, plain, scale.map(exponent)) {
+        (Places::KeptOf(_), ..) | (.., None) => plain,
+        (Places::Kept, _, Some(Some(0))) => plain,
+        (Places::Kept, Decimals::Known(own), Some(Some(more))) => Decimals::Known(own + more),
+        (Places::Decoded | Places::Normalized, _, Some(Some(all))) => Decimals::Known(all),
+        _ => Decimals::Unknown,
     }
 }
 

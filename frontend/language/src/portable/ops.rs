@@ -59,6 +59,9 @@ pub fn check_ops(module: &Module, source: &Sources, report: &mut Report) {
     for instruction in routines.flat_map(|routine| &routine.instructions) {
         let Instruction::Apply { operation, site, .. } = instruction else { continue };
         let spelling = &source.text[bytes(site.span)];
+        if operation.kind() == Some(OpKind::Scan) {
+            lacks(report, site.span, "loops with scan");
+        }
         // The ops behind a `calc::ml::` definition are not written.
         let is_written = |op: &&Op| op.kind.spellings().contains(&spelling);
         let Some(op) = operation.op().filter(|it| is_written(it) && source.file(site.span) == 0)

@@ -85,7 +85,7 @@ draws! {
     e035_unknown_embedder "E035": [beside_flow(&format!("{DEVICE}in::a = embed(\"rack-2\", \"ids\");"))];
     e036_unknown_recipient "E036": ["tensor::provision(\"w\", \"m.dqt\");"];
     e101_unknown_key "E101": [
-        flow("a {axes: 1} tensor_sum y ="),
+        flow("a {axs: 1} tensor_sum y ="),
         flow("a {min: 0} clip y ="),
         flow("a {axis: 1} relu tensor_sum y ="),
         flow("a a {stream: 7} random y ="),
@@ -214,13 +214,13 @@ draws! {
         flow("a h y =")),
     ];
     w010_inert_statement "W010": [flow("a y =\nreturn(\"done\")"), flow("a y =\ny memory::write")];
-    w011_registry_op "W011": [flow("a gelu drop a y =")];
+    w011_registry_op "W011": [flow("a a s4_layer drop a y =")];
     w012_inert_decorator "W012": [
         flow("@tile {tile_m: 2}\na y ="),
         format!("@unroll(3)\n{}", flow("a relu y =")),
     ];
     w013_no_worker_op "W013": [
-        DEVICE.to_owned() + &flow("a abs b =\n@device{target: rack-1}\nb sqrt y ="),
+        DEVICE.to_owned() + &flow("a abs b =\n@device{target: rack-1}\nb profile_vector y ="),
     ];
     w014_vocabularies "W014": [
         beside_flow("in::a = tokens(\"a.txt\", \"v.mnv\");\nin::b = tokens(\"b.txt\");"),
@@ -259,7 +259,7 @@ fn qualified_names() {
 fn refused_registry_ops() {
     snapshot(
         "refused_registry_ops",
-        &[(flow("a gelu y ="), "W011 -"), (flow("a inverse y ="), "W011 -")],
+        &[(flow("a a s4_layer y ="), "W011 -"), (flow("a inverse y ="), "W011 -")],
     );
 }
 

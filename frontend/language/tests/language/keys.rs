@@ -33,8 +33,12 @@ fn every_key_takes_only_what_it_holds() {
     for kind in written_ops() {
         for key in kind.keys().filter(|key| key.holds() != Holds::Internal) {
             for value in ["a", "true", "'1'", "[1]", "(1, 2)", "1.0", "2147483648"] {
-                let is_taken = key.holds() == Holds::Value && value.starts_with(['1', '2'])
-                    || key.holds() == Holds::List && value == "[1]";
+                let is_taken = match key.holds() {
+                    Holds::Value => value == "1.0" || value == "2147483648" && kind == OpKind::Clip,
+                    Holds::List | Holds::Sizes => value == "[1]",
+                    Holds::Switch => value == "true",
+                    Holds::Whole | Holds::Word(_) | Holds::Internal => false,
+                };
                 let expected = if is_taken { vec![] } else { vec!["E102"] };
                 let field = format!("{}: {value}", key.name());
                 assert_eq!(applied(kind, &field), expected, "{kind:?} {field}");

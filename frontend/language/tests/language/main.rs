@@ -8,6 +8,7 @@ mod keys;
 mod levels;
 mod libraries;
 mod limits;
+mod loops;
 mod masks;
 mod models;
 mod mutation;

@@ -109,7 +109,7 @@ fn refusals() {
         "own_keys",
         &[
             (calling("axis", sum, "a {axsi: 1} g y ="), "E101"),
-            (calling("k?", "p {axes: k} tensor_sum", "a g y ="), "E101"),
+            (calling("k?", "p {axs: k} tensor_sum", "a g y ="), "E101"),
             (calling("axis", sum, "a {axis: 0.5} g y ="), "E102"),
             (calling("k", "p k add", "a {k: a} g y ="), "E102"),
             ("in::a = 1;".to_owned() + &calling("k", "p k add", "a {k: a} g y ="), "E102"),

@@ -106,6 +106,7 @@ fn data_of_another_shape_is_refused_by_name() {
         ("[[1, 2, 3]]", "[1]", "'X' [1x3] and 'features: 2'"),
         ("[1, 2]", "[1]", "'X' [2]"),
         ("[[1, 2]]", "[1, 2]", "'a label for each row' from 'y' [2x1] and 'the rows of X' [1x1]"),
+        ("[[1, 2], [3, 4]]", "[100]", "from 'y' [1x1] and 'the rows of X' [2x1]"),
         ("[[1, 2], [3, 4]]", "[[1, 2]]", "'one label a row' from 'a row of y' [2]"),
     ] {
         let items = format!(

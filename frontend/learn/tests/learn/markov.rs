@@ -91,3 +91,10 @@ fn a_value_that_is_no_symbol_is_refused() {
         assert_refused(2, &items, "none of the symbols 0 to 1");
     }
 }
+
+#[test]
+fn a_stack_of_matrices_is_refused() {
+    let items =
+        "in::O = [[[0, 100]], [[100, 0]]]; calc::ml::hmm fit(O) { symbols: 2, steps: 2 } return m;";
+    assert_refused(2, items, "'O' [2x1x2]");
+}

@@ -1,6 +1,6 @@
 //! The shape rules of the ops that the runtime computes whole.
 
-use super::{Checked, Dimensions, ShapeError, UNKNOWN, need, parameter, unify};
+use super::{Checked, Dimensions, ShapeError, UNKNOWN, need, one_to, parameter, unify};
 use crate::family::Service;
 use crate::{Key, Op, OpKind};
 
@@ -115,8 +115,4 @@ fn fit(op: &Op, operands: &[&[i64]]) -> Checked {
 
 fn components(op: &Op, features: i64) -> Result<i64, ShapeError> {
     parameter(op, Key::Components, one_to(features), "be from 1 to the number of features")
-}
-
-fn one_to(most: i64) -> impl Fn(i64) -> bool {
-    move |value| value >= 1 && (most == UNKNOWN || value <= most)
 }

@@ -18,7 +18,7 @@ use mnc_netlist::{Bounds, Memory, Netlist, Signal};
 use crate::ArrayUse;
 use crate::design::{Design, Timing};
 use crate::port::{self, Port};
-use crate::stage::{HALF, Operand, Stage, Work};
+use crate::stage::{HALF, Operand, Work};
 use array::Array;
 use placement::Placement;
 use program::{Instruction, Matrix, Program, Target};
@@ -60,7 +60,9 @@ struct Machine<'n> {
 }
 
 pub fn build(net: &Netlist, design: &Design) -> Result<Timing, Failure> {
-    if design.staged.stages.iter().map(Stage::steps).fold(0, u64::saturating_add) > MOST_STEPS {
+    if design.staged.stages.iter().map(|it| design.staged.steps(it)).fold(0, u64::saturating_add)
+        > MOST_STEPS
+    {
         return Err(design.too_large(&format!("a run takes more than {MOST_STEPS} steps")));
     }
     let program = &Program::of(design);
@@ -76,7 +78,7 @@ pub fn build(net: &Netlist, design: &Design) -> Result<Timing, Failure> {
         return Err(design.too_large(&excess));
     }
     net.section("sequencer", "The sequencer.");
-    let sequencer = &Sequencer::new(net, &program.instructions);
+    let sequencer = &Sequencer::new(net, program);
     let array = Array { design, program, placement, sequencer };
     let (writes, fills) = (vec![Vec::new(); placement.banks.len()], Vec::new());
     Ok(Machine { net, design, program, placement, sequencer, array, writes, fills }.build())
@@ -97,7 +99,9 @@ impl<'n> Machine<'n> {
         let reader = sequencer.walker("read", |instruction| instruction.loops, *is_issuing);
         let writer = sequencer.walker("write", |instruction| instruction.writes, *is_writing);
         is_issuing.latch(sequencer.setup, *is_issuing & reader.ends());
-        let is_computed = sequencer.connect(starts, *is_writing & writer.ends()).named("computed");
+        let is_computed = sequencer
+            .connect(starts, *is_writing & writer.ends(), &design.staged.repeats)
+            .named("computed");
 
         let homes = Vec::from_iter(program.outputs.iter().map(|&output| placement.homes[output]));
         let sender = |(port, home): (&'n Port, &Option<placement::Home>)| {
@@ -109,12 +113,30 @@ impl<'n> Machine<'n> {
         net.section("operand", "The operands of a step.");
         let memories = Vec::from_iter((0..placement.banks.len()).map(|bank| self.memory(bank)));
         let addresses = self.addresses(&reader);
+        let words = placement.banks.iter().map(|bank| bank.words()).max().unwrap_or(1);
+        let pointer = net.register("pointer", &Bounds::new(0, words.max(1) - 1).filled());
         let word = |(bank, &memory): (usize, &Memory<'n>)| {
             let sender = homes.iter().position(|home| home.is_some_and(|home| home.bank == bank));
-            self.read(bank, memory, &addresses, sender.map(|position| &senders[position]))
+            self.read(
+                bank,
+                memory,
+                (&addresses, *pointer),
+                sender.map(|position| &senders[position]),
+            )
         };
         let words = Vec::from_iter(memories.iter().enumerate().map(word));
         let step = self.step(&reader, *is_issuing, &addresses, &words);
+        let table =
+            sequencer.field("table_at", |instruction| match instruction.operands.get(1)? {
+                Operand::Indirect(table) => Some(placement.homes[*table]?.offset as i64),
+                _ => None,
+            });
+        pointer.set(
+            step.operands
+                .first()
+                .map_or(table, |&position| position + table)
+                .wrap(&pointer.bounds()),
+        );
 
         let written = net.register("result", &self.result_bounds());
         self.write_results(&writer, *is_writing, *written);
@@ -189,12 +211,14 @@ impl<'n> Machine<'n> {
         // Constants never die, so they lie end to end.
         let words =
             bank.tensors.iter().flat_map(|&tensor| tensors[tensor].constant.iter().flatten());
-        self.net.rom(&format!("rom{position}_{first}"), || words.copied().map(i64::from).collect())
+        self.net.rom(&format!("rom{position}_{first}"), || words.copied().collect())
     }
 
     fn source(&self, instruction: &Instruction, position: usize) -> Option<Source> {
         Some(match instruction.operands.get(position)? {
-            Operand::Element(tensor, _) => Source::Bank(self.placement.homes[*tensor]?.bank),
+            Operand::Element(tensor, _) | Operand::Indirect(tensor) => {
+                Source::Bank(self.placement.homes[*tensor]?.bank)
+            }
             Operand::Index(_) => Source::Index,
             Operand::Number(_) => Source::Number,
         })
@@ -210,7 +234,7 @@ impl<'n> Machine<'n> {
                         at.plus(self.placement.homes[tensor]?.offset as i64)
                     }
                     Operand::Index(at) => at,
-                    Operand::Number(_) => return None,
+                    Operand::Number(_) | Operand::Indirect(_) => return None,
                 };
                 Some((affine, instruction.loops))
             })
@@ -222,14 +246,16 @@ impl<'n> Machine<'n> {
         &self,
         bank: usize,
         memory: Memory<'n>,
-        addresses: &[Signal<'n>],
+        (addresses, pointer): (&[Signal<'n>], Signal<'n>),
         sender: Option<&Sender<'n>>,
     ) -> Signal<'n> {
         let reader = self.sequencer.choice(&format!("bank{bank}_reader"), |instruction| {
-            (0..addresses.len())
-                .find(|&at| self.source(instruction, at) == Some(Source::Bank(bank)))
+            let at = (0..addresses.len())
+                .find(|&at| self.source(instruction, at) == Some(Source::Bank(bank)))?;
+            Some((!matches!(instruction.operands[at], Operand::Indirect(_))).then_some(at))
         });
-        let computing = reader.pick(self.net, |position| addresses[position]);
+        let computing =
+            reader.pick(self.net, |position| position.map_or(pointer, |at| addresses[at]));
         let word = match sender {
             None => memory.read(computing, 1),
             Some(sender) if reader.is_empty() => memory.read(sender.address, sender.advance),
@@ -356,7 +382,9 @@ impl<'n> Machine<'n> {
         let Machine { design, program, .. } = self;
         let cycles = |instruction: &Instruction| {
             let draining = instruction.pass().map_or(0, |pass| pass.lanes as u64 - 1);
-            instruction.loops.steps() + u64::from(latency(instruction)) + draining + OVERHEAD
+            let once =
+                instruction.loops.steps() + u64::from(latency(instruction)) + draining + OVERHEAD;
+            once * design.staged.rounds(&instruction.within)
         };
         let computing_cycles: u64 = program.instructions.iter().map(cycles).sum();
         let is_dealt =
@@ -368,7 +396,8 @@ impl<'n> Machine<'n> {
         let sending = design.outputs.iter().map(Port::beats).max().unwrap_or(0);
         let latency = loading + computing_cycles + Sender::DELAY + sending - 1;
         let products = design.staged.stages.iter().filter(|at| matches!(at.work, Work::Product(_)));
-        let (lanes, multiplications) = (self.array.lanes(), products.map(Stage::steps).sum());
+        let (lanes, multiplications) =
+            (self.array.lanes(), products.map(|it| design.staged.steps(it)).sum());
         Timing {
             latency,
             // One cycle notes that every output is sent, and the next opens the inputs.

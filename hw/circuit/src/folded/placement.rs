@@ -98,7 +98,9 @@ impl Placement {
 
         let mut stored = Vec::new();
         for (id, (tensor, life)) in program.tensors.iter().zip(lives).enumerate() {
-            let life = life.filter(|_| tensor.uniform().is_none());
+            let life = life
+                .filter(|_| tensor.uniform().is_none())
+                .map(|life| over_repeats(program, &life));
             stored
                 .extend(life.map(|life| (id, if tensor.is_known() { 0..=sending } else { life })));
         }
@@ -139,6 +141,16 @@ impl Placement {
     }
 }
 
+/// What lives in one round of a repeat keeps its place for all of them.
+fn over_repeats(program: &Program, life: &Life) -> Life {
+    let widened = |time: usize, side: usize| {
+        let repeat =
+            program.instructions.get(time.wrapping_sub(1)).and_then(|it| it.within.first());
+        repeat.map_or(time, |&repeat| program.span(repeat)[side] + 1)
+    };
+    widened(*life.start(), 0)..=widened(*life.end(), 1)
+}
+
 fn place_matrices(design: &Design, program: &Program) -> Vec<usize> {
     let always = 0..=usize::MAX;
     let mut lives = vec![0..=0; program.matrices.len()];
@@ -149,6 +161,7 @@ fn place_matrices(design: &Design, program: &Program) -> Vec<usize> {
             lives[pass.matrix] = *lives[pass.matrix].start()..=time;
         }
     }
+    lives.iter_mut().for_each(|life| *life = over_repeats(program, life));
     let mut order = Vec::from_iter(0..lives.len());
     order.sort_by_key(|&position| *lives[position].start());
     let (mut rom, mut ram, mut offsets) =

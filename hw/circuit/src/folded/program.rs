@@ -31,6 +31,8 @@ pub struct Instruction {
     pub writes: Loops,
     pub target: Target,
     pub code: Option<usize>,
+    /// As for its stage.
+    pub within: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +69,8 @@ pub struct Unit {
     pub term: Body,
     pub reducer: Option<(Reducer, Body)>,
     pub finish: Finish,
+    pub is_running: bool,
+    pub is_lookup: bool,
     divisor: Option<i64>,
     pub operands: Vec<Bounds>,
     pub total: Bounds,
@@ -117,6 +121,7 @@ struct Scheduler<'d> {
     uses: Vec<usize>,
     /// The matrix of each tensor, by its number of columns and its order.
     dealt: HashMap<(TensorId, usize, bool), usize>,
+    within: Vec<usize>,
 }
 
 impl Program {
@@ -128,8 +133,10 @@ impl Program {
         let (outputs, instructions, units, matrices) = Default::default();
         let tensors = staged.tensors.clone();
         let program = Program { tensors, outputs, instructions, units, matrices };
-        let mut scheduler = Scheduler { design, staged, program, uses, dealt: HashMap::new() };
+        let mut scheduler =
+            Scheduler { design, staged, program, uses, dealt: HashMap::new(), within: Vec::new() };
         for stage in &staged.stages {
+            scheduler.within.clone_from(&stage.within);
             match &stage.work {
                 Work::Map(map) => {
                     let target = Target::Tensor(stage.result, map.place);
@@ -139,8 +146,19 @@ impl Program {
                 Work::Product(product) => scheduler.product(product, stage),
             }
         }
+        scheduler.within.clear();
         staged.outputs.iter().for_each(|&output| scheduler.output(output));
         scheduler.program
+    }
+
+    /// The first and the last instruction of a repeat.
+    pub fn span(&self, repeat: usize) -> [usize; 2] {
+        let is_inside = |instruction: &Instruction| instruction.within.contains(&repeat);
+        [
+            self.instructions.iter().position(is_inside),
+            self.instructions.iter().rposition(is_inside),
+        ]
+        .map(Option::unwrap_or_default)
     }
 
     pub fn passes(&self) -> impl Iterator<Item = (&Instruction, &Pass)> {
@@ -176,8 +194,20 @@ impl Scheduler<'_> {
     fn map(&mut self, map: &Map, result: &Bounds, target: Target, stage: Option<&Stage>) {
         let finish = stage.map_or(Finish::Exact, |stage| stage.finish.clone());
         let code = stage.and_then(|stage| self.design.code(stage));
-        let operands = Vec::from_iter(map.operands.iter().map(|&operand| self.operand(operand)));
+        let mut operands =
+            Vec::from_iter(map.operands.iter().map(|&operand| self.operand(operand)));
         let bounds = Vec::from_iter(operands.iter().map(|at| self.staged.bounds_of(at, map.loops)));
+        // A memory has one read port.
+        for position in 0..operands.len() {
+            let (earlier, own) = operands.split_at_mut(position);
+            if let Operand::Element(tensor, _) | Operand::Indirect(tensor) = &mut own[0]
+                && earlier.iter().any(|it| it.tensor() == Some(*tensor))
+            {
+                *tensor = self.twin(*tensor);
+            }
+        }
+        let (is_running, is_lookup) =
+            (map.is_running(), operands.iter().any(|it| matches!(it, Operand::Indirect(_))));
         let total = self.staged.probe(&Work::Map(map.clone())).total;
         let units = &mut self.program.units;
         let has_room = |number| {
@@ -197,6 +227,7 @@ impl Scheduler<'_> {
         let is_same = |unit: &Unit| {
             (&unit.term, &unit.reducer, &unit.finish, unit.divisor)
                 == (&term, &reducer, &finish, divisor)
+                && (unit.is_running, unit.is_lookup) == (is_running, is_lookup)
         };
         let position = units.iter().position(is_same).unwrap_or(units.len());
         if let Some(unit) = units.get_mut(position) {
@@ -206,9 +237,24 @@ impl Scheduler<'_> {
             let (operands, result) = (bounds, result.clone());
             let name =
                 format!("{}_unit{position}", stage.map_or("copy", |it| self.design.op_name(it)));
-            units.push(Unit { name, term, reducer, finish, divisor, operands, total, result });
+            units.push(Unit {
+                name,
+                term,
+                reducer,
+                finish,
+                is_running,
+                is_lookup,
+                divisor,
+                operands,
+                total,
+                result,
+            });
         }
-        let (loops, writes, action) = (map.loops, map.loops.outer(), Action::Map(position));
+        let (loops, writes, action) = (
+            map.loops,
+            if is_running { map.loops } else { map.loops.outer() },
+            Action::Map(position),
+        );
         self.program.instructions.push(Instruction {
             loops,
             operands,
@@ -216,6 +262,7 @@ impl Scheduler<'_> {
             writes,
             target,
             code,
+            within: self.within.clone(),
         });
     }
 
@@ -227,14 +274,19 @@ impl Scheduler<'_> {
 
     /// Two ports cannot read one memory, so a tensor that is returned again is copied.
     fn output(&mut self, tensor: TensorId) {
-        let original = &self.staged.tensors[tensor];
-        if !self.program.outputs.contains(&tensor) || original.uniform().is_some() {
-            return self.program.outputs.push(tensor);
+        let is_again = self.program.outputs.contains(&tensor)
+            && self.staged.tensors[tensor].uniform().is_none();
+        let own = if is_again { self.twin(tensor) } else { tensor };
+        self.program.outputs.push(own);
+    }
+
+    fn twin(&mut self, tensor: TensorId) -> TensorId {
+        let (original, twin) = (&self.staged.tensors[tensor], self.program.tensors.len());
+        self.program.tensors.push(original.clone());
+        if !original.is_known() {
+            self.copy(tensor, |place| Target::Tensor(twin, place));
         }
-        let copy = self.program.tensors.len();
-        self.program.tensors.push(Tensor { constant: None, ..original.clone() });
-        self.copy(tensor, |place| Target::Tensor(copy, place));
-        self.program.outputs.push(copy);
+        twin
     }
 
     /// The input that nothing but this product reads.
@@ -285,9 +337,9 @@ impl Scheduler<'_> {
         let groups = [(0, full, dealt.lanes), (full as i64, 1, rest)];
         for (first, tiles, lanes) in groups.into_iter().filter(|&(.., lanes)| lanes > 0) {
             let mut loops = product.loops;
-            loops.0[0] = tiles;
+            loops.0[HALF - 3] = tiles;
             let address = Affine::new(first * tile_stride, &[tile_stride, 0, 0], &terms);
-            let lengths: [usize; HALF] = [tiles, product.loops.results(), lanes];
+            let lengths = [tiles, product.loops.results(), lanes];
             let place =
                 Affine::new(first * tile_width, &[tile_width, row_stride, column_stride], &[]);
             self.program.instructions.push(Instruction {
@@ -297,6 +349,7 @@ impl Scheduler<'_> {
                 writes: Loops::new(&lengths.map(|length| length as i64), &[]),
                 target: Target::Tensor(stage.result, place),
                 code: self.design.code(stage),
+                within: self.within.clone(),
             });
         }
     }

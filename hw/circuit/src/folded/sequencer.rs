@@ -1,9 +1,11 @@
 //! Steps through the instructions. Each of their fields is a small ROM, or a constant where they
 //! all agree.
 
+use std::collections::BTreeMap;
+
 use mnc_netlist::{Bounds, Netlist, Register, Signal};
 
-use super::program::Instruction;
+use super::program::{Instruction, Program};
 use super::walker::Walker;
 use crate::stage::{Affine, LEVELS, Loops};
 
@@ -13,7 +15,10 @@ pub const OVERHEAD: u64 = 5;
 
 pub struct Sequencer<'n> {
     pub net: &'n Netlist,
+    program: &'n Program,
     instructions: &'n [Instruction],
+    /// For the repeats at each depth: set when one goes round again, and when its rounds start over.
+    turns: Vec<[Register<'n>; 2]>,
     counter: Register<'n>,
     fetch: Register<'n>,
     /// Set in the first cycle in which the fields are those of the new instruction.
@@ -24,21 +29,67 @@ pub struct Sequencer<'n> {
 pub struct Choice<'n, Key>(Vec<(Key, Signal<'n>)>);
 
 impl<'n> Sequencer<'n> {
-    pub fn new(net: &'n Netlist, instructions: &'n [Instruction]) -> Self {
+    pub fn new(net: &'n Netlist, program: &'n Program) -> Self {
+        let instructions = &program.instructions;
+        let depths = instructions.iter().map(|it| it.within.len()).max().unwrap_or(0);
+        let turns =
+            |depth| ["repeating", "rewinding"].map(|it| net.flag(&format!("{it}{depth}"), false));
         let counter = net.register("instruction", &Bounds::new(0, instructions.len().max(1) - 1));
         let fetch = net.flag("fetching", false);
         let setup = fetch.followed(1, 1).named("setting_up");
-        Sequencer { net, instructions, counter, fetch, setup }
+        Sequencer {
+            net,
+            program,
+            instructions,
+            turns: (0..depths).map(turns).collect(),
+            counter,
+            fetch,
+            setup,
+        }
     }
 
     /// Goes on when an instruction `is_done`. Gives a flag for the end of the last one.
-    pub fn connect(&self, starts: Signal<'n>, is_done: Signal<'n>) -> Signal<'n> {
+    /// `repeats` has the rounds of each repeat.
+    pub fn connect(&self, starts: Signal<'n>, is_done: Signal<'n>, repeats: &[u64]) -> Signal<'n> {
         let Some(last) = self.instructions.len().checked_sub(1) else { return starts };
-        let is_last = self.counter.equals(last).sampled(self.setup).named("last_instruction");
+        let (mut next, mut goes_back) = (*self.counter + 1, self.net.constant(0));
+        for (depth, [repeating, rewinding]) in self.turns.iter().enumerate().rev() {
+            let of_repeat = |name: &str, value: &dyn Fn(usize) -> usize| {
+                self.field(&format!("{name}{depth}"), |it| {
+                    Some(value(*it.within.get(depth)?) as i64)
+                })
+            };
+            let [first, end] = [0, 1].map(|side| {
+                of_repeat(["repeat_from", "repeat_to"][side], &|it| self.program.span(it)[side])
+            });
+            let limit = of_repeat("last_round", &|it| repeats[it] as usize - 1);
+            let closes = self.counter.equals(end).sampled(self.setup) & !goes_back;
+            let again = closes
+                & !self
+                    .travelled(&format!("round{depth}"), depth, 1, &limit.bounds())
+                    .equals(limit);
+            repeating.set(is_done & again);
+            rewinding.set(starts | (is_done & closes & !again));
+            (next, goes_back) = (again.select(first, next), goes_back | again);
+        }
+        let is_last =
+            self.counter.equals(last).sampled(self.setup).named("last_instruction") & !goes_back;
         let goes_on = starts | (is_done & !is_last);
         self.fetch.set(goes_on);
-        self.counter.set_when(goes_on, starts.select(0, *self.counter + 1));
+        self.counter.set_when(goes_on, starts.select(0, next));
         is_done & is_last
+    }
+
+    /// The rounds that the repeat at this depth has done, times a stride. It holds within `reach`.
+    fn travelled(&self, name: &str, depth: usize, stride: i64, reach: &Bounds) -> Signal<'n> {
+        let ([repeating, rewinding], bounds) =
+            (self.turns[depth], reach.union(&Bounds::point(0)).filled());
+        let total = self.net.register(name, &bounds);
+        total.set_when(
+            *repeating | *rewinding,
+            rewinding.select(0, (*total + stride).wrap(&bounds)),
+        );
+        *total
     }
 
     /// `None` leaves an instruction's value open.
@@ -91,7 +142,31 @@ impl<'n> Sequencer<'n> {
     ) -> Signal<'n> {
         let forms = self.instructions.iter().filter_map(&form);
         let bounds = Bounds::covering(forms.map(|(affine, loops)| affine.bounds(loops)));
-        let base = self.field(&format!("{name}_base"), |at| Some(form(at)?.0.base));
+        let mut base = self.field(&format!("{name}_base"), |at| Some(form(at)?.0.base));
+        for depth in 0..self.turns.len() {
+            let mut reaches = BTreeMap::new();
+            for [stride, last] in self
+                .instructions
+                .iter()
+                .filter_map(&form)
+                .map(|(it, _)| it.rounds[depth])
+                .filter(|it| it[0] != 0)
+            {
+                reaches.entry(stride).and_modify(|most| *most = last.max(*most)).or_insert(last);
+            }
+            let own = self
+                .field(&format!("{name}_stride{depth}"), |at| Some(form(at)?.0.rounds[depth][0]));
+            let offsets = reaches.into_iter().map(|(stride, last)| {
+                let total = self.travelled(
+                    &format!("{name}_travel{depth}"),
+                    depth,
+                    stride,
+                    &Bounds::point(stride * last),
+                );
+                own.equals(stride).select(total, 0)
+            });
+            base = offsets.fold(base, |base, offset| base + offset);
+        }
         let jump = |level| {
             let jump =
                 |at: &Instruction| form(at).and_then(|(affine, loops)| affine.jump(loops, level));

@@ -24,6 +24,9 @@ pub struct Outlet<'n> {
     pub latency: u32,
 }
 
+/// The cycles by which an element whose position is an operand comes later than that operand.
+const LOOKUP_DELAY: u32 = 3;
+
 impl Unit {
     /// Its registers hold still while it is not chosen.
     pub fn build<'n>(&self, design: &Design, step: &Step<'n>, is_chosen: Signal<'n>) -> Outlet<'n> {
@@ -31,7 +34,7 @@ impl Unit {
         let operands = step.operands.iter().zip(&self.operands);
         let operands = Vec::from_iter(operands.map(|(operand, bounds)| operand.assume(bounds)));
         let mut exact = apply(&self.term, &operands);
-        let mut gathering = 0;
+        let mut gathering = if self.is_lookup { LOOKUP_DELAY } else { 0 };
         if let Some((reducer, after)) = &self.reducer {
             let (terms, latency) = net.pipeline(&[exact, step.is_first], depth, is_chosen);
             let bounds = match reducer {
@@ -50,7 +53,9 @@ impl Unit {
         let (results, finishing) = net.pipeline(&[value, overflows], depth, is_chosen);
         let latency = gathering + finishing;
         let gives_result =
-            (step.is_valid & step.is_last & is_chosen).named(&format!("{}_valid", self.name));
+            (if self.is_running { step.is_valid } else { step.is_valid & step.is_last }
+                & is_chosen)
+                .named(&format!("{}_valid", self.name));
         let is_valid = gives_result.followed(latency, is_chosen);
         Outlet { is_valid, value: results[0], refuses: results[1], latency }
     }

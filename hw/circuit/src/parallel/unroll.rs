@@ -47,30 +47,63 @@ impl<'n> Unroller<'n> {
     }
 
     fn element(&self, tensor: TensorId, index: usize) -> Signal<'n> {
+        // A guard drops whatever is read outside a tensor.
+        if index >= self.staged.tensors[tensor].length {
+            return self.net.constant(self.staged.tensors[tensor].bounds.low.clone());
+        }
         let known = self.staged.tensors[tensor].known(index);
         known.map_or_else(|| self.computed[&tensor][index], |value| self.net.constant(value))
     }
 
     /// Each exact result, with its place.
     fn map(&self, map: &Map) -> Vec<(usize, Signal<'n>)> {
-        let result = |result| {
+        let results_of = |result| {
             let term = |term| {
-                let counters = map.loops.counters(result, term);
-                let operand = |operand: &Operand| match operand {
-                    Operand::Element(tensor, at) => self.element(*tensor, at.at(counters) as usize),
-                    Operand::Index(at) => self.net.constant(at.at(counters)),
-                    Operand::Number(number) => self.net.constant(*number),
-                };
-                apply(&map.term, &Vec::from_iter(map.operands.iter().map(operand)))
+                let (counters, mut operands) = (map.loops.counters(result, term), Vec::new());
+                for operand in &map.operands {
+                    operands.push(match *operand {
+                        Operand::Element(tensor, at) => {
+                            self.element(tensor, at.at(counters) as usize)
+                        }
+                        Operand::Index(at) => self.net.constant(at.at(counters)),
+                        Operand::Number(number) => self.net.constant(number),
+                        Operand::Indirect(tensor) => self.chosen(tensor, operands[0]),
+                    });
+                }
+                apply(&map.term, &operands)
             };
-            let terms = Vec::from_iter((0..map.loops.terms()).map(term));
-            let reduced = map.reducer.as_ref().and_then(|(reducer, after)| {
-                let total = balanced(terms.iter().copied(), |a, b| combine(*reducer, a, b))?;
-                Some(apply(after, &[total]))
-            });
-            (map.place.at(map.loops.counters(result, 0)) as usize, reduced.unwrap_or(terms[0]))
+            let mut terms = Vec::from_iter((0..map.loops.terms()).map(term));
+            if let Some((reducer, after)) = &map.reducer {
+                let join = |a, b| combine(*reducer, a, b);
+                match map.is_running() {
+                    true => {
+                        (1..terms.len()).for_each(|at| terms[at] = join(terms[at - 1], terms[at]))
+                    }
+                    false => terms = Vec::from_iter(balanced(terms, join)),
+                }
+                terms.iter_mut().for_each(|total| *total = apply(after, &[*total]));
+            }
+            (0..)
+                .map(move |term| map.place.at(map.loops.counters(result, term)) as usize)
+                .zip(terms)
         };
-        (0..map.loops.results()).map(result).collect()
+        (0..map.loops.results()).flat_map(results_of).collect()
+    }
+
+    /// A tree of multiplexers over the elements that the position can reach.
+    fn chosen(&self, tensor: TensorId, position: Signal<'n>) -> Signal<'n> {
+        let (first, last) = position.bounds().ends::<usize>().unwrap_or_default();
+        let (mut choices, mut bit) =
+            (Vec::from_iter((first..=last).map(|at| self.element(tensor, at))), 0);
+        while choices.len() > 1 {
+            let is_odd = (position - first).bits(bit, 1);
+            choices = choices
+                .chunks(2)
+                .map(|pair| is_odd.select(pair[pair.len() - 1], pair[0]))
+                .collect();
+            bit += 1;
+        }
+        choices[0]
     }
 
     fn product(&self, product: &Product) -> Vec<(usize, Signal<'n>)> {

@@ -38,15 +38,39 @@ pub fn apply<'n>(body: &Body, operands: &[Signal<'n>]) -> Signal<'n> {
             Scalar::And => input(0) & input(1),
             Scalar::Or => input(0) | input(1),
             Scalar::Xor => input(0) ^ input(1),
-            Scalar::Shr(places) => input(0) >> *places,
+            Scalar::Shl => shifted(input(0), input(1), |value, places| value << places),
+            Scalar::Shr => shifted(input(0), input(1), |value, places| value >> places),
+            Scalar::Bits => {
+                let size = input(0).max(0);
+                let highest =
+                    (0..size.width()).rev().map(|bit| (size.bits(bit, 1), net.constant(bit + 1)));
+                net.first(highest.chain([(net.constant(1), net.constant(0))]))
+            }
             Scalar::Root => root(input(0).max(0)),
             Scalar::Table(table) => table::interpolated(table, input(0)),
-            Scalar::Wrap64 => input(0).wrap(&Bounds::of_width(64, true)),
-            Scalar::Reduce(_) | Scalar::Narrow(_) => unreachable!("a stage holds these apart"),
+            Scalar::Wrap(bits) => input(0).wrap(&Bounds::of_width(*bits, true)),
+            Scalar::Lookup(_) | Scalar::Reduce(_) | Scalar::Narrow(_) => {
+                unreachable!("a stage holds these apart")
+            }
         };
         signals.push(fact.map_or(signal, |fact| signal.assume(&fact)));
     }
     signals[signals.len() - 1]
+}
+
+/// A barrel shifter, with a stage for each bit of the places that varies.
+fn shifted<'n>(
+    value: Signal<'n>,
+    places: Signal<'n>,
+    shift: fn(Signal<'n>, u32) -> Signal<'n>,
+) -> Signal<'n> {
+    let (least, most) = places.max(0).bounds().ends::<u32>().unwrap_or_default();
+    let (further, ends) =
+        (places.max(0) - least, [least, most].map(|it| shift(value, it).bounds()));
+    let stages = 0..if least == most { 0 } else { further.width() };
+    let stage =
+        |value: Signal<'n>, bit: u32| further.bits(bit, 1).select(shift(value, 1 << bit), value);
+    stages.fold(shift(value, least), stage).assume(&ends[0].union(&ends[1]))
 }
 
 pub fn combine<'n>(reducer: Reducer, left: Signal<'n>, right: Signal<'n>) -> Signal<'n> {

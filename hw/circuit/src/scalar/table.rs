@@ -10,14 +10,17 @@ use super::times;
 
 /// About as many as a table has samples.
 const MOST_TABULATED: i64 = 512;
+/// The nodes of a series, which has several multipliers.
+const LONG_BODY: usize = 60;
 
-/// The body's result from one ROM, if what is left of it has a table, and depends only on the last
+/// The body's result from one ROM, if what is left of it has a table or is long, and depends only on the last
 /// of the signals so far, which has few values.
 pub fn tabulated<'n>(body: &Body, signals: &[Signal<'n>]) -> Option<Signal<'n>> {
     let (argument, rest) = (*signals.last()?, &body.0[signals.len()..]);
-    let table = rest
-        .iter()
-        .find_map(|it| if let Scalar::Table(table) = &it.scalar { Some(table) } else { None })?;
+    let table = rest.iter().find_map(|it| {
+        if let Scalar::Table(table) = &it.scalar { Some(&*table.name) } else { None }
+    });
+    let name = table.or((rest.len() >= LONG_BODY).then_some("function"))?;
     let (low, high) = argument
         .bounds()
         .ends::<i64>()
@@ -31,13 +34,13 @@ pub fn tabulated<'n>(body: &Body, signals: &[Signal<'n>]) -> Option<Signal<'n>> 
     let mut function = body.clone();
     function.0[signals.len() - 1] =
         Node { scalar: Scalar::Operand(0), inputs: Vec::new(), fact: None };
-    let (function, _) = Builder::build(|b| b.inline(&function, |_| b.read(0)));
+    let (function, _) = Builder::build(|b| b.inline(&function, |_, _| b.read(0)));
     let results = function.tabulated(low..=high)?;
     // A ROM is known by its name.
     let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&results);
-    let rom = argument.net.rom(&format!("{}_{digest:016x}", table.name), || {
-        results.into_iter().map(i64::from).collect()
-    });
+    let rom = argument
+        .net
+        .rom(&format!("{name}_{digest:016x}"), || results.into_iter().map(i64::from).collect());
     Some(rom.lookup(argument - low))
 }
 

@@ -235,7 +235,10 @@ impl Printer<'_> {
                     Operator::Equal => "==",
                 };
                 let minds_sign = matches!(operator, Operator::Multiply | Operator::Less);
-                if minds_sign && self.wiring.is_signed(left, right) {
+                if minds_sign
+                    && self.wiring.is_signed(left, right)
+                    && !self.wiring.is_wide_product(id)
+                {
                     format!("$signed({}) {symbol} $signed({})", operands[0], operands[1])
                 } else {
                     format!("{} {symbol} {}", operands[0], operands[1])

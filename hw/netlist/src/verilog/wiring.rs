@@ -70,6 +70,13 @@ impl<'c> Wiring<'c> {
         }
     }
 
+    /// Whether it is a product too wide for Verilator to take with a sign. Its operands are then
+    /// extended to its width, where the sign makes no difference.
+    pub fn is_wide_product(&self, id: Id) -> bool {
+        matches!(self.contents.nodes[id].cell, Cell::Binary(Operator::Multiply, ..))
+            && self.widths[id] > 512
+    }
+
     /// Whether a comparison or product needs a sign.
     pub fn is_signed(&self, left: Id, right: Id) -> bool {
         [left, right].iter().any(|&id| self.bounds(id).is_signed())
@@ -85,10 +92,12 @@ impl<'c> Wiring<'c> {
                 let bits = self.bounds(left).union(self.bounds(right)).bits();
                 vec![Use { id: left, bits }, Use { id: right, bits }]
             }
-            Cell::Binary(Operator::Multiply, left, right) => Vec::from([left, right].map(|id| {
-                let lacks_sign = self.is_signed(left, right) && !self.bounds(id).is_signed();
-                Use { id, bits: width.min(self.bounds(id).bits() + u32::from(lacks_sign)) }
-            })),
+            Cell::Binary(Operator::Multiply, left, right) if !self.is_wide_product(id) => {
+                Vec::from([left, right].map(|id| {
+                    let lacks_sign = self.is_signed(left, right) && !self.bounds(id).is_signed();
+                    Use { id, bits: width.min(self.bounds(id).bits() + u32::from(lacks_sign)) }
+                }))
+            }
             Cell::Binary(_, left, right) => vec![word(left), word(right)],
             Cell::Select { condition, then, otherwise } => {
                 vec![flag(condition), word(then), word(otherwise)]

@@ -35,11 +35,10 @@ pub fn decompose(site: &mut Site, kind: Constructor, op: &Op, operands: &[Tensor
 
 /// SplitMix64 at this index, modulo 100. The state is held in two's complement.
 fn draw<'b>(index: Term<'b>, stream: Term<'b>) -> Term<'b> {
-    let shifted = |state: Term<'b>, places: u32| {
-        state.apply(Scalar::Shr(places)) & (u64::MAX >> places) as i64
-    };
+    let shifted =
+        |state: Term<'b>, places: u32| (state >> i64::from(places)) & (u64::MAX >> places) as i64;
     let mixed = |state: Term<'b>, places| {
-        let state = state.apply(Scalar::Wrap64);
+        let state = state.apply(Scalar::Wrap(64));
         state ^ shifted(state, places)
     };
     let state = (index + 1) * 0x9E37_79B9_7F4A_7C15_u64.cast_signed() + stream;

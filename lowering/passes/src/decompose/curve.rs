@@ -58,9 +58,10 @@ impl Curve {
     }
 }
 
-/// Both units are powers of ten.
 fn rescaled(x: Term, from: i64, to: i64) -> Term {
-    if to >= from { x * (to / from) } else { x.rounded_over(from / to) }
+    let common = num_integer::gcd(from, to);
+    let x = if to == common { x } else { x * (to / common) };
+    if from == common { x } else { x.rounded_over(from / common) }
 }
 
 #[cfg(test)]

@@ -1,28 +1,35 @@
 //! Products, transposes and determinants.
 
+use mnc_ops::Op;
 use mnc_ops::family::Matrix;
 use mnc_ops::shape::MAX_DETERMINANT_SIDE;
 use mnc_primitives::{Access, BigInt, Bounds, Builder, Index, Product, Reducer, Term};
 
+use super::products::{multiply, multiply_exactly, stacked};
 use super::site::Site;
 use super::tensor::{Tensor, counters, either};
 
-pub fn decompose(site: &mut Site, kind: Matrix, operands: &[Tensor]) {
-    let (x, [row, column]) = (&operands[0], counters());
+pub fn decompose(site: &mut Site, kind: Matrix, op: &Op, operands: &[Tensor]) {
+    let (x, [row, column], unit) = (&operands[0], counters(), site.unit);
     match kind {
+        // Each element is one multiplication. Maned programs broadcast so.
+        Matrix::Matmul if either(x.length(-1), operands[1].length(-2)).is(1) => {
+            site.broadcast(operands, |_, factors| factors[0] * factors[1]);
+        }
         Matrix::Matmul => {
-            let (w, rows) = (&operands[1], x.length(0));
-            let (depth, columns) = (either(x.length(1), w.length(0)), w.length(1));
-            if depth.is(1) {
-                // Each element is one multiplication. Maned programs broadcast so.
-                return site.broadcast(operands, |_, factors| factors[0] * factors[1]);
-            }
-            let factors = [x.buffer, w.buffer];
-            site.multiply(&Product { factors, rows, depth, columns, window: None });
+            let product = product(site, x, &operands[1]);
+            multiply(site, &product);
+        }
+        Matrix::Qmatmul => {
+            let product = product(site, x, &operands[1]);
+            multiply_exactly(site, &product, |sum| sum.over(unit, op.rounding()));
         }
         Matrix::Transpose => {
-            let loops = [0, 1].map(|axis| site.result.length(axis));
-            site.compute((&loops, &[]), |b| b.read(x.at(column * &loops[0] + row)));
+            let loops = [site.result.span(0, -2), site.result.length(-2), site.result.length(-1)];
+            let [matrix, row, column] = counters();
+            site.compute((&loops, &[]), |b| {
+                b.read(x.at((matrix * &loops[2] + column) * &loops[1] + row))
+            });
         }
         Matrix::Determinant => {
             let powers = Powers::of(site, x);
@@ -37,6 +44,16 @@ pub fn decompose(site: &mut Site, kind: Matrix, operands: &[Tensor]) {
             site.compute((&loops, &[]), |b| (b.read(element) * sign).within(&fact));
         }
     }
+}
+
+fn product(site: &mut Site, x: &Tensor, w: &Tensor) -> Product {
+    let (mut batch, mut factors) = stacked(site, [x, w]);
+    let (mut rows, depth) = (x.length(-2), either(x.length(-1), w.length(-2)));
+    // Matrices that all meet the same one are just more rows.
+    if factors[1].is_shared() {
+        (rows, batch, factors[0].strides[0]) = (rows * batch, 1.into(), 0.into());
+    }
+    Product { factors, batch: [batch, 1.into()], rows, depth, columns: w.length(-1), window: None }
 }
 
 /// The recurrence of Faddeev and LeVerrier: `M₁ = I`, `cₖ = -tr(A·Mₖ) / k` and `Mₖ₊₁ = A·Mₖ + cₖ·I`.

@@ -5,104 +5,91 @@
 mod constructor;
 pub mod curve;
 mod elementwise;
+mod factorization;
+mod fixed;
+mod fourier;
+mod indexing;
 mod layout;
+mod loops;
 mod matrix;
+mod network;
 pub mod normalization;
+mod products;
 mod reduction;
 mod service_bounds;
 mod site;
 mod spatial;
+mod state;
 mod tensor;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use mnc_dialect::{FlowView, Kind};
 use mnc_graph::ValueId;
-use mnc_ops::Family;
-use mnc_primitives::{Bounds, BufferId, Elements, Program, Source, Step};
+use mnc_graph::loops::{Item, Loop};
+use mnc_ops::{Family, Op, OpKind, Overflow};
+use mnc_primitives::{Bounds, Elements, Program, Source, Step};
 
 use site::Site;
+pub use state::{Decomposition, Trust};
 pub use tensor::Tensor;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
-    /// `--range` hints hold. A result that relies on this has to check them, or only guess by it.
-    Promises,
-    /// The bounds hold for any inputs.
-    Nothing,
-    /// Like `Nothing`, and the steps refuse an input that breaks its promise.
-    Checks,
-}
-
-pub struct Decomposition<'c> {
-    pub program: Program<'c>,
-    trust: Trust,
-    tensors: HashMap<ValueId, Tensor>,
-    /// The values whose exact elements may lie outside int32.
-    overflowing: HashSet<ValueId>,
-    /// For each line of a constant factor, the sums of its negative and of its positive elements.
-    /// By buffer and by the layout of its lines, since many products can share one constant.
-    weights: HashMap<(BufferId, [usize; 2]), Vec<[i64; 2]>>,
-}
-
 impl<'c> Decomposition<'c> {
-    pub fn new(trust: Trust) -> Self {
-        let (program, tensors, overflowing, weights) = Default::default();
-        Decomposition { program, trust, tensors, overflowing, weights }
-    }
-
     pub fn of(flow: &FlowView<'c>, trust: Trust) -> Self {
-        let mut all = Decomposition::new(trust);
-        (0..flow.nodes.len()).for_each(|id| all.add(flow, id));
-        all.program.returns = flow.returns.iter().map(|&(_, id)| all.buffer(id)).collect();
-        all
+        let items = flow.order().expect("the verifier has checked the loops");
+        let pass = |states| {
+            let (mut all, mut shaped) = (Decomposition { states, ..Decomposition::new(trust) }, 0);
+            for item in &items {
+                (shaped..=item.end()).for_each(|id| all.add_shape(flow, id));
+                all.add_item(flow, item);
+                shaped = item.end() + 1;
+            }
+            (shaped..flow.nodes.len()).for_each(|id| all.add_shape(flow, id));
+            all.program.returns = flow.returns.iter().map(|&(_, id)| all.buffer(id)).collect();
+            all
+        };
+        // Whatever a step gives from any state at all bounds the states that really occur.
+        let first = pass(HashMap::new());
+        let mut states = HashMap::new();
+        for node in flow.nodes.iter().filter(|node| node.is(OpKind::ScanNext)) {
+            let [state, next] = [1, 2].map(|position| node.operands[position]);
+            states
+                .insert(state, first.range(flow.nodes[state].operands[1]).union(first.range(next)));
+        }
+        if states.values().all(|it| *it == Bounds::int32()) { first } else { pass(states) }
     }
 
-    /// Appends the steps of a value, whose operands have been added.
+    /// The steps of one op on known operands, which involve no MLIR. They return its result.
+    pub fn of_op(
+        op: &Op,
+        operands: &[(&[i64], Option<&'c [i32]>)],
+        shape: &[i64],
+        unit: i64,
+    ) -> Program<'c> {
+        let mut all = Decomposition::new(Trust::Nothing);
+        let given = operands.iter().enumerate().map(|(id, &(shape, elements))| {
+            let mut site =
+                Site::new(&mut all, Tensor::new(id, Some(shape.into())), unit, Overflow::Wrap);
+            match elements {
+                Some(elements) => site.constant(Elements::Each(elements)),
+                None => site.given(Source::Parameter, Bounds::int32()),
+            }
+            site.result
+        });
+        let (operands, result) =
+            (Vec::from_iter(given), Tensor::new(operands.len(), Some(shape.into())));
+        let mut site = Site::new(&mut all, result, op.unit(unit), Overflow::Wrap.of(op));
+        apply(&mut site, op, &operands);
+        all.program.returns = vec![site.result.buffer];
+        all.program
+    }
+
+    /// Appends the steps of a value, whose operands have been added. Those of a loop's parts are
+    /// in no useful order then, but their bounds hold.
     pub fn add(&mut self, flow: &FlowView<'c>, id: ValueId) {
-        let node = &flow.nodes[id];
-        let sizes = &node.operands[..node.op().map_or(0, |op| op.kind.size_operands())];
-        let sizes = sizes.iter().filter(|_| flow.is_late(id)).map(|&size| self.buffer(size));
-        self.program.steps.push(Step::Shape { value: id, sizes: sizes.collect() });
-        let operands = Vec::from_iter(node.operands.iter().map(|id| self.tensors[id].clone()));
-        let mut site = Site::new(self, flow, id);
-        match node.kind {
-            Kind::Parameter { range } => {
-                let promise = range.unwrap_or((i32::MIN, i32::MAX));
-                let (low, high) = match site.all.trust {
-                    Trust::Promises => promise,
-                    Trust::Nothing | Trust::Checks => (i32::MIN, i32::MAX),
-                };
-                site.given(Source::Parameter, Bounds::new(low, high));
-                if site.all.trust == Trust::Checks {
-                    site.require(&site.result.clone(), promise);
-                }
-            }
-            Kind::Constant(elements) => {
-                let bounds = match elements {
-                    Elements::All(element) => Bounds::point(element),
-                    Elements::Each(all) => Bounds::around(all.iter().copied().map(i64::from)),
-                };
-                site.given(Source::Constant(elements), bounds);
-            }
-            Kind::Apply(ref op) => match op.kind.family() {
-                Family::Elementwise(kind) => elementwise::decompose(&mut site, kind, op, &operands),
-                Family::Matrix(kind) => matrix::decompose(&mut site, kind, &operands),
-                Family::Reduction(kind) => reduction::decompose(&mut site, kind, op, &operands[0]),
-                Family::Normalization(kind) => {
-                    normalization::decompose(&mut site, kind, op, &operands)
-                }
-                Family::Spatial(kind) => spatial::decompose(&mut site, kind, op, &operands),
-                Family::Layout(kind) => layout::decompose(&mut site, kind, op, &operands),
-                Family::Constructor(kind) => constructor::decompose(&mut site, kind, op, &operands),
-                Family::Service(kind) => {
-                    let exact = service_bounds::exact(site.all, flow, id, kind, op);
-                    site.call(&operands, exact, op.kind.gives_descriptor());
-                }
-            },
-        }
-        let result = site.result;
-        self.tensors.insert(id, result);
+        self.shared.clear();
+        self.add_shape(flow, id);
+        self.add_elements(flow, id);
     }
 
     /// Adds those of an op's operands that are not there yet, which have to be constants.
@@ -114,17 +101,92 @@ impl<'c> Decomposition<'c> {
         }
     }
 
-    pub fn buffer(&self, id: ValueId) -> BufferId {
-        self.tensors[&id].buffer
+    fn add_shape(&mut self, flow: &FlowView<'c>, id: ValueId) {
+        let node = &flow.nodes[id];
+        let sizes = &node.operands[..node.op().map_or(0, |op| op.kind.size_operands())];
+        let sizes = sizes.iter().filter(|_| flow.is_late(id)).map(|&size| self.buffer(size));
+        self.program.steps.push(Step::Shape { value: id, sizes: sizes.collect() });
+        // Until its elements are added, a value has only a shape. A loop itself never has more.
+        let mut site = self.site(flow, id);
+        if node.is(OpKind::Scan) || node.is(OpKind::ScanNext) {
+            site.given(Source::Temporary("loop"), Bounds::int32());
+        }
+        let shape = site.result;
+        self.tensors.insert(id, shape);
     }
 
-    /// Bounds on the value's elements.
-    pub fn range(&self, id: ValueId) -> &Bounds {
-        &self.program.buffers[self.buffer(id)].bounds
+    fn add_item(&mut self, flow: &FlowView<'c>, item: &Item) {
+        let Loop { head, states, body, updates, stacks, lasts } = match item {
+            Item::Value(id) => return self.add_elements(flow, *id),
+            Item::Loop(it) => it,
+        };
+        states.iter().for_each(|&state| self.add_elements(flow, state));
+        let steps = self.tensors[head].count.clone();
+        self.site(flow, *head).repeat(steps, None, |site, _| {
+            body.iter().for_each(|item| site.all.add_item(flow, item));
+            stacks.iter().for_each(|&(stack, _)| site.all.add_elements(flow, stack));
+            let pair = |&(state, next): &(ValueId, ValueId)| {
+                [state, next].map(|id| site.all.tensors[&id].clone())
+            };
+            let updates = Vec::from_iter(updates.iter().map(pair));
+            loops::update(site, &updates);
+        });
+        lasts.iter().for_each(|&(last, _)| self.add_elements(flow, last));
     }
 
-    pub fn may_overflow(&self, id: ValueId) -> bool {
-        self.overflowing.contains(&id)
+    fn add_elements(&mut self, flow: &FlowView<'c>, id: ValueId) {
+        let node = &flow.nodes[id];
+        let operands = Vec::from_iter(node.operands.iter().map(|id| self.tensors[id].clone()));
+        let mut site = self.site(flow, id);
+        site.operands.clone_from(&node.operands);
+        match node.kind {
+            Kind::Parameter { range } => {
+                let promise = range.unwrap_or((i32::MIN, i32::MAX));
+                let (low, high) = match site.all.trust {
+                    Trust::Promises => promise,
+                    Trust::Nothing | Trust::Checks => (i32::MIN, i32::MAX),
+                };
+                site.given(Source::Parameter, Bounds::new(low, high));
+                if site.all.trust == Trust::Checks {
+                    site.require(&site.result.clone(), promise.0, i64::from(promise.1));
+                }
+            }
+            Kind::Constant(elements) => site.constant(elements),
+            Kind::Apply(ref op) if let Family::Service(kind) = op.kind.family() => {
+                let exact = service_bounds::exact(site.all, flow, id, kind, op);
+                site.call(&operands, exact, op.kind.gives_descriptor());
+            }
+            Kind::Apply(op) if op.kind == OpKind::Scan || op.kind == OpKind::ScanNext => return,
+            Kind::Apply(ref op) => apply(&mut site, op, &operands),
+        }
+        let result = site.result;
+        self.tensors.insert(id, result);
+    }
+
+    fn site(&mut self, flow: &FlowView, id: ValueId) -> Site<'_, 'c> {
+        let op = flow.nodes[id].op();
+        let (unit, overflow) =
+            op.map_or((flow.unit, flow.overflow), |op| (op.unit(flow.unit), flow.overflow.of(op)));
+        Site::new(self, Tensor::shaped_as(flow, id), unit, overflow)
+    }
+}
+
+fn apply(site: &mut Site, op: &Op, operands: &[Tensor]) {
+    site.wraps = op.kind.wraps();
+    match op.kind.family() {
+        Family::Elementwise(kind) => elementwise::decompose(site, kind, op, operands),
+        Family::Matrix(kind) => matrix::decompose(site, kind, op, operands),
+        Family::Reduction(kind) => reduction::decompose(site, kind, op, &operands[0]),
+        Family::Normalization(kind) => normalization::decompose(site, kind, op, operands),
+        Family::Spatial(kind) => spatial::decompose(site, kind, op, operands),
+        Family::Layout(kind) => layout::decompose(site, kind, op, operands),
+        Family::Indexing(kind) => indexing::decompose(site, kind, op, operands),
+        Family::Network(kind) => network::decompose(site, kind, op, operands),
+        Family::Transform(kind) => fourier::decompose(site, kind, op, &operands[0]),
+        Family::Factorization(kind) => factorization::decompose(site, kind, op, operands),
+        Family::Loop(kind) => loops::decompose(site, kind, operands),
+        Family::Constructor(kind) => constructor::decompose(site, kind, op, operands),
+        Family::Service(_) => site.call(operands, Bounds::int32(), true),
     }
 }
 

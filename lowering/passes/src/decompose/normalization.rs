@@ -3,7 +3,7 @@
 use mnc_ops::family::Normalization;
 use mnc_ops::shape::MAX_ELEMENTS;
 use mnc_ops::{Key, Op};
-use mnc_primitives::{Bounds, Reducer, Scalar, Term};
+use mnc_primitives::{Bounds, Reducer, Term};
 
 use super::curve::EXP;
 use super::site::Site;
@@ -62,15 +62,16 @@ pub fn decompose(site: &mut Site, kind: Normalization, op: &Op, operands: &[Tens
         }
         Normalization::Batchnorm => {
             let variance = &operands[2];
-            site.require(variance, (0, i32::MAX));
-            let roots = site.temporary("deviation", (&[variance.count.clone()], &[]), |b| {
+            site.require(variance, 0, i64::from(i32::MAX));
+            let roots = site.temporary("deviation", (&variance.count.alone(), &[]), |b| {
                 fine_root(b.read(variance.at(&first)) * unit)
             });
             let deviation = Tensor { buffer: roots.buffer, ..variance.clone() };
             site.compute((&elements, &[]), |b| {
                 let [mean, deviation, gamma, beta] =
-                    [&operands[1], &deviation, &operands[3], &operands[4]]
-                        .map(|statistic| b.read(statistic.at(&second * statistic.exceeds(1))));
+                    [&operands[1], &deviation, &operands[3], &operands[4]].map(|statistic| {
+                        b.read(statistic.at(&second * statistic.count.exceeds(1)))
+                    });
                 // That of a variance of 1 is the least but 0, which bounds the quotient.
                 let divisor = deviation.max((unit << (2 * ROOT_BITS)).isqrt());
                 let scaled = (b.read(own(x)) - mean) * gamma * ROOT_UNIT;
@@ -81,5 +82,5 @@ pub fn decompose(site: &mut Site, kind: Normalization, op: &Op, operands: &[Tens
 }
 
 fn fine_root(square: Term) -> Term {
-    (square * (ROOT_UNIT * ROOT_UNIT)).apply(Scalar::Root)
+    (square * (ROOT_UNIT * ROOT_UNIT)).root()
 }

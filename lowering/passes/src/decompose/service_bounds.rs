@@ -9,8 +9,8 @@ use mnc_ops::shape::PcaPart;
 use mnc_ops::{Key, Op, OpKind};
 use mnc_primitives::Bounds;
 
-use super::Decomposition;
 use super::matrix::determinant_bounds;
+use super::state::Decomposition;
 use crate::services::{constant_model, constant_packed};
 
 /// Stands for no bound. It is far outside int32, and well inside i128.

@@ -1,14 +1,13 @@
 //! What a decomposition writes its steps with.
 
-use mnc_dialect::FlowView;
 use mnc_graph::ValueId;
-use mnc_ops::Overflow;
+use mnc_ops::{Key, Op, Overflow};
 use mnc_primitives::{
-    Access, Bounds, Buffer, BufferId, Builder, Index, Nest, Product, Reducer, Scalar, Source, Step,
-    Term,
+    Access, Bounds, Buffer, BufferId, Builder, Elements, Index, Nest, Product, Scalar, Source,
+    Spread, Step, Symbol, Term,
 };
 
-use super::Decomposition;
+use super::state::Decomposition;
 use super::tensor::Tensor;
 
 /// The op that is being decomposed.
@@ -19,17 +18,24 @@ pub struct Site<'d, 'c> {
     pub overflow: Overflow,
     /// Its shape is there from the start, and its buffer once something is stored.
     pub result: Tensor,
-    id: ValueId,
+    /// If not, the op refuses what does not fit, whatever the flow does.
+    pub wraps: bool,
+    pub id: ValueId,
+    pub operands: Vec<ValueId>,
 }
 
 /// The outer loops of a nest, and the inner ones.
 pub type Loops<'a> = (&'a [Index], &'a [Index]);
 
 impl<'d, 'c> Site<'d, 'c> {
-    pub fn new(all: &'d mut Decomposition<'c>, flow: &FlowView, id: ValueId) -> Self {
-        let result = Tensor::shaped_as(flow, id);
-        let overflow = flow.nodes[id].op().map_or(flow.overflow, |op| flow.overflow.of(op.kind));
-        Site { all, unit: flow.unit, overflow, result, id }
+    /// The result has yet to share another value's shape, so it names its own value.
+    pub fn new(
+        all: &'d mut Decomposition<'c>,
+        result: Tensor,
+        unit: i64,
+        overflow: Overflow,
+    ) -> Self {
+        Site { all, unit, overflow, wraps: true, id: result.like, result, operands: Vec::new() }
     }
 
     pub fn bounds(&self, tensor: &Tensor) -> Bounds {
@@ -37,10 +43,16 @@ impl<'d, 'c> Site<'d, 'c> {
     }
 
     /// Refuses the run unless every element lies within the bounds.
-    pub fn require(&mut self, tensor: &Tensor, bounds: (i32, i32)) {
-        if !Bounds::new(bounds.0, bounds.1).contains(&self.bounds(tensor)) {
-            let check = Step::Check { value: self.id, buffer: tensor.buffer, bounds };
-            self.all.program.steps.push(check);
+    pub fn require(&mut self, tensor: &Tensor, least: i32, most: impl Into<Index>) {
+        let most = most.into();
+        if !most.fixed().is_some_and(|most| Bounds::new(least, most).contains(&self.bounds(tensor)))
+        {
+            let bounds = [i64::from(least).into(), most];
+            self.all.program.steps.push(Step::Check {
+                value: self.id,
+                buffer: tensor.buffer,
+                bounds,
+            });
         }
     }
 
@@ -84,10 +96,9 @@ impl<'d, 'c> Site<'d, 'c> {
     ) -> Tensor {
         let nest = self.nest(loops, Index::dense(0, loops.0), write);
         let bounds = nest.bounds(&self.all.program.buffers).pop().expect("a body has a result");
-        let count: Index = loops.0.iter().product();
-        let buffer = self.buffer(Source::Temporary(name), count.clone(), bounds);
-        self.push(nest, buffer);
-        Tensor { buffer, count, like: self.id, shape: None }
+        let tensor = self.tensor(Source::Temporary(name), loops.0.iter().product(), bounds);
+        self.push(nest, tensor.buffer);
+        tensor
     }
 
     /// Computes each element from those at the same place, where shorter operands repeat.
@@ -117,7 +128,11 @@ impl<'d, 'c> Site<'d, 'c> {
                 })
                 .sum::<Index>()),
             None => {
-                let spread = (operand.count != result.count).then_some([operand.like, result.like]);
+                let spread = (operand.count != result.count).then_some(Spread {
+                    from: operand.like,
+                    to: result.like,
+                    of_matrices: false,
+                });
                 Access { spread, ..operand.at(Index::counter(0)) }
             }
         };
@@ -133,13 +148,108 @@ impl<'d, 'c> Site<'d, 'c> {
         });
     }
 
-    pub fn multiply(&mut self, product: &Product) {
-        let (outer, inner, [left, right]) = product.layout();
-        let fact = self.weighted(product, 1).or_else(|| self.weighted(product, 0));
-        self.compute((&outer, &inner), |b| {
-            let total = (b.read(left) * b.read(right)).reduce(Reducer::Sum);
-            fact.map_or(total, |fact| total.within(&fact))
+    /// A step toward the result that reads only tables, and so becomes one if its size is known.
+    pub fn table(
+        &mut self,
+        name: &'static str,
+        loops: Loops,
+        write: impl FnOnce(&Builder) -> Term,
+    ) -> Tensor {
+        /// Longer ones would swell the artifact, for work that is small beside the op's.
+        const MOST_ELEMENTS: i64 = 1 << 14;
+        let (table, program) = (self.temporary(name, loops, write), &mut self.all.program);
+        let last = &program.steps[program.steps.len() - 1..];
+        if table.count.fixed().is_some_and(|count| count <= MOST_ELEMENTS)
+            && let Ok(elements) = program.fold(last, table.buffer)
+        {
+            let (buffer, bounds) =
+                (&mut program.buffers[table.buffer], Bounds::around(elements.iter().copied()));
+            (buffer.bits, buffer.bounds, buffer.source) =
+                (bounds.signed_bits().max(32), bounds, Source::Table(name, elements.into()));
+            program.steps.pop();
+        }
+        table
+    }
+
+    /// A step toward the result that is assigned to later, and always stays within the bounds.
+    pub fn variable(
+        &mut self,
+        name: &'static str,
+        loops: &[Index],
+        bounds: Bounds,
+        first: impl FnOnce(&Builder) -> Term,
+    ) -> Tensor {
+        let variable = self.tensor(Source::Variable(name), loops.iter().product(), bounds);
+        self.assign(&variable, (loops, &[]), Index::dense(0, loops), first);
+        variable
+    }
+
+    /// `write` may read the variable only at the element that it replaces.
+    pub fn assign(
+        &mut self,
+        variable: &Tensor,
+        loops: Loops,
+        place: Index,
+        write: impl FnOnce(&Builder) -> Term,
+    ) {
+        let bounds = self.bounds(variable);
+        let nest = self.nest(loops, place, |b| write(b).within(&bounds));
+        self.push(nest, variable.buffer);
+    }
+
+    /// Assigns all of a variable.
+    pub fn copy(&mut self, variable: &Tensor, from: &Tensor) {
+        let all = [variable.count.clone()];
+        self.assign(variable, (&all, &[]), Index::counter(0), |b| {
+            b.read(from.at(Index::counter(0)))
         });
+    }
+
+    /// Runs what `steps` writes that often, but only while the flag is not 0. It gets the round.
+    pub fn repeat(
+        &mut self,
+        count: Index,
+        flag: Option<&Tensor>,
+        steps: impl FnOnce(&mut Self, Index),
+    ) {
+        let flag = flag.map(|flag| flag.buffer);
+        self.all.program.steps.push(Step::Repeat { value: self.id, count, flag });
+        self.all.depth += 1;
+        steps(self, self.round());
+        self.all.depth -= 1;
+        self.all.program.steps.push(Step::End);
+    }
+
+    /// That of the innermost repeat.
+    pub fn round(&self) -> Index {
+        Symbol::Round(self.all.depth.saturating_sub(1)).into()
+    }
+
+    /// Does the work that all results of the op need, unless another of them has done it.
+    pub fn shared<const COUNT: usize>(
+        &mut self,
+        op: &Op,
+        work: impl FnOnce(&mut Self) -> [Tensor; COUNT],
+    ) -> [Tensor; COUNT] {
+        let key = (op.with(Key::Output, 0).with(Key::Part, 0), self.operands.clone());
+        if !self.all.shared.contains_key(&key) {
+            let done = work(self);
+            self.all.shared.insert(key.clone(), done.into());
+        }
+        std::array::from_fn(|position| self.all.shared[&key][position].clone())
+    }
+
+    /// A step toward the result that something other than a nest computes.
+    pub fn step(
+        &mut self,
+        name: &'static str,
+        count: Index,
+        bounds: Bounds,
+        step: impl FnOnce(ValueId, BufferId) -> Step,
+    ) -> Tensor {
+        let tensor = self.tensor(Source::Temporary(name), count, bounds);
+        self.all.program.steps.push(step(self.id, tensor.buffer));
+        tensor
     }
 
     /// Leaves the op to a routine, whose exact results lie within these bounds.
@@ -158,43 +268,31 @@ impl<'d, 'c> Site<'d, 'c> {
         self.result.buffer = self.buffer(source, self.result.count.clone(), bounds);
     }
 
+    pub fn constant(&mut self, elements: Elements<'c>) {
+        let bounds = match elements {
+            Elements::All(element) => Bounds::point(element),
+            Elements::Each(all) => Bounds::around(all.iter().copied().map(i64::from)),
+        };
+        self.given(Source::Constant(elements), bounds);
+    }
+
+    fn tensor(&mut self, source: Source<'c>, count: Index, bounds: Bounds) -> Tensor {
+        Tensor {
+            buffer: self.buffer(source, count.clone(), bounds),
+            count,
+            like: self.id,
+            shape: None,
+        }
+    }
+
     /// Whether narrowing is sure to leave such results as they are.
     fn note_fit(&mut self, exact: &Bounds) -> bool {
         if let Overflow::Saturate(low, high) = self.overflow {
             return Bounds::new(low, high).contains(exact);
         }
         let fits = Bounds::int32().contains(exact);
-        self.all.overflowing.extend((!fits).then_some(self.id));
+        self.all.overflowing.extend((!fits && self.wraps).then_some(self.id));
         fits
-    }
-
-    /// The sums of a product with a constant factor, bounded for each of its lines alone.
-    fn weighted(&mut self, product: &Product, side: usize) -> Option<Bounds> {
-        let [own, other] = [side, 1 - side].map(|side| product.factors[side]);
-        let buffers = &self.all.program.buffers;
-        let is_image = side == 1 && product.window.is_some();
-        (matches!(buffers[own].source, Source::Constant(_)) && !is_image).then_some(())?;
-        let layout =
-            if side == 0 { [&product.rows, &product.depth] } else { [&product.columns, &1.into()] };
-        let [lines, run] = [layout[0].fixed()?.max(1) as usize, layout[1].fixed()?.max(1) as usize];
-        let sums = self.all.weights.entry((own, [lines, run])).or_insert_with(|| {
-            let elements = buffers[own].elements().unwrap_or_default();
-            let mut sums = vec![[0; 2]; lines.min(elements.len().max(1))];
-            for (run, line) in elements.chunks(run).zip((0..lines).cycle()) {
-                run.iter()
-                    .for_each(|&weight| sums[line][usize::from(weight > 0)] += i64::from(weight));
-            }
-            sums
-        });
-        let padding = product.window.as_ref().map(|_| Bounds::point(0));
-        let other = Bounds::covering(padding.into_iter().chain([buffers[other].bounds.clone()]));
-        let (low, high): (i128, i128) = other.ends()?;
-        let totals = |low: i128, high: i128| {
-            sums.iter().map(move |&[negative, positive]| {
-                i128::from(negative) * high + i128::from(positive) * low
-            })
-        };
-        Some(Bounds::new(totals(low, high).min()?, totals(high, low).max()?))
     }
 
     fn nest(
@@ -204,6 +302,8 @@ impl<'d, 'c> Site<'d, 'c> {
         write: impl FnOnce(&Builder) -> Term,
     ) -> Nest {
         let ((body, operands), sites) = (Builder::build(write), vec![self.id]);
+        // A single element is one step of a loop.
+        let outer = if outer.is_empty() && inner.is_empty() { &[1.into()] } else { outer };
         Nest { sites, outer: outer.into(), inner: inner.into(), operands, body, result: 0, place }
     }
 

@@ -3,7 +3,7 @@
 use mnc_dialect::FlowView;
 use mnc_graph::ValueId;
 use mnc_ops::shape::{self, UNKNOWN};
-use mnc_primitives::{Access, BufferId, Index, Symbol};
+use mnc_primitives::{Access, Bounds, BufferId, Index, Symbol};
 
 /// As the end of a span of axes, takes in the last.
 pub const END: i32 = i32::MAX;
@@ -21,13 +21,21 @@ pub struct Tensor {
 impl Tensor {
     /// A value's shape, with no buffer yet.
     pub fn shaped_as(flow: &FlowView, id: ValueId) -> Tensor {
-        let shape = flow.nodes[id].shape.clone();
+        Tensor::new(id, flow.nodes[id].shape.clone())
+    }
+
+    pub fn new(id: ValueId, shape: Option<Vec<i64>>) -> Tensor {
         let tensor = Tensor { buffer: BufferId::MAX, count: 0.into(), like: id, shape };
         Tensor { count: tensor.span(0, END), ..tensor }
     }
 
     pub fn at(&self, position: impl Into<Index>) -> Access {
         Access::new(self.buffer, position)
+    }
+
+    /// Bounds on the position of any element.
+    pub fn positions(&self) -> Bounds {
+        Bounds::new(0, self.count.fixed().unwrap_or(shape::MAX_ELEMENTS).max(1) - 1)
     }
 
     pub fn fixed_shape(&self) -> Option<&[i64]> {
@@ -57,14 +65,18 @@ impl Tensor {
         [self.span(0, axis), self.length(axis), self.span(after(axis), END)]
     }
 
-    /// 1 if it has more elements than that, else 0.
-    pub fn exceeds(&self, count: i32) -> Index {
-        let late = || Symbol::Exceeds { value: self.like, count }.into();
-        self.count.fixed().map_or_else(late, |own| i64::from(own > count.into()).into())
+    /// An axis as its distance from the first.
+    pub fn position_of(&self, axis: i32) -> Index {
+        let rank = self
+            .shape
+            .as_ref()
+            .map_or(Symbol::Rank(self.like).into(), |it| Index::from(it.len() as i64));
+        rank * i64::from(axis < 0) + i64::from(axis)
     }
 }
 
-fn after(axis: i32) -> i32 {
+/// The end of a span that takes in this axis.
+pub fn after(axis: i32) -> i32 {
     if axis == -1 { END } else { axis.saturating_add(1) }
 }
 

@@ -305,7 +305,7 @@ impl<'b> Builder<'b> {
         self.branch(condition, then, || ());
     }
 
-    /// Returns 1 from the function if the condition holds. Not for use inside a loop.
+    /// Returns 1 from the function if the condition holds. Not for use inside a [`fold`](Self::fold).
     pub fn fail_if(&'b self, condition: Val<'b>) {
         let failure = self.failure.get_or_init(|| self.exit(self.constant(Ty::I32, 1)));
         self.jump_if(condition, failure);
@@ -314,6 +314,19 @@ impl<'b> Builder<'b> {
     /// Like [`fail_if`](Self::fail_if), with any status.
     pub fn return_if(&'b self, condition: Val<'b>, status: Val<'b>) {
         self.jump_if(condition, &self.exit(status));
+    }
+
+    /// A loop that the function may return from.
+    pub fn until(&'b self, is_done: impl FnOnce() -> Val<'b>, body: impl FnOnce()) {
+        let (head, end) = (self.new_block(), self.new_block());
+        let jump =
+            || self.operation_with("llvm.br", &[], &[], &[], |op| op.add_successors(&[&head]));
+        jump();
+        self.block.set(head);
+        self.jump_if(is_done(), &end);
+        body();
+        jump();
+        self.block.set(end);
     }
 
     fn new_block(&self) -> BlockRef<'b, 'b> {

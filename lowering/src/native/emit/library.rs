@@ -33,6 +33,15 @@ pub struct Function<'a> {
     pub variant: Option<&'a Variant>,
     /// Asks LLVM to spend no time on it.
     pub is_unoptimised: bool,
+    pub is_inline: bool,
+}
+
+impl<'a> Function<'a> {
+    /// That of a flow: it takes a context or an arena, the inputs and the outputs, and gives a status.
+    pub fn entry(name: &'a str) -> Self {
+        let (parameters, result) = (&[Ty::POINTER; 3], Some(Ty::I32));
+        Function { name, parameters, result, is_exported: true, ..Function::default() }
+    }
 }
 
 impl<'c> Library<'c> {
@@ -113,6 +122,8 @@ impl<'c> Library<'c> {
             attributes.extend(
                 ["optimize_none", "no_inline"].map(|name| (name, Attribute::unit(context))),
             );
+        } else if function.is_inline {
+            attributes.push(("always_inline", Attribute::unit(context)));
         } else if !function.is_exported {
             // What is shared was made a function so that it is compiled once.
             attributes.push(("no_inline", Attribute::unit(context)));

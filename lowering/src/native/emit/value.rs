@@ -317,7 +317,12 @@ impl<'b> Val<'b> {
     }
 
     pub fn at_byte(self, offset: usize) -> Self {
-        if offset == 0 { self } else { self.offset(Ty::int(8), self.builder.index(offset as i64)) }
+        match offset {
+            0 => self,
+            // MLIR holds a small one in the op itself, which spares a long driver many constants.
+            1..0x1000_0000 => self.moved(Ty::int(8), offset as i32, &[self]),
+            _ => self.offset(Ty::int(8), self.builder.index(offset as i64)),
+        }
     }
 
     /// The first address from here on that is a multiple of a power of two.
@@ -327,17 +332,17 @@ impl<'b> Val<'b> {
     }
 
     pub fn offset(self, element: Ty, index: Self) -> Self {
+        // This is MLIR's mark for an index that is an operand.
+        self.moved(element, i32::MIN, &[self, index])
+    }
+
+    fn moved(self, element: Ty, index: i32, operands: &[Self]) -> Self {
         let attributes = [
             ("elem_type", TypeAttribute::new(element.mlir(self.builder.context)).into()),
-            // MLIR's mark for an index that is an operand.
-            ("rawConstantIndices", self.builder.sizes(&[i32::MIN])),
+            ("rawConstantIndices", self.builder.sizes(&[index])),
         ];
-        self.make(
-            "llvm.getelementptr",
-            &[self, index],
-            Ty::POINTER.with_lanes(index.ty.lanes),
-            &attributes,
-        )
+        let ty = Ty::POINTER.with_lanes(operands[operands.len() - 1].ty.lanes);
+        self.make("llvm.getelementptr", operands, ty, &attributes)
     }
 
     /// Lanes outside the mask are not read, and give 0. A vector of addresses gathers.

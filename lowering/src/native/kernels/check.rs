@@ -17,6 +17,6 @@ pub fn emit<'b>(scope: &Scope<'b>) {
         let first = b.accumulate(scope.range, scope.range[1], |index, first| {
             is_outside(buffer.at(index).read(Ty::I32)).select(index.min(first), first)
         });
-        scope.refuse(Service::RefuseElement, first, buffer.at(first).read(Ty::I32));
+        scope.refuse(Service::RefuseElement, &[first, buffer.at(first).read(Ty::I32), high]);
     });
 }

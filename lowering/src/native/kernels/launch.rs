@@ -1,9 +1,9 @@
 //! One run of a kernel: which kernel, on which buffers, over how many items.
 
 use bytemuck::{bytes_of, cast_slice};
-use mnc_core::abi::{Spread, Spreads};
+use mnc_core::abi::{self, Spreads};
 use mnc_graph::ValueId;
-use mnc_primitives::{BufferId, Index, Nest, Operand, Program};
+use mnc_primitives::{BufferId, Index, Nest, Operand, Program, Spread};
 
 use super::header;
 use super::loops::{Input, Loops, Walk, Word};
@@ -53,7 +53,9 @@ pub struct Launch {
     pub cost: Index,
     /// The position in `buffers` of each operand that may broadcast, with its shapes. In `words`
     /// the length of a row comes first, and then a shift and a step for each of these.
-    pub spreads: Vec<(usize, [ValueId; 2])>,
+    pub spreads: Vec<(usize, Spread)>,
+    /// Whether it is a few steps within a repeat, which cost less than a call would.
+    pub is_inline: bool,
 }
 
 impl Launch {
@@ -65,7 +67,16 @@ impl Launch {
         [items, cost]: [Index; 2],
     ) -> Self {
         let words = words.iter().cloned().map(Some).collect();
-        Launch { kernel, sites: vec![site], buffers, words, items, cost, spreads: Vec::new() }
+        Launch {
+            kernel,
+            sites: vec![site],
+            buffers,
+            words,
+            items,
+            cost,
+            spreads: Vec::new(),
+            is_inline: false,
+        }
     }
 
     pub fn site(&self) -> ValueId {
@@ -82,6 +93,33 @@ impl Launch {
 
     pub fn may_refuse(&self) -> bool {
         self.kernel == Kernel::Check || self.loops().is_some_and(|loops| loops.body.may_trap())
+    }
+
+    /// The buffers that it reads only at the place that it is about to write.
+    pub fn read_in_place(&self) -> Vec<BufferId> {
+        let Some(loops) = self.loops().filter(|it| it.outer == it.lengths.len()) else {
+            return Vec::new();
+        };
+        let figures = |Walk(base, strides): &Walk| {
+            let figure = |word: &Word| match *word {
+                Word::Zero => Some(Index::from(0)),
+                Word::One => Some(1.into()),
+                Word::At(position) => self.words[position].clone(),
+            };
+            Vec::from_iter([base].into_iter().chain(strides).map(figure))
+        };
+        let is_in_place = |&buffer: &BufferId| {
+            let mut reads = loops
+                .inputs
+                .iter()
+                .filter(|it| it.buffer.map(|at| self.buffers[at]) == Some(buffer));
+            reads.all(|it| !it.is_indexed && figures(&it.at) == figures(&loops.place))
+        };
+        self.buffers[1..]
+            .iter()
+            .copied()
+            .filter(|it| self.spreads.is_empty() && is_in_place(it))
+            .collect()
     }
 
     /// The words of the kernel's argument that the longest of the launches needs.
@@ -106,17 +144,38 @@ impl Launch {
     /// What the runtime needs to know of the spreads.
     pub fn spread_table(&self) -> Vec<u8> {
         let first_word = (header::LENGTH + self.buffers.len()) as u32;
-        let spreads =
-            Vec::from_iter(self.spreads.iter().zip(0..).map(|(&(buffer, shapes), at)| Spread {
-                buffer: (header::LENGTH + buffer) as u32,
-                shapes: shapes.map(|value| value as u32),
-                shift: first_word + 1 + 2 * at,
-            }));
+        let places = |(&(buffer, spread), at): (_, u32)| {
+            (header::LENGTH + buffer, spread, first_word + 1 + 2 * at)
+        };
         let width = if self.loops().is_some_and(|loops| loops.has_rows) { first_word } else { 0 };
-        let value = if spreads.is_empty() { 0 } else { self.site() as u32 };
-        [bytes_of(&Spreads { count: spreads.len() as u32, value, width }), cast_slice(&spreads)]
-            .concat()
+        spread_table(
+            self.site(),
+            self.spreads.iter().zip(0..).map(places),
+            width,
+            abi::PRODUCT_BLOCKS,
+        )
     }
+}
+
+/// Each spread comes with the place of its address and that of its shift. Copies go to the
+/// context's blocks from `first_block` on.
+pub fn spread_table(
+    site: ValueId,
+    spreads: impl Iterator<Item = (usize, Spread, u32)>,
+    width: u32,
+    first_block: u32,
+) -> Vec<u8> {
+    let entry = |((buffer, spread, shift), block): ((usize, Spread, u32), u32)| abi::Spread {
+        buffer: buffer as u32,
+        shapes: [spread.from as u32, spread.to as u32],
+        of_matrices: spread.of_matrices.into(),
+        shift,
+        block,
+    };
+    let spreads = Vec::from_iter(spreads.zip(first_block..).map(entry));
+    let value = if spreads.is_empty() { 0 } else { site as u32 };
+    [bytes_of(&Spreads { count: spreads.len() as u32, value, width }), cast_slice(&spreads)]
+        .concat()
 }
 
 struct Words(Vec<Option<Index>>);
@@ -138,16 +197,17 @@ impl Words {
 }
 
 impl Launch {
-    pub fn of_nest(nest: &Nest, program: &Program, target: &Target) -> Launch {
+    pub fn of_nest(nest: &Nest, program: &Program, target: &Target, is_inline: bool) -> Launch {
         let stored_bits = program.buffers[nest.result].bits;
         let widths = widths(&nest.body, &nest.bounds(&program.buffers), stored_bits);
-        let is_scalar =
-            nest.body.may_trap() || widths.iter().any(|width| !width.suits_vectors(target));
+        let is_scalar = widths.iter().any(|width| !width.suits_vectors(target));
         // Threads merge their parts of a total in one word. Otherwise one item does all the terms.
         let fits_a_word =
             nest.body.reduction().is_none_or(|(total, _)| widths[total].working <= 64);
-        let added =
-            usize::from(nest.outer.is_empty() && (target.is_freestanding() || !fits_a_word));
+        let added = usize::from(
+            nest.outer.is_empty()
+                && (target.is_freestanding() || is_inline || nest.is_running() || !fits_a_word),
+        );
         let (levels, outer) = (nest.lengths().count(), nest.outer.len() + added);
 
         let spread_count = nest.accesses().filter(|access| access.spread.is_some()).count();
@@ -165,17 +225,26 @@ impl Launch {
                     at: walk(&mut words, at),
                     within: Vec::new(),
                     shift: None,
+                    is_indexed: false,
                 },
                 Operand::Element(access) => {
-                    let (buffer, shift) =
-                        (buffers.len(), access.spread.map(|_| 1 + 2 * spreads.len()));
+                    let (buffer, shift) = (
+                        buffers.len(),
+                        access.spread.filter(|it| !it.of_matrices).map(|_| 1 + 2 * spreads.len()),
+                    );
                     buffers.push(access.buffer);
                     spreads.extend(access.spread.map(|shapes| (buffer, shapes)));
                     let sides = access.within.iter();
                     let within = sides
                         .map(|[at, length]| (walk(&mut words, at), words.add(length)))
                         .collect();
-                    Input { buffer: Some(buffer), at: walk(&mut words, &access.at), within, shift }
+                    Input {
+                        buffer: Some(buffer),
+                        at: walk(&mut words, &access.at),
+                        within,
+                        shift,
+                        is_indexed: access.is_indexed,
+                    }
                 }
             });
         }
@@ -187,10 +256,12 @@ impl Launch {
         lengths.extend(nest.lengths().enumerate().map(length));
         let is_flat =
             |input: &Input| input.shift.is_none() || input.at == Walk(Word::Zero, vec![Word::One]);
-        let has_rows = spread_count > 0 && inputs.iter().all(is_flat);
+        let has_rows =
+            inputs.iter().any(|input| input.shift.is_some()) && inputs.iter().all(is_flat);
         let lane =
             outer.checked_sub(1).filter(|&lane| !nest.outer.get(lane).is_none_or(|it| it.is(1)));
-        let is_scalar = is_scalar || lane.is_some_and(|lane| place.1[lane] != Word::One);
+        let is_scalar =
+            is_scalar || lane.map_or(nest.is_running(), |lane| place.1[lane] != Word::One);
         let body = nest.body.clone();
         let mut loops =
             Loops { lengths, outer, inputs, body, widths, place, has_rows, count: None, is_scalar };
@@ -204,6 +275,6 @@ impl Launch {
         let is_large = items.fixed().is_none_or(|count| count >= loops.least_uncached_count());
         loops.count = (outer == 0 || may_stream && is_large).then(|| words.add(&items));
         let (kernel, sites) = (Kernel::Loops(Box::new(loops)), nest.sites.clone());
-        Launch { kernel, sites, buffers, words: words.0, items, cost, spreads }
+        Launch { kernel, sites, buffers, words: words.0, items, cost, spreads, is_inline }
     }
 }

@@ -25,6 +25,7 @@ pub struct Input {
     pub within: Vec<(Walk, Word)>,
     /// The word of a broadcast's shift, after which comes that of its step.
     pub shift: Option<usize>,
+    pub is_indexed: bool,
 }
 
 /// The items are the results, or the terms if there are no outer loops.
@@ -45,7 +46,18 @@ pub struct Loops {
     pub is_scalar: bool,
 }
 
+impl Input {
+    /// Whether it is just the element at its position.
+    pub fn is_plain(&self) -> bool {
+        self.buffer.is_some() && self.within.is_empty() && self.shift.is_none() && !self.is_indexed
+    }
+}
+
 impl Loops {
+    pub fn is_running(&self) -> bool {
+        self.place.1[self.outer..].iter().any(|&stride| stride != Word::Zero)
+    }
+
     /// Whether it is one short loop, whose speed on a large tensor is that of memory.
     pub fn is_bound_by_memory(&self) -> bool {
         self.lengths.len() == 1 && self.body.cost() <= 20

@@ -12,7 +12,8 @@ use super::{Kernel, Launch};
 use crate::native::emit::{Ty, Val};
 
 pub fn launch_product(product: &Product, site: ValueId, result: BufferId) -> Launch {
-    let Product { factors: [left, right], rows, depth, columns, .. } = product.clone();
+    let (Product { rows, depth, columns, .. }, [left, right]) =
+        (product.clone(), product.buffers());
     let kernel =
         Kernel::Tuned(Routine { name: "matmul", emit: |it| matmul(it), has_vectors: true });
     let work = [rows.clone(), &depth * &columns];
@@ -30,7 +31,7 @@ pub fn launch_minors(
     let (routine, items) = match kind {
         Matrix::Determinant => (routine("determinant", |it| minors(it, false)), 1.into()),
         Matrix::Adjugate => (routine("adjugate", |it| minors(it, true)), &side * &side),
-        Matrix::Matmul | Matrix::Transpose => return None,
+        Matrix::Matmul | Matrix::Qmatmul | Matrix::Transpose => return None,
     };
     Some(Launch::new(Kernel::Tuned(routine), site, buffers, &[side], [items, 1.into()]))
 }

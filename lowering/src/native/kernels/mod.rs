@@ -11,7 +11,9 @@ pub mod matrix;
 mod nest;
 pub mod normalization;
 mod scalar;
+pub mod scatter;
 mod scope;
+pub mod sort;
 pub mod transpose;
 mod wide;
 
@@ -23,9 +25,9 @@ use mnc_primitives::Program;
 
 use super::emit::{Function, Library, Ty, Val};
 use crate::{Options, Variant};
-pub use launch::{Kernel, Launch, Routine};
+pub use launch::{Kernel, Launch, Routine, spread_table};
 pub use scalar::machine_bits;
-use scope::Scope;
+use scope::{Form, Scope};
 
 /// Bounds compile time. Once this much has been built for particular numbers, a launch uses
 /// the general form of its kernel, of which there are few.
@@ -33,23 +35,9 @@ const SPECIALISATION_BUDGET: usize = 1200;
 /// What one kernel costs to compile, in elementwise instructions.
 const KERNEL_COST: usize = 16;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    kernel: Kernel,
-    /// The width of each buffer's elements.
-    bits: Vec<u32>,
-    /// The words that are built in as constants.
-    built_in: Vec<Option<i64>>,
-    /// The number of items, if that is built in too, since one call does them all.
-    items: Option<i64>,
-    unit: i64,
-    is_optimised: bool,
-    is_freestanding: bool,
-}
-
 pub struct Kernels<'o> {
     options: &'o Options,
-    names: HashMap<Key, String>,
+    names: HashMap<(Kernel, Form), String>,
     spent: usize,
 }
 
@@ -67,26 +55,29 @@ impl<'o> Kernels<'o> {
         launch: &Launch,
     ) -> (String, Vec<Option<i64>>) {
         let is_freestanding = self.options.target.is_freestanding();
-        let mut key = Key {
-            kernel: launch.kernel.clone(),
+        let form = Form {
             bits: launch.buffers.iter().map(|&buffer| program.buffers[buffer].bits).collect(),
             built_in: launch.words.iter().map(|word| word.as_ref()?.fixed()).collect(),
-            items: launch.items.fixed().filter(|_| is_freestanding),
+            items: launch.items.fixed().filter(|_| is_freestanding || launch.is_inline),
+            is_inline: launch.is_inline,
             is_optimised: self.options.optimise,
-            unit: flow.unit,
+            unit: flow.nodes[launch.site()].op().map_or(flow.unit, |op| op.unit(flow.unit)),
             is_freestanding,
         };
+        let mut key = (launch.kernel.clone(), form);
         if !self.names.contains_key(&key) {
             if self.options.optimise && self.spent < SPECIALISATION_BUDGET {
                 let size = launch.loops().map_or(KERNEL_COST, |loops| loops.body.cost());
-                self.spent += KERNEL_COST + size;
-            } else {
-                key.built_in.fill(None);
-                key.items = None;
+                // A reduction is emitted for both directions, each with a partial vector too.
+                let reduces = launch.loops().is_some_and(|loops| loops.body.reduction().is_some());
+                self.spent += (KERNEL_COST + size) * if reduces { 4 } else { 1 };
+            } else if !launch.is_inline {
+                key.1.built_in.fill(None);
+                key.1.items = None;
             }
         }
         if !self.names.contains_key(&key) {
-            let kind = match &key.kernel {
+            let kind = match &launch.kernel {
                 Kernel::Loops(_) => "nest",
                 Kernel::Check => "check",
                 Kernel::Tuned(routine) => routine.name,
@@ -95,17 +86,27 @@ impl<'o> Kernels<'o> {
             self.define(library, &name, &key, flow.nodes[launch.site()].operation.location());
             self.names.insert(key.clone(), name);
         }
-        (self.names[&key].clone(), key.built_in)
+        (self.names[&key].clone(), key.1.built_in)
     }
 
-    fn define(&self, library: &Library, name: &str, key: &Key, location: melior::ir::Location) {
-        let signature =
-            Function { name, parameters: &[Ty::POINTER, Ty::I64, Ty::I64], ..Function::default() };
+    fn define(
+        &self,
+        library: &Library,
+        name: &str,
+        (kernel, form): &(Kernel, Form),
+        location: melior::ir::Location,
+    ) {
+        let signature = Function {
+            name,
+            parameters: &[Ty::POINTER, Ty::I64, Ty::I64],
+            is_inline: form.is_inline,
+            ..Function::default()
+        };
         let define = |name: &str, variant: Option<&Variant>| {
             library.define(Function { name, variant, ..signature }, location, |b, parameters| {
                 let lanes = variant.map_or(1, |variant| variant.lanes);
-                let scope = Scope::new(b, parameters, key, lanes);
-                match &key.kernel {
+                let scope = Scope::new(b, parameters, form, lanes);
+                match kernel {
                     Kernel::Loops(loops) => nest::emit(&scope, loops),
                     Kernel::Check => check::emit(&scope),
                     Kernel::Tuned(routine) => (routine.emit)(&scope),
@@ -114,7 +115,8 @@ impl<'o> Kernels<'o> {
             });
         };
         let is_vectorised = self.options.optimise
-            && match &key.kernel {
+            && !form.is_inline
+            && match kernel {
                 Kernel::Loops(loops) => !loops.is_scalar,
                 Kernel::Check => true,
                 Kernel::Tuned(routine) => routine.has_vectors,

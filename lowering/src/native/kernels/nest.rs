@@ -17,10 +17,15 @@ const LOOK_AHEAD: i64 = 384;
 pub fn emit<'b>(scope: &Scope<'b>, loops: &Loops) {
     let mut nest = Nest { scope, loops, invariants: Vec::new() };
     // These are loaded ahead, because LLVM cannot tell that the stores leave them alone.
+    let lengths = loops.lengths.iter().skip(1).map(|&length| nest.word(length));
+    let has_steps = lengths.fold(scope.range[1] - scope.range[0], Val::min).gt(0);
     let invariant = |input: &Input| {
-        let is_plain = input.buffer.is_some() && input.within.is_empty() && input.shift.is_none();
         let is_still = input.at.1.iter().all(|&stride| stride == Word::Zero);
-        (is_plain && is_still).then(|| nest.input(input, &nest.point(&[], None), 0))
+        (input.is_plain() && is_still).then(|| {
+            let ty = Ty::int(input.buffer.map_or(32, |buffer| scope.bits[buffer]));
+            let load = || nest.input(input, &nest.point(&[], None), 0, None);
+            scope.b.either(has_steps, load, || scope.b.constant(ty, 0))
+        })
     };
     nest.invariants = loops.inputs.iter().map(invariant).collect();
     match (loops.body.reduction(), loops.count.map(|count| nest.word(count))) {
@@ -68,9 +73,20 @@ impl<'b> Point<'b> {
 }
 
 impl<'b> Nest<'_, 'b> {
+    /// The same nest, with the elements that stay the same along this row loaded ahead.
+    fn in_row(&self, row: &Point<'b>) -> Self {
+        let invariant = |(input, &known): (&Input, &Option<Val<'b>>)| {
+            let is_still = input.is_plain() && matches!(input.at.1[..], [_, .., Word::Zero]);
+            known.or_else(|| is_still.then(|| self.input(input, row, 0, None)))
+        };
+        let invariants = self.loops.inputs.iter().zip(&self.invariants).map(invariant).collect();
+        Nest { invariants, ..*self }
+    }
+
     fn map(&self, count: Option<Val<'b>>) {
         let (scope, b) = (self.scope, self.scope.b);
         self.rows(self.loops.outer, &[], |row, [mut begin, end], _| {
+            let nest = self.in_row(row);
             if let Some(count) = count.filter(|_| scope.lanes >= 8) {
                 // Writing past the caches saves reading each line of the result first.
                 let is_long = (end - begin).ge(64 * LINE) & (begin & (LINE - 1)).eq(0);
@@ -78,7 +94,7 @@ impl<'b> Nest<'_, 'b> {
                     let lines_end = begin + ((end - begin) & -LINE);
                     b.each([begin, lines_end], LINE, |line| {
                         self.line(row, line, &[], &|point, _| {
-                            scope.buffers[0].at(point.span.start).stream(self.result(point, None));
+                            scope.buffers[0].at(point.span.start).stream(nest.result(point, None));
                             Vec::new()
                         });
                     });
@@ -91,7 +107,7 @@ impl<'b> Nest<'_, 'b> {
                     || begin,
                 );
             }
-            scope.sweep(scope.lanes, [begin, end], |span| self.store(&row.along(span), None));
+            scope.sweep(scope.lanes, [begin, end], |span| nest.store(&row.along(span), None));
             Vec::new()
         });
     }
@@ -170,7 +186,10 @@ impl<'b> Nest<'_, 'b> {
             self.rows(*outer, &[], |row, columns, _| {
                 scope.sweep(lanes, columns, |span| {
                     let (point, initial) = (row.along(span), self.neutral(reduction).splat(lanes));
-                    self.store(&point, Some(self.terms(reduction, &point, initial, false)));
+                    let total = self.terms(reduction, &point, initial, false);
+                    if !self.loops.is_running() {
+                        self.store(&point, Some(total));
+                    }
                 });
                 Vec::new()
             });
@@ -183,7 +202,7 @@ impl<'b> Nest<'_, 'b> {
         match tests
             .reduce(|all, next| if all.known.or(next.known).is_some() { never } else { all & next })
         {
-            _ if scope.lanes == 1 || is_window => across(),
+            _ if scope.lanes == 1 || is_window || self.loops.is_running() => across(),
             Some(is_contiguous) => b.branch(is_contiguous, along, across),
             None => along(),
         }
@@ -198,7 +217,13 @@ impl<'b> Nest<'_, 'b> {
         is_along: bool,
     ) -> Val<'b> {
         let (b, level, lengths) = (self.scope.b, point.counters.len(), &self.loops.lengths);
-        let Some(&length) = lengths.get(level) else { return self.add(reduction, point, gathered) };
+        let Some(&length) = lengths.get(level) else {
+            let total = self.add(reduction, point, gathered);
+            if self.loops.is_running() {
+                self.store(point, Some(total));
+            }
+            return total;
+        };
         let range = [b.index(0), self.word(length)];
         if is_along && level + 1 == lengths.len() {
             let add =
@@ -259,16 +284,22 @@ impl<'b> Nest<'_, 'b> {
             nodes,
             values,
             Span { start, ..point.span },
-            |at, bits| {
+            |at, bits, offset| {
                 self.invariants[at]
-                    .unwrap_or_else(|| self.input(&inputs[at], point, bits))
+                    .unwrap_or_else(|| self.input(&inputs[at], point, bits, offset))
                     .to_int(bits)
             },
         );
     }
 
     /// An element in its stored width, or a position in `bits`. It has one lane if all are equal.
-    fn input(&self, input: &Input, point: &Point<'b>, bits: u32) -> Val<'b> {
+    fn input(
+        &self,
+        input: &Input,
+        point: &Point<'b>,
+        bits: u32,
+        offset: Option<Val<'b>>,
+    ) -> Val<'b> {
         let (scope, b, span) = (self.scope, self.scope.b, point.span);
         let Some(buffer) = input.buffer else { return self.positions(&input.at, point, bits) };
         let (ty, start) = (Ty::int(scope.bits[buffer]), scope.buffers[buffer]);
@@ -290,6 +321,14 @@ impl<'b> Nest<'_, 'b> {
                 _ => scope.load_spaced(first, stride, ty.with_lanes(span.lanes), mask),
             }
         };
+        match offset {
+            Some(offset) if offset.ty.lanes == 1 => return load(start.offset(ty, offset)),
+            Some(offsets) => {
+                let addresses = start.offset(ty, offsets + self.positions(&input.at, point, 64));
+                return addresses.load(ty.with_lanes(span.lanes), mask);
+            }
+            None => {}
+        }
         let Some(shift) = input.shift else { return load(start) };
         let row = start.offset(ty, point.row * scope.words[shift]);
         b.either(
@@ -392,7 +431,9 @@ impl<'b> Nest<'_, 'b> {
         let (scope, b) = (self.scope, self.scope.b);
         for input in self.loops.dense_inputs() {
             let ahead = self.position(&input.at, &row.within(start + LOOK_AHEAD));
-            input.buffer.inspect(|&buffer| scope.buffers[buffer].at(ahead).prefetch());
+            input
+                .buffer
+                .inspect(|&it| scope.buffers[it].offset(Ty::int(scope.bits[it]), ahead).prefetch());
         }
         b.fold([b.index(0), b.index(LINE)], scope.lanes.into(), initial, |offset, carried| {
             visit(&row.along(Span::whole(start + offset, scope.lanes)), carried)

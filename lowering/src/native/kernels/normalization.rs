@@ -77,7 +77,7 @@ fn softmax<'b>(scope: &Scope<'b>) {
                             all,
                             &mut values,
                             span,
-                            |_, bits| distance.to_unsigned(bits),
+                            |_, bits, _| distance.to_unsigned(bits),
                         );
                         values[values.len() - 1]
                     }

@@ -59,19 +59,26 @@ pub fn widths(body: &Body, bounds: &[Bounds], stored_bits: u32) -> Vec<Width> {
             Scalar::Operand(_) | Scalar::Number(_) | Scalar::Add | Scalar::Sub | Scalar::Mul => {
                 bits
             }
-            Scalar::And | Scalar::Or | Scalar::Xor | Scalar::Select | Scalar::Wrap64 => bits,
+            Scalar::Lookup(_) | Scalar::Shl => bits,
+            Scalar::And | Scalar::Or | Scalar::Xor | Scalar::Select | Scalar::Wrap(_) => bits,
             Scalar::Reduce(Reducer::Sum) | Scalar::Narrow(Overflow::Wrap) => bits,
-            Scalar::Shr(places) => machine_bits(bits + places).min(widest),
+            Scalar::Shr => {
+                let places = bounds[node.inputs[1]].high.clone().try_into().unwrap_or(u16::MAX);
+                machine_bits(bits + u32::from(places)).min(exact[node.inputs[0]].max(bits))
+            }
             Scalar::Quotient | Scalar::Abs | Scalar::Min | Scalar::Max | Scalar::Less => widest,
             Scalar::Equal
+            | Scalar::Bits
             | Scalar::Root
             | Scalar::Table(_)
             | Scalar::Reduce(_)
             | Scalar::Narrow(_) => widest,
         };
         node.inputs.iter().for_each(|&input| used[input] = used[input].max(working));
-        if node.scalar == Scalar::Select {
-            used[node.inputs[0]] = u32::MAX;
+        // A condition, an offset and a number of places are needed whole.
+        let whole = if matches!(node.scalar, Scalar::Shl | Scalar::Shr) { 1 } else { 0 };
+        if matches!(node.scalar, Scalar::Select | Scalar::Lookup(_) | Scalar::Shl | Scalar::Shr) {
+            used[node.inputs[whole]] = u32::MAX;
         }
         let inputs = || node.inputs.iter().map(|&input| &bounds[input]);
         let hard = matches!(node.scalar, Scalar::Quotient | Scalar::Root).then(|| Hard {
@@ -91,20 +98,24 @@ pub fn resized(value: Val<'_>, bits: u32) -> Val<'_> {
     if value.ty.bits() == 1 { value.to_unsigned(bits) } else { value.to_int(bits) }
 }
 
-/// Appends the values of these nodes. `results` is where the lanes' results go.
+/// Appends the values of these nodes. `results` is where the lanes' results go, and `operand` takes
+/// a position, a width and a lookup's offset.
 pub fn evaluate<'b>(
     scope: &Scope<'b>,
     (body, widths): (&Body, &[Width]),
     nodes: Range<usize>,
     values: &mut Vec<Val<'b>>,
     results: Span<'b>,
-    operand: impl Fn(usize, u32) -> Val<'b>,
+    operand: impl Fn(usize, u32, Option<Val<'b>>) -> Val<'b>,
 ) {
     for (node, &Width { bits, working, hard }) in body.0[nodes.clone()].iter().zip(&widths[nodes]) {
         let input = |position: usize| resized(values[node.inputs[position]], working);
         let hard = || hard.expect("quotients and roots have this");
         let value = match &node.scalar {
-            &Scalar::Operand(position) => operand(position, bits),
+            &Scalar::Operand(position) => operand(position, bits, None),
+            &Scalar::Lookup(position) => {
+                operand(position, bits, Some(resized(values[node.inputs[0]], 64)))
+            }
             &Scalar::Number(number) if bits == 32 => {
                 scope.b.constant(Ty::I32, (number as i32).into())
             }
@@ -122,14 +133,27 @@ pub fn evaluate<'b>(
             Scalar::And => input(0) & input(1),
             Scalar::Or => input(0) | input(1),
             Scalar::Xor => input(0) ^ input(1),
-            &Scalar::Shr(places) => input(0) >> i64::from(places.min(working - 1)),
+            Scalar::Shl | Scalar::Shr => {
+                let (places, most) =
+                    (resized(values[node.inputs[1]], 64).max(0), i64::from(working - 1));
+                let by = places.min(most).to_int(working);
+                match (&node.scalar, places.le(most).known) {
+                    (Scalar::Shr, _) => input(0) >> by,
+                    (_, Some(1)) => input(0) << by,
+                    _ => places.le(most).select(input(0) << by, 0),
+                }
+            }
+            Scalar::Bits => -input(0).max(0).leading_zeros() + i64::from(working),
+            &Scalar::Wrap(kept) if kept < working => {
+                (input(0) << i64::from(working - kept)) >> i64::from(working - kept)
+            }
             Scalar::Root => root(scope, input(0), hard()),
             Scalar::Table(table) => look_up(scope, table, input(0).to_int(32), results),
-            Scalar::Wrap64 | Scalar::Reduce(_) | Scalar::Narrow(Overflow::Wrap) => input(0),
+            Scalar::Wrap(_) | Scalar::Reduce(_) | Scalar::Narrow(Overflow::Wrap) => input(0),
             &Scalar::Narrow(Overflow::Saturate(low, high)) => {
                 input(0).max(i64::from(low)).min(i64::from(high))
             }
-            Scalar::Narrow(Overflow::Trap) => trap(scope, input(0), results.start),
+            Scalar::Narrow(Overflow::Trap) => trap(scope, input(0), results),
         };
         values.push(if value.ty.bits() == 1 { value } else { value.to_int(bits) });
     }
@@ -189,11 +213,26 @@ fn look_up<'b>(scope: &Scope<'b>, table: &Table, position: Val<'b>, span: Span<'
     below + (rise >> bits) * rest + (((rise & mask) * rest + (mask + 1) / 2) >> bits)
 }
 
-fn trap<'b>(scope: &Scope<'b>, exact: Val<'b>, element: Val<'b>) -> Val<'b> {
-    scope.b.when(exact.to_int(32).to_int(exact.ty.bits()).ne(exact), || {
-        let limbs = scope.b.local(Ty::I64, EXACT_LIMBS);
-        limbs.write(exact.to_int(64 * EXACT_LIMBS as u32));
-        scope.refuse(Service::Trap, element, limbs);
+fn trap<'b>(scope: &Scope<'b>, exact: Val<'b>, span: Span<'b>) -> Val<'b> {
+    let (b, is_outside) =
+        (scope.b, |exact: Val<'b>| exact.to_int(32).to_int(exact.ty.bits()).ne(exact));
+    let refuse = |exact: Val<'b>, element| {
+        b.when(is_outside(exact), || {
+            let limbs = b.local(Ty::I64, EXACT_LIMBS);
+            limbs.write(exact.to_int(64 * EXACT_LIMBS as u32));
+            scope.refuse(Service::Trap, &[element, limbs]);
+        });
+    };
+    if exact.ty.lanes == 1 {
+        refuse(exact, span.start);
+        return exact;
+    }
+    b.when(span.or_else(is_outside(exact), 0).any(), || {
+        let (ty, lanes) = (exact.ty.with_lanes(1), b.local(exact.ty, 1));
+        lanes.write(exact);
+        b.each(span.indices(), 1, |element| {
+            refuse(lanes.offset(ty, element - span.start).read(ty), element)
+        });
     });
     exact
 }

@@ -2,9 +2,23 @@
 
 use mnc_core::abi::Service;
 
-use super::Key;
 use super::header;
 use crate::native::emit::{Builder, Operand, Ty, Val};
+
+/// What a kernel is built for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    /// The width of each buffer's elements.
+    pub bits: Vec<u32>,
+    /// The words that are built in as constants.
+    pub built_in: Vec<Option<i64>>,
+    /// The number of items, if that is built in too, since one call does them all.
+    pub items: Option<i64>,
+    pub unit: i64,
+    pub is_optimised: bool,
+    pub is_inline: bool,
+    pub is_freestanding: bool,
+}
 
 pub struct Scope<'b> {
     pub b: &'b Builder<'b>,
@@ -72,29 +86,29 @@ impl<'b> Span<'b> {
 }
 
 impl<'b> Scope<'b> {
-    pub(super) fn new(b: &'b Builder<'b>, parameters: &[Val<'b>], key: &Key, lanes: u32) -> Self {
+    pub(super) fn new(b: &'b Builder<'b>, parameters: &[Val<'b>], form: &Form, lanes: u32) -> Self {
         let (arguments, given_range) = (parameters[0], [parameters[1], parameters[2]]);
-        let range = key.items.map_or(given_range, |items| [b.index(0), b.index(items)]);
+        let range = form.items.map_or(given_range, |items| [b.index(0), b.index(items)]);
         let mut scope = Scope {
             b,
             lanes,
-            unit: key.unit,
+            unit: form.unit,
             range,
             buffers: Vec::new(),
             words: Vec::new(),
-            is_freestanding: key.is_freestanding,
-            bits: key.bits.clone(),
-            has_floats: key.is_optimised && !key.is_freestanding,
+            is_freestanding: form.is_freestanding,
+            bits: form.bits.clone(),
+            has_floats: form.is_optimised && !form.is_freestanding,
             arguments,
         };
         let given = |position, ty| scope.argument(header::LENGTH + position).read(ty);
-        let buffers = (0..key.bits.len()).map(|position| given(position, Ty::POINTER)).collect();
+        let buffers = (0..form.bits.len()).map(|position| given(position, Ty::POINTER)).collect();
         let word = |(position, built_in): (usize, &Option<i64>)| {
             built_in
-                .map_or_else(|| given(key.bits.len() + position, Ty::I64), |value| b.index(value))
+                .map_or_else(|| given(form.bits.len() + position, Ty::I64), |value| b.index(value))
         };
         (scope.words, scope.buffers) =
-            (key.built_in.iter().enumerate().map(word).collect(), buffers);
+            (form.built_in.iter().enumerate().map(word).collect(), buffers);
         scope
     }
 
@@ -226,14 +240,14 @@ impl<'b> Scope<'b> {
     }
 
     /// Records a refusal of an element, which the driver acts on when the kernel ends.
-    pub fn refuse(&self, service: Service, index: Val<'b>, element: Val<'b>) {
+    pub fn refuse(&self, service: Service, details: &[Val<'b>]) {
         if self.is_freestanding {
             return self.argument(header::HAS_REFUSED).write(self.b.index(1));
         }
         let context = self.argument(header::CONTEXT).read(Ty::POINTER);
         self.b.serve(
             service,
-            &[context, self.argument(header::VALUE).read(Ty::I64), index, element],
+            &[&[context, self.argument(header::VALUE).read(Ty::I64)], details].concat(),
             None,
         );
     }

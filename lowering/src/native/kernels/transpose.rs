@@ -8,54 +8,62 @@ use super::scope::{Scope, Span};
 use super::{Kernel, Launch};
 use crate::native::emit::{Ty, Val};
 
-/// The rows and the columns of the operand, if the nest is one.
-pub fn sides(nest: &Nest) -> Option<[Index; 2]> {
-    let ([columns, rows], [_, last], [operand]) =
-        (&nest.outer[..], &nest.body.0[..], &nest.operands[..])
+/// The matrices of the operand, its rows and its columns, if the nest is one.
+pub fn sides(nest: &Nest) -> Option<[Index; 3]> {
+    let ((batch, [columns, rows]), [_, last], [operand]) =
+        (nest.outer.split_last_chunk()?, &nest.body.0[..], &nest.operands[..])
     else {
         return None;
     };
-    let turned =
-        Access::new(operand.access()?.buffer, Index::counter(1) * columns + Index::counter(0));
+    let [column, row] = [0, 1].map(|level| Index::counter(batch.len() + level));
+    let turned = Access::new(
+        operand.access()?.buffer,
+        (Index::dense(0, batch) * rows + row) * columns + column,
+    );
     let is_copy = nest.is_dense_map() && last.scalar == Scalar::Narrow(Overflow::Wrap);
-    (is_copy && operand.access() == Some(&turned)).then(|| [rows.into(), columns.into()])
+    (is_copy && operand.access() == Some(&turned))
+        .then(|| [batch.iter().product(), rows.into(), columns.into()])
 }
 
-pub fn launch(nest: &Nest, sides: [Index; 2]) -> Launch {
+pub fn launch(nest: &Nest, [matrices, sides @ ..]: [Index; 3]) -> Launch {
     let kernel =
         Kernel::Tuned(Routine { name: "transpose", emit: |it| transpose(it), has_vectors: true });
     let buffers = [nest.result].into_iter().chain(nest.accesses().map(|it| it.buffer)).collect();
-    Launch::new(kernel, nest.site(), buffers, &sides, [sides[0].clone(), &sides[1] * 4])
+    Launch::new(kernel, nest.site(), buffers, &sides, [matrices * &sides[0], &sides[1] * 4])
 }
 
-/// Turns square tiles over in registers.
-///
-/// The items are the operand's rows, and the words are its rows and its columns.
-fn transpose<'b>(scope: &Scope<'b>) {
+/// The items are the rows of all the operand's matrices, and the words are the sides of each.
+fn transpose(scope: &Scope) {
+    let [rows, columns] = scope.word_list();
+    scope.rows(rows, |matrix, range| turn(scope, matrix * rows * columns, range));
+}
+
+/// Turns square tiles over in registers, for some rows of the matrix that starts at `first`.
+fn turn<'b>(scope: &Scope<'b>, first: Val<'b>, range: [Val<'b>; 2]) {
     /// Rows taken together, so that each row of the result gets whole cache lines.
     const BAND: i64 = 64;
-    let (b, operand, [rows, columns]) = (scope.b, scope.buffers[1], scope.word_list());
+    let (b, operand, [rows, columns]) = (scope.b, scope.buffers[1].at(first), scope.word_list());
     let side = scope.lanes.min(8);
     let step = i64::from(side);
     let one_by_one = |row_range, column_range| {
         b.each(column_range, 1, |column| {
             b.each(row_range, 1, |row| {
                 scope.store_one(
-                    column * rows + row,
+                    first + column * rows + row,
                     operand.at(row * columns + column).read(Ty::I32),
                 )
             })
         })
     };
-    b.each(scope.range, BAND, |top| {
-        let bottom = (top + BAND).min(scope.range[1]);
+    b.each(range, BAND, |top| {
+        let bottom = (top + BAND).min(range[1]);
         let (tiled_bottom, tiled_right) = (top + ((bottom - top) & -step), columns & -step);
         b.each([b.index(0), tiled_right], step, |column| {
             b.each([top, tiled_bottom], step, |row| {
                 let load =
                     |offset| Span::whole((row + offset) * columns + column, side).load(operand);
                 for (offset, vector) in (0..step).zip(turned((0..step).map(load).collect())) {
-                    scope.store(Span::whole((column + offset) * rows + row, side), vector);
+                    scope.store(Span::whole(first + (column + offset) * rows + row, side), vector);
                 }
             })
         });

@@ -177,10 +177,17 @@ pub struct Spread {
     pub buffer: u32,
     /// The values whose shapes it has, and is broadcast to.
     pub shapes: [u32; 2],
+    /// 1 if only the leading axes broadcast. The kernel then reads whole matrices, and has no shift.
+    pub of_matrices: u32,
+    /// Which of the context's blocks takes a copy.
+    pub block: u32,
     /// The place for a shift, and after it a step of 0 or 1. The element for a position in a row
     /// is at `row * shift + position * step`.
     pub shift: u32,
 }
+
+/// The blocks of a context that a product may need: its own, and one for each factor.
+pub const PRODUCT_BLOCKS: u32 = 3;
 
 /// The arguments of [`Service::Matmul`], one word each.
 #[repr(C)]
@@ -191,6 +198,8 @@ pub struct MatmulCall {
     /// As [`product`](crate::product::product) takes them.
     pub extents: *const i64,
     pub extent_count: usize,
+    /// The lengths of two loops around the product, whose results lie end to end.
+    pub batch: [usize; 2],
     pub factors: [Factor; 2],
     /// Computes the result from the product, which it finds in the result's place.
     pub epilogue: Option<Kernel>,
@@ -204,7 +213,8 @@ pub struct MatmulCall {
 #[repr(C)]
 pub struct Factor {
     pub data: *const i32,
-    pub count: usize,
+    /// What a step of each of the batch's loops adds.
+    pub strides: [usize; 2],
     pub is_transposed: u64,
     pub low: i64,
     pub high: i64,

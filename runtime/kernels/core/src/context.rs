@@ -147,13 +147,13 @@ impl Context {
     }
 
     /// An operand of the op lies outside its domain, or a parameter outside its promised range.
-    pub fn refuse_element(&mut self, value: usize, element: i64, stored: i32) {
+    pub fn refuse_element(&mut self, value: usize, element: i64, stored: i32, most: i32) {
         let description = self.shapes.description;
         if value < description.header().parameters as usize {
             let fault = format_args!("holds {stored} at element {element}, outside its --range");
             self.refuse_input(description, value, fault);
         } else {
-            self.refuse_op(value, Cause::Domain { element, value: stored });
+            self.refuse_op(value, Cause::Domain { element, value: stored, most });
         }
     }
 

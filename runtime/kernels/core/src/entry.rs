@@ -13,14 +13,14 @@ use mnc_ops::shape;
 use mnc_product::{Isa, Layout, Operand, Product, Workers};
 
 use crate::abi::{
-    EXACT_LIMBS, FlowHeader, Kernel, MatmulCall, SHARED_WORK, Spread, Spreads, Tensor,
+    EXACT_LIMBS, Factor, FlowHeader, Kernel, MatmulCall, SHARED_WORK, Spread, Spreads, Tensor,
 };
 use crate::context::{Context, Refused};
 use crate::description::Description;
 use crate::message::Exact;
 use crate::pool::Threads;
 use crate::product::product;
-use crate::spread::{Fill, expand};
+use crate::spread::{Fill, expand, expand_matrices};
 
 /// Several for each thread, so that one that starts late still takes a fair part.
 const TASKS_PER_THREAD: usize = 8;
@@ -163,12 +163,22 @@ unsafe extern "C" fn mnc_rt_spread(
     let (Spreads { value, width: place, .. }, spreads) = unsafe { (*table, spreads(table)) };
     let widths = spreads.iter().filter(|_| place != 0).map(|it| fill(context, it).width());
     let width = widths.flatten().next();
-    for (block, spread) in (1..).zip(spreads) {
-        let strides = fill(context, spread).strides(width);
+    for spread in spreads {
+        let (strides, of_matrices) =
+            (fill(context, spread).strides(width), spread.of_matrices != 0);
         if strides.is_none() {
-            let [own, all] = spread.shapes.map(|it| shape::count(context.shapes.of(it as usize)));
-            let Ok(copy) = context.lend(value as usize, block, all) else { return 1 };
             let [from, to] = spread.shapes.map(|it| context.shapes.of(it as usize));
+            let kept = if of_matrices { 2 } else { 0 };
+            let (own, all) = (
+                shape::count(from),
+                shape::count(&to[..to.len() - kept])
+                    .saturating_mul(shape::count(&from[from.len() - kept..])),
+            );
+            let Ok(copy) = context.lend(value as usize, spread.block as usize, all) else {
+                return 1;
+            };
+            let [from, to] = spread.shapes.map(|it| context.shapes.of(it as usize));
+            let expand = if of_matrices { expand_matrices } else { expand };
             // SAFETY: the operand holds its shape's elements, and the copy is a block of its own.
             unsafe {
                 let address = arguments.add(spread.buffer as usize).cast::<*const i32>();
@@ -176,10 +186,15 @@ unsafe extern "C" fn mnc_rt_spread(
                 expand(from, to, source, slice::from_raw_parts_mut(copy, all as usize));
             }
         }
-        // SAFETY: as for the table.
-        unsafe {
-            arguments.add(spread.shift as usize).cast::<[i64; 2]>().write(strides.unwrap_or([0, 1]))
-        };
+        if !of_matrices {
+            // SAFETY: as for the table.
+            unsafe {
+                arguments
+                    .add(spread.shift as usize)
+                    .cast::<[i64; 2]>()
+                    .write(strides.unwrap_or([0, 1]))
+            };
+        }
     }
     if place != 0 {
         // SAFETY: as for the table.
@@ -195,7 +210,8 @@ unsafe fn spreads<'a>(table: *const Spreads) -> &'a [Spread] {
 
 fn fill(context: &Context, spread: &Spread) -> Fill {
     let [from, to] = spread.shapes.map(|value| context.shapes.of(value as usize));
-    Fill::of(from, to)
+    let kept = 2 * spread.of_matrices as usize;
+    Fill::of(&from[..from.len() - kept], &to[..to.len() - kept])
 }
 
 #[unsafe(no_mangle)]
@@ -249,10 +265,8 @@ unsafe extern "C" fn mnc_rt_parallel_for(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> i32 {
     let factors = call.factors.each_ref().map(|factor| {
-        // SAFETY: a factor and its packed form have the stated lengths.
-        let (data, packed) = unsafe {
-            (elements(factor.data, factor.count), elements(factor.packed, factor.packed_bytes))
-        };
+        // SAFETY: a packed form has the stated length.
+        let (data, packed) = (&[][..], unsafe { elements(factor.packed, factor.packed_bytes) });
         Operand {
             data,
             layout: if factor.is_transposed == 0 { Layout::Rows } else { Layout::Transposed },
@@ -267,7 +281,8 @@ unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> 
     };
     // SAFETY: with an epilogue come its table and its arguments, in which the product has a place.
     unsafe {
-        let (count, spreads) = (product.rows * product.columns, spreads(call.spreads));
+        let (count, spreads) =
+            (call.batch[0] * call.batch[1] * product.rows * product.columns, spreads(call.spreads));
         let mut of_product = spreads.iter().filter(|it| it.buffer as usize == call.product_place);
         if call.items == count && of_product.all(|it| fill(context, it) == Fill::Whole) {
             let refused = mnc_rt_spread(context, call.spreads, call.arguments) != 0;
@@ -291,29 +306,57 @@ unsafe extern "C" fn mnc_rt_matmul(context: &mut Context, call: &MatmulCall) -> 
     0
 }
 
-/// `result` has room for the product.
+/// `result` has room for all the products of the batch. `shape` has no elements yet.
 fn multiply(
     context: &mut Context,
     call: &MatmulCall,
-    product: &Product,
+    shape: &Product,
     result: *mut i32,
     epilogue: Option<Launch>,
 ) -> i32 {
+    let (mut product, [mut batch, groups], [left, right]) = (*shape, call.batch, &call.factors);
+    // Matrices that all meet the same one are just more rows.
+    let is_stacked = left.strides[0] == product.rows * product.depth && left.is_transposed == 0;
+    if is_stacked
+        && groups == 1
+        && right.strides[0] == 0
+        && matches!(product.right.layout, Layout::Rows | Layout::Transposed)
+    {
+        (product.rows, batch) = (product.rows * batch, 1);
+    }
     let count = product.rows * product.columns;
     if count == 0 {
         return 0;
     }
-    let bytes = mnc_product::scratch_bytes(product, context.pool.threads());
+    let bytes = mnc_product::scratch_bytes(&product, context.pool.threads());
     let Ok(scratch) = context.scratch.fit(bytes) else {
         return status(Err(context.lack_elements(call.value, count as i64)));
     };
-    // SAFETY: both blocks have these lengths, and neither overlaps a factor.
-    let (result, scratch) = unsafe {
-        (slice::from_raw_parts_mut(result, count), slice::from_raw_parts_mut(scratch, bytes))
+    let right_size = match product.right.layout {
+        Layout::Patches(image) => image.channels * image.height * image.width,
+        Layout::Rows | Layout::Transposed => product.depth * product.columns,
     };
-    let epilogue = epilogue.map(|launch| move |_: *mut i32, begin, end| launch.run(begin, end));
-    let epilogue = epilogue.as_ref().map(|epilogue| epilogue as _);
-    mnc_product::multiply(product, result, scratch, context.isa, &*context.pool, epilogue);
+    for step in 0..batch * groups {
+        let own = |factor: &Factor| {
+            factor
+                .data
+                .wrapping_add(step / groups * factor.strides[0] + step % groups * factor.strides[1])
+        };
+        // SAFETY: each block has these lengths, and the two that are written overlap no factor.
+        let (result, scratch) = unsafe {
+            product.left.data = elements(own(left), product.rows * product.depth);
+            product.right.data = elements(own(right), right_size);
+            (
+                slice::from_raw_parts_mut(result.add(step * count), count),
+                slice::from_raw_parts_mut(scratch, bytes),
+            )
+        };
+        let epilogue = epilogue.map(|launch| {
+            move |_: *mut i32, begin, end| launch.run(step * count + begin, step * count + end)
+        });
+        let epilogue = epilogue.as_ref().map(|epilogue| epilogue as _);
+        mnc_product::multiply(&product, result, scratch, context.isa, &*context.pool, epilogue);
+    }
     0
 }
 
@@ -323,8 +366,9 @@ extern "C" fn mnc_rt_refuse_element(
     value: usize,
     element: i64,
     stored: i32,
+    most: i32,
 ) {
-    context.refuse_element(value, element, stored);
+    context.refuse_element(value, element, stored, most);
 }
 
 #[unsafe(no_mangle)]

@@ -7,7 +7,7 @@ use mnc_product::{Layout, Operand, Patches, Product};
 /// the fields of [`Patches`] follow in order.
 pub fn product<'a>(extents: &[i64], [left, mut right]: [Operand<'a>; 2]) -> Product<'a> {
     let extent = |position: usize| extents[position] as usize;
-    if let Some(&padding) = extents.get(11) {
+    if let Some(&padding) = extents.get(14..).and_then(<[_]>::first_chunk::<2>) {
         right.layout = Layout::Patches(Patches {
             channels: extent(3),
             height: extent(4),
@@ -16,8 +16,9 @@ pub fn product<'a>(extents: &[i64], [left, mut right]: [Operand<'a>; 2]) -> Prod
             kernel_width: extent(7),
             output_height: extent(8),
             output_width: extent(9),
-            stride: extent(10),
-            padding: padding as isize,
+            stride: [10, 11].map(extent),
+            dilation: [12, 13].map(extent),
+            padding: padding.map(|it| it as isize),
         });
     }
     // Builds that forbid exact algebra use generated loops, and never come here.

@@ -61,20 +61,35 @@ impl Fill {
 pub fn expand(from: &[i64], to: &[i64], source: &[i32], target: &mut [i32]) {
     let mut outer = axes(from, to);
     let (length, is_own) = outer.next().unwrap_or((1, true));
-    for (mut rest, run) in target.chunks_exact_mut(length as usize).enumerate() {
-        let (mut first, mut stride) = (0, if is_own { run.len() } else { 1 });
-        for (length, is_own) in outer.clone().map(|(length, is_own)| (length as usize, is_own)) {
-            if is_own {
-                (first, stride) = (first + rest % length * stride, stride * length);
-            }
-            rest /= length;
-        }
+    for (step, run) in target.chunks_exact_mut(length as usize).enumerate() {
+        let first = first_of(outer.clone(), step, if is_own { run.len() } else { 1 });
         if is_own {
             run.copy_from_slice(&source[first..][..run.len()])
         } else {
             run.fill(source[first])
         }
     }
+}
+
+/// Like [`expand`], where the last two axes of `from` stay as they are.
+pub fn expand_matrices(from: &[i64], to: &[i64], source: &[i32], target: &mut [i32]) {
+    let ((from, sides), to) = (from.split_at(from.len() - 2), &to[..to.len() - 2]);
+    let size = count(sides) as usize;
+    for (matrix, copy) in target.chunks_exact_mut(size.max(1)).enumerate() {
+        copy.copy_from_slice(&source[first_of(axes(from, to), matrix, size)..][..size]);
+    }
+}
+
+/// Where the operand's block of `stride` elements starts, for that step of these axes.
+fn first_of(axes: impl Iterator<Item = (i64, bool)>, mut step: usize, mut stride: usize) -> usize {
+    let mut first = 0;
+    for (length, is_own) in axes.map(|(length, is_own)| (length as usize, is_own)) {
+        if is_own {
+            (first, stride) = (first + step % length * stride, stride * length);
+        }
+        step /= length;
+    }
+    first
 }
 
 #[cfg(test)]

@@ -47,8 +47,9 @@ fn convolution(channels: usize, side: usize, stride: usize) -> Workload {
         kernel_width: 3,
         output_height: outputs,
         output_width: outputs,
-        stride,
-        padding: 1,
+        stride: [stride; 2],
+        dilation: [1; 2],
+        padding: [1; 2],
     };
     let shape = [channels, 9 * channels, outputs * outputs];
     Workload {

@@ -24,7 +24,7 @@ pub struct Planes<'a> {
 impl<'a> Planes<'a> {
     pub fn new(patches: &'a Patches, width: Width, band: usize) -> Planes<'a> {
         let (channel_words, band) = (width.words(patches.channels), whole_lines(band));
-        let is_shared = patches.stride == 1 && patches.output_width <= band;
+        let is_shared = patches.rows_overlap() && patches.output_width <= band;
         let (kernel_rows, segments) =
             if is_shared { (1, patches.kernel_height) } else { (patches.kernel_height, 1) };
         let halo = (segments - 1) * patches.output_width;
@@ -95,8 +95,8 @@ impl<'a> Planes<'a> {
             (self.channel_words, self.panels.step, count + self.halo);
         for tap in 0..self.kernel_rows * kernel_width {
             let (tap_row, tap_column) = (tap / kernel_width, tap % kernel_width);
-            let inside_rows = self.inside(tap_row, height);
-            let inside_columns = self.inside(tap_column, width);
+            let inside_rows = self.inside(0, tap_row, height);
+            let inside_columns = self.inside(1, tap_column, width);
             let (mut row, mut column, mut index) = (first / output_width, first % output_width, 0);
             while index < count {
                 let end = output_width.min(column + count - index);
@@ -110,7 +110,7 @@ impl<'a> Planes<'a> {
                     0 => Block::EMPTY,
                     _ => image.window(
                         0,
-                        self.input(row, tap_row) * width + self.input(start, tap_column),
+                        self.input(0, row, tap_row) * width + self.input(1, start, tap_column),
                         planes,
                         usize::MAX,
                     ),
@@ -119,7 +119,7 @@ impl<'a> Planes<'a> {
                     (start - column, end - start - taken, encoding.zero_word());
                 let gather = Gather {
                     from,
-                    step: stride,
+                    step: stride[1],
                     before,
                     taken,
                     after,
@@ -134,19 +134,20 @@ impl<'a> Planes<'a> {
     }
 
     /// The outputs along one axis whose `tap` falls inside an image of that `length`.
-    fn inside(&self, tap: usize, length: usize) -> core::ops::Range<usize> {
+    fn inside(&self, axis: usize, tap: usize, length: usize) -> core::ops::Range<usize> {
         let first_at = |input: usize| {
-            let distance = input as i128 + self.patches.padding as i128 - tap as i128;
-            (distance.clamp(0, usize::MAX as i128) as usize).div_ceil(self.patches.stride)
+            let distance = input as i128 + self.patches.padding[axis] as i128
+                - (tap * self.patches.dilation[axis]) as i128;
+            (distance.clamp(0, usize::MAX as i128) as usize).div_ceil(self.patches.stride[axis])
         };
         first_at(0)..first_at(length)
     }
 
     /// The input under a tap that is inside the image. The parts may wrap, but the total cannot.
-    fn input(&self, output: usize, tap: usize) -> usize {
+    fn input(&self, axis: usize, output: usize, tap: usize) -> usize {
         output
-            .wrapping_mul(self.patches.stride)
-            .wrapping_add(tap)
-            .wrapping_sub(self.patches.padding as usize)
+            .wrapping_mul(self.patches.stride[axis])
+            .wrapping_add(tap * self.patches.dilation[axis])
+            .wrapping_sub(self.patches.padding[axis] as usize)
     }
 }

@@ -42,8 +42,17 @@ pub struct Patches {
     pub kernel_width: usize,
     pub output_height: usize,
     pub output_width: usize,
-    pub stride: usize,
-    pub padding: isize,
+    /// These are each for the height and the width. The padding is that before the image.
+    pub stride: [usize; 2],
+    pub dilation: [usize; 2],
+    pub padding: [isize; 2],
+}
+
+impl Patches {
+    /// Whether a row of the kernel sees what the row above it sees for the next row of outputs.
+    pub(crate) fn rows_overlap(&self) -> bool {
+        self.stride[0] == 1 && self.dilation[0] == 1
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +98,7 @@ impl<'a> Product<'a> {
             Layout::Transposed => self.depth == 1 || self.columns == 1,
             Layout::Patches(patches) => {
                 (patches.kernel_height, patches.kernel_width, patches.stride, patches.padding)
-                    == (1, 1, 1, 0)
+                    == (1, 1, [1; 2], [0; 2])
                     && (patches.output_height, patches.output_width)
                         == (patches.height, patches.width)
             }

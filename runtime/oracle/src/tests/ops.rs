@@ -39,11 +39,15 @@ fn binary_ops_at_the_edges() {
 }
 
 #[test]
-fn only_a_scalar_or_a_factor_broadcasts() {
+fn a_length_of_1_broadcasts_and_no_other() {
     let pair = vector(&[1, 2]);
     assert_eq!(run(Sub, &[&Tensor::scalar(10), &pair]), vector(&[9, 8]));
     assert_eq!(run(ScalarMul, &[&pair, &tensor(&[1, 1], &[3])]), vector(&[3, 6]));
-    assert_refused(attempt(Add, &[&pair, &vector(&[1])], 0, Overflow::Wrap), "'a' [2] and 'b' [1]");
+    assert_eq!(run(Add, &[&pair, &vector(&[1])]), vector(&[2, 3]));
+    assert_refused(
+        attempt(Add, &[&pair, &vector(&[1; 3])], 0, Overflow::Wrap),
+        "'a' [2] and 'b' [3]",
+    );
 }
 
 #[test]

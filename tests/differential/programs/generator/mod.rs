@@ -2,17 +2,18 @@
 
 mod application;
 mod operand;
+mod parameter;
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use mnc_graph::Tensor;
 use mnc_language::Script;
-use mnc_ops::{Family, OpKind};
+use mnc_ops::{Family, OpKind, shape};
 
 use super::Palette;
-use super::sample::{Form, Name, Sample, Statement, Stop, Term, Values};
-use crate::values::pick;
+use super::sample::{Form, MOST_ELEMENTS, Name, Sample, Scan, Statement, Stop, Term, Values};
+use crate::values::{Draw, pick};
 
 const MOST_RETURNS: usize = 16;
 const ATTEMPTS: usize = 24;
@@ -161,7 +162,30 @@ impl<'r> Generator<'r> {
                 let passes = pick(self.rng, self.palette.sizes.passes);
                 Form::Loop { passes, carried, is_recursive: self.rng.bool() }
             }
+            (3 | 4, Some(name)) if term.may_be_a_step() => {
+                self.scan(term, name).map_or(Form::Plain, Form::Scan)
+            }
             _ => Form::Plain,
         }
+    }
+
+    /// The term as a step, in which `name` is the state if the result has its shape.
+    fn scan(&mut self, term: &Term, name: Name) -> Option<Scan> {
+        let steps = pick(self.rng, self.palette.sizes.passes).min(12);
+        let carried = (self.shape_of(term)? == self.values[&name].shape()).then_some(name);
+        let sliced = self
+            .rng
+            .choice(Vec::from_iter(term.names().into_iter().filter(|&it| Some(it) != carried)));
+        let sliced = sliced.filter(|_| carried.is_none() || self.rng.bool()).and_then(|slice| {
+            let one = &self.values[&slice];
+            let shape = [&[steps.into()], one.shape()].concat();
+            // Elements like the slice's own mostly keep within the op's domain.
+            let [least, most] = [one.data().iter().min()?, one.data().iter().max()?];
+            (shape::count(&shape) <= MOST_ELEMENTS).then_some(())?;
+            let series = Draw::Within(*least, *most).tensor(self.rng, &shape);
+            self.input(series)?.names().pop_first().map(|series| (slice, series))
+        });
+        let stacks = carried.is_none() || self.rng.bool();
+        Some(Scan { steps, carried, sliced, stacks, is_nested: !stacks && self.one_in(3) })
     }
 }

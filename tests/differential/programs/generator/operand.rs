@@ -16,7 +16,7 @@ pub fn apply(op: impl Into<Op>, operands: impl Into<Vec<Term>>) -> Term {
     Term::Apply(op.into(), operands.into())
 }
 
-fn number(value: i64) -> Term {
+pub fn number(value: i64) -> Term {
     Term::Literal(Tensor::scalar(value as i32))
 }
 

@@ -1,8 +1,8 @@
 //! The terms that pop operands: ops and calls.
 
-use mnc_ops::{Key, OpKind};
+use mnc_ops::{Domain, Key, OpKind};
 
-use super::Evaluation;
+use super::{Evaluation, covering};
 use crate::check::keys::Object;
 use crate::check::model::expands;
 use crate::diagnostic::{Counted, Problem};
@@ -14,7 +14,9 @@ impl Evaluation<'_, '_, '_> {
     /// An op that is written by its name, and may have several results.
     pub(super) fn op(&mut self, operation: Operation, name: &str, span: Span, is_last: bool) {
         self.named_op(operation, name, span);
-        if let Some(kind) = operation.kind().filter(|kind| kind.results() > 1) {
+        let Some(kind) = operation.kind().filter(|kind| kind.results() > 1) else { return };
+        // An op whose `part` picks one result is like any other, unless several targets follow.
+        if !kind.keys().any(|key| key == Key::Part) || (is_last && self.targets.len() > 1) {
             self.bind_results(kind, span, is_last);
         }
     }
@@ -99,6 +101,9 @@ impl Evaluation<'_, '_, '_> {
         else {
             return;
         };
+        if op.given(Key::Part).is_some() {
+            self.resolver.report(span, Problem::PartWithTargets { name: kind.name() });
+        }
         self.stack.pop();
         let results = self.resolver.routine.new_locals(self.targets.len());
         for ((result, target), output) in results.clone().zip(self.targets).zip(0..) {
@@ -162,14 +167,15 @@ impl Evaluation<'_, '_, '_> {
 fn misread_decimal(kind: OpKind, position: usize) -> Option<Problem> {
     let op = kind.name();
     if position < kind.size_operands() {
-        return Some(Problem::DecimalSize { op });
+        return Some(Problem::DecimalCount { op, role: "a dimension" });
+    }
+    let is_shift = [OpKind::Shl, OpKind::Shr, OpKind::Mulshift].contains(&kind);
+    match kind.domain().filter(|&(checked, _)| checked == position) {
+        Some((_, Domain::Index)) => return Some(Problem::DecimalCount { op, role: "an index" }),
+        Some(_) if is_shift => return Some(Problem::DecimalCount { op, role: "a number of bits" }),
+        _ => {}
     }
     let rescaling = [(OpKind::Mul, "qmul"), (OpKind::ScalarMul, "qmul"), (OpKind::Div, "qdiv")];
     let (_, instead) = rescaling.into_iter().find(|&(plain, _)| plain == kind)?;
     Some(Problem::DecimalFactor { op, instead })
-}
-
-/// From the first of the operands' terms to the op.
-fn covering(operands: &[Operand], op: Span) -> Span {
-    (operands.iter().map(|operand| operand.span.start).fold(op.start, u32::min)..op.end).into()
 }

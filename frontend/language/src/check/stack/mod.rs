@@ -1,6 +1,7 @@
 //! Runs a statement's terms over a stack of locals, which turns postfix into instructions.
 
 mod apply;
+mod scan;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use super::{Checker, repeated};
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Routine, Site};
 use crate::syntax::{Field, Literal, Span, Spanned, Term, TermKind, Value, Word};
-use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, Shuffle, is_reserved};
+use crate::vocabulary::{COMBINATORS, NO_TENSOR, Operation, SCAN, Shuffle, is_reserved};
 
 /// One statement on its way through its terms.
 struct Evaluation<'r, 'a, 'c> {
@@ -190,6 +191,7 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         let callee = names.flow(name);
         // A value that has wrongly taken the name of an op or a flow is reported where it is bound.
         self.is_unsure |= value.is_some() && (names.flows.contains_key(name) || is_reserved(name));
+        let is_hidden = !is_reserved(name) && self.is_known_without_value(name);
         if let Some(local) = value {
             self.stack.push(Operand { local, span });
         } else if let Some(callee) = callee {
@@ -197,10 +199,12 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
         } else if let Some(shuffle) = Shuffle::named(name) {
             let taken = self.pop(shuffle.taken, name, span);
             self.stack.extend(shuffle.given.iter().map(|&position| taken[position]));
-        } else if let Some(operation) = Operation::named(name) {
+        } else if let Some(operation) = Operation::named(name).filter(|_| !is_hidden) {
             self.op(operation, name, span, is_last);
         } else if self.is_known_without_value(name) {
             self.push_no_tensor(span);
+        } else if name == SCAN {
+            self.scan(span, is_last);
         } else {
             if COMBINATORS.contains(&name) {
                 self.resolver.report(span, Problem::Combinator { name: name.to_owned() });
@@ -345,4 +349,9 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
     fn emit(&mut self, instruction: Instruction) {
         self.resolver.routine.instructions.push(instruction);
     }
+}
+
+/// From the first of the operands' terms to the op.
+fn covering(operands: &[Operand], op: Span) -> Span {
+    (operands.iter().map(|operand| operand.span.start).fold(op.start, u32::min)..op.end).into()
 }

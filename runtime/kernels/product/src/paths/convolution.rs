@@ -37,7 +37,7 @@ pub fn method(
     let width = knowledge.width(shape, abilities).max(narrowest);
     let has_whole_pairs = (patches.kernel_width * width.words(patches.channels)).is_multiple_of(2);
     // The rows of the kernel share the corrections of the planes, as further filters would.
-    let sharing = if patches.stride == 1 { patches.kernel_height } else { 1 };
+    let sharing = if patches.rows_overlap() { patches.kernel_height } else { 1 };
     let shared = Shape { rows: shape.rows * sharing, ..shape };
     let may_pair = has_whole_pairs
         && shape.rows >= PAIRED_ROWS
@@ -52,7 +52,7 @@ fn most_tasks(shape: Shape) -> usize {
 /// Planes are shared by the rows of the kernel, so a band can be wider than a strip.
 fn longest_band(shape: Shape, patches: &Patches, width: Width, tuning: &Tuning) -> usize {
     let words = patches.kernel_width * width.words(patches.channels);
-    let words = if patches.stride == 1 { words } else { words * patches.kernel_height };
+    let words = if patches.rows_overlap() { words } else { words * patches.kernel_height };
     longest_strip(Side::Right, words, tuning).min(shape.columns.next_multiple_of(COLUMN_GRAIN))
 }
 
@@ -73,7 +73,7 @@ pub fn multiply(machine: &Machine, product: &Product, patches: &Patches, mut out
     assert!(
         product.depth == patches.channels * patches.kernel_height * patches.kernel_width
             && product.columns == patches.output_height * patches.output_width
-            && patches.stride > 0,
+            && !patches.stride.contains(&0),
         "the patches do not have the product's shape"
     );
     let mut knowledge = Knowledge::sampled(product, machine.kernels);

@@ -95,13 +95,14 @@ impl Matrix {
             Layout::Patches(patches) => {
                 let Patches { height, width, kernel_height, kernel_width, output_width, .. } =
                     patches;
-                let input = |output: usize, tap: usize, length: usize| {
-                    let input = output as i128 * patches.stride as i128 + tap as i128
-                        - patches.padding as i128;
+                let input = |axis: usize, output: usize, tap: usize, length: usize| {
+                    let input = output as i128 * patches.stride[axis] as i128
+                        + (tap * patches.dilation[axis]) as i128
+                        - patches.padding[axis] as i128;
                     usize::try_from(input).ok().filter(|input| *input < length)
                 };
-                let y = input(column / output_width, row / kernel_width % kernel_height, height);
-                let x = input(column % output_width, row % kernel_width, width);
+                let y = input(0, column / output_width, row / kernel_width % kernel_height, height);
+                let x = input(1, column % output_width, row % kernel_width, width);
                 let channel = row / (kernel_height * kernel_width);
                 y.zip(x).map_or(0, |(y, x)| self.values[(channel * height + y) * width + x])
             }

@@ -27,8 +27,9 @@ fn patches(
         kernel_width,
         output_height,
         output_width,
-        stride,
-        padding,
+        stride: [stride; 2],
+        dilation: [1; 2],
+        padding: [padding; 2],
     })
 }
 
