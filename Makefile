@@ -41,7 +41,7 @@ wheel: $(PYTHON)/installed
 test-python: wheel
 	cargo test --locked --workspace --test command --no-run
 	$(PYTHON)/pip install --quiet --no-deps --force-reinstall target/wheel/*.whl
-	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python
+	MNC="$(CURDIR)/target/debug/mnc" $(PYTHON)/pytest -q -p no:cacheprovider bindings/python tests/reference
 
 # Optional, since it is slow: every case on every target.
 test-cases: setup-test
@@ -62,7 +62,7 @@ fuzz-parsers: setup
 	tests/fuzz/run
 
 docs: setup
-	MNC_TEST_UPDATE_DOCS=1 $(DIFFERENTIAL) targets::
+	MNC_TEST_UPDATE_DOCS=1 $(DIFFERENTIAL) targets:: standard::
 
 # Optional, since it installs Maned's closed engine.
 test-maned: build $(PEERS)/installed
@@ -81,7 +81,7 @@ lint: setup-test $(LINTERS)/installed
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
-	$(LINTERS)/mypy --strict bench examples scripts bindings/python/src tests/oracles
+	$(LINTERS)/mypy --strict bench examples scripts bindings/python/src
 
 # BENCH passes flags on, as in `make bench BENCH="--section peers --only matmul_1024"`.
 bench: build $(PEERS)/installed
