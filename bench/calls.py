@@ -34,11 +34,8 @@ def timer(action: Callable[[], object]) -> Callable[[], float]:
     return partial(best_of, partial(cpu_ms, action))
 
 
-def compiled(
-    plan: Plan, source: str, flow: str, arguments: list[Stored], *hints: str
-) -> Callable[[], Stored]:
-    """The flow's one result for these arguments, valid until the next call."""
+def compiled(plan: Plan, source: str, flow: str, arguments: list[Stored], *hints: str) -> BoundFlow:
     # The loader knows a library by its path, so each needs its own.
     name = f"library{next(SERIAL)}"
     path = build_maned(plan.mnc, source, name, "--emit=lib", "--cpu=native", *hints)
-    return BoundFlow(path, flow, arguments, threads=1).answer
+    return BoundFlow(path, flow, arguments, threads=1)

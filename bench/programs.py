@@ -2,8 +2,8 @@
 
 from itertools import cycle
 
-# The most that a flow may hold, counting parameters, distinct literals and ops.
-VALUE_LIMIT = 4096
+# The size of the long programs, counting parameters, distinct literals and ops.
+VALUES = 4096
 DIRECTIVES = "mnd::quantmax=1000;\nmnd::quantmin=-1000;\nmnd::quantres=0;\n"
 
 # Each step keeps a square matrix's shape, and comes with the number of values it adds.
@@ -41,15 +41,15 @@ def small() -> str:
 
 
 def elementwise_chain() -> str:
-    """Elementwise ops up to the value limit, each with a constant of its own."""
-    constants = range(2, 2 + (VALUE_LIMIT - 2) // 2)
+    """Elementwise ops, each with a constant of its own."""
+    constants = range(2, 2 + (VALUES - 2) // 2)
     ops = cycle(["mul", "add", "mul", "sub", "div"])
     return pipeline("x", [*(f"{constant} {next(ops)}" for constant in constants), "abs"])
 
 
-def mixed_ops() -> str:
-    """Products, convolutions, reductions, table functions and layout ops up to the value limit."""
-    steps, room = [], VALUE_LIMIT - 3
+def mixed_ops(room: int = VALUES) -> str:
+    """Products, convolutions, reductions, table functions and layout ops."""
+    steps, room = [], room - 3
     for step, values in cycle(MIXED_STEPS):
         if values > room:
             break
@@ -60,7 +60,13 @@ def mixed_ops() -> str:
 
 def distinct_shapes() -> str:
     """A matrix that gains a row at each step, so that no two steps can share known-shape code."""
-    return pipeline("x, row", ["row concat dup mul"] * ((VALUE_LIMIT - 2) // 2))
+    return pipeline("x, row", ["row concat dup mul"] * ((VALUES - 2) // 2))
+
+
+def scanned(steps: int) -> str:
+    """A loop of that many steps."""
+    step = "calc::lambda_flow step(s) { s 3 mul 1 add 1009 mod next = } return next;\n"
+    return pipeline("x", [f"{{flow: step, steps: {steps}}} scan"], step)
 
 
 def product_chain(steps: int, size: int) -> str:

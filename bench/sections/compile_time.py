@@ -5,6 +5,7 @@ native` and its hints. IREE goes from int32 StableHLO to its module, so JAX's lo
 The generated programs are built as executables for any CPU, which is mnc's default.
 """
 
+from collections.abc import Callable
 from functools import partial
 from statistics import geometric_mean
 
@@ -17,8 +18,8 @@ from bench.workload import COMPARED
 
 # A build this slow is timed once: noise matters little to it, and the run has to stay short.
 SLOW_BUILD_MS = 20_000
-LONG = f"{programs.VALUE_LIMIT} values"
-PROGRAMS = {
+LONG = f"{programs.VALUES} values"
+PROGRAMS: dict[str, tuple[Callable[[], str], list[str]]] = {
     "small program": (programs.small, []),
     f"{LONG}, elementwise chain": (programs.elementwise_chain, []),
     f"{LONG}, mixed ops": (programs.mixed_ops, []),
@@ -26,6 +27,9 @@ PROGRAMS = {
         programs.distinct_shapes,
         ["--shape=x=1x16", "--shape=row=1x16"],
     ),
+    "100,000 values, mixed ops": (partial(programs.mixed_ops, 100_000), []),
+    "scan of 10 steps": (partial(programs.scanned, 10), []),
+    "scan of 1,000,000 steps": (partial(programs.scanned, 1_000_000), []),
 }
 
 

@@ -42,7 +42,7 @@ def our_fit(plan: Plan, task: Task) -> tuple[Stored, Callable[[], float]]:
     """The model, and what times one pass of fitting it."""
     if not task.expands:
         arguments = [task.stored(values) for values in task.inputs.values()]
-        fit = compiled(plan, task.header + task.definition, "fit", arguments)
+        fit = compiled(plan, task.header + task.definition, "fit", arguments).answer
         return fit().copy(), timer(fit)
 
     name = f"fit{next(SERIAL)}"
@@ -70,7 +70,9 @@ def measure_task(plan: Plan, task: Task) -> dict[str, Figure]:
     probes: list[Probe] = []
     with failure_noted_in(row["mnc fit"]):
         model, time_fit = our_fit(plan, task)
-        predict = compiled(plan, task.header + PREDICT, "predict", [model, task.stored(task.test)])
+        predict = compiled(
+            plan, task.header + PREDICT, "predict", [model, task.stored(task.test)]
+        ).answer
         row["mnc score"].passes.append(task.score(predict() / task.unit))
         probes += [(row["mnc fit"], time_fit)]
         probes += [(row["mnc predict"], timer(predict))]

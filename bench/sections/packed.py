@@ -52,7 +52,7 @@ def measure(plan: Plan) -> Figures:
         for op, items in ITEMS.items():
             flow = f"\ncalc::lambda_flow layer(x, w) {{ x w {op} y = }} return y;\n"
             with failure_noted_in(row[op]):
-                call = compiled(plan, HEADER + items + flow, "layer", [x], *hints)
+                call = compiled(plan, HEADER + items + flow, "layer", [x], *hints).answer
                 if not np.array_equal(call(), answers[op]):
                     raise Failed("its answer is not NumPy's")
                 probes.append((row[op], timer(call)))
