@@ -7,9 +7,16 @@ use crate::targets::assert_current;
 
 const OPENING: &str = "# The standard library
 
-`use std::nn;` brings in the flows of [a library](libraries.md) that mnc carries. Each is called as an op is, with its keys in an object.
-Sums and differences in them broadcast. They wrap as `add` and `sub` do, except in dense, recurrent and imported layers, which refuse the run. [functions.md](functions.md#the-standard-library) has their errors.
-They keep values outside the declared range, so `--quant-mode sat` refuses a program that calls one. `make docs` writes this page from the libraries' comments.
+mnc includes five [libraries](libraries.md) of ready-made [flows](glossary.md). After `use std::nn;`, call a flow as you would
+an op: `x {slope: 0.2} leaky_relu y =`.
+
+- The tables show each flow's [keys](language.md#a-flows-own-keys) in braces, with their defaults. `?` marks an optional key.
+- The key `of` names a layer in [a file of constants](language.md#constants). With `{of: model.fc}`, `of.bias` is `model.fc.bias`.
+- Additions and subtractions broadcast. They wrap on overflow, as `add` and `sub` do, except in dense, recurrent and imported
+  layers, where overflow is a run-time error.
+- The flows compute values outside the program's declared range, so `--quant-mode sat` rejects a program that calls one.
+
+[functions.md](functions.md#the-standard-library) gives their accuracy. `make docs` generates this page from the libraries' comments.
 ";
 
 /// The comment that opens a paragraph, on one line.
