@@ -36,9 +36,15 @@ impl Cache {
         }
     }
 
+    /// Its folder, which only this user may write, since the entries are code that they will run.
+    pub fn made_folder(&self) -> Option<&Path> {
+        let folder = self.folder.as_deref()?;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).ok().map(|()| folder)
+    }
+
     /// The bytes of the build's shared library.
     pub fn library(&self, build: &Build) -> Result<Vec<u8>, Failure> {
-        let compile = || build.compile(Artifact::Library);
+        let compile = || build.compile(Artifact::Library(None));
         key(build).map_or_else(|_| compile(), |key| self.get_or_make(&key, compile))
     }
 
@@ -54,13 +60,11 @@ impl Cache {
             return Ok(content);
         }
         let content = make()?;
-        let _ = self.store(folder, &path, &content);
+        let _ = self.made_folder().map(|folder| self.store(folder, &path, &content));
         Ok(content)
     }
 
     fn store(&self, folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
-        // The entries are code that this user will run, so nobody else may write them.
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         mnc_host::write_atomically(path, |file| {
             file.write_all(&[content, &Sha256::digest(content)].concat())
         })?;

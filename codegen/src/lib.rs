@@ -1,5 +1,5 @@
-//! Turns flows into objects, libraries and executables: MLIR's passes, then LLVM, then the system
-//! linker. Never parses a program or runs one.
+//! Turns flows into objects, libraries and executables: MLIR's passes, then LLVM, then
+//! LLD. Never parses a program or runs one.
 
 mod audit;
 mod cache;
@@ -13,7 +13,7 @@ mod triple;
 
 use melior::Context;
 use melior::ir::Module;
-use mnc_graph::{Failure, Flow, Overflow};
+use mnc_graph::{Failure, Flow, Overflow, Plan};
 use mnc_lowering::native::{Signature, context_symbols, flow_symbol, static_symbol};
 use mnc_lowering::{Options, Stage};
 use mnc_native::Embedded;
@@ -21,7 +21,7 @@ use mnc_native::Embedded;
 pub use cache::Cache;
 pub use cpu::target_for_cpu;
 pub use header::HEADER_OPENING;
-pub use link::library_from_object;
+pub use link::{Linkage, library_from_object};
 pub use triple::target_for_triple;
 
 /// What to make of the lowered flows.
@@ -31,8 +31,9 @@ pub enum Artifact<'a> {
     Assembly,
     /// Exports only the C interface. Unless it is freestanding, it holds the runtime too.
     Object,
-    Library,
-    Executable(&'a Embedded),
+    /// With the plan, it also describes the scales of its inputs and outputs.
+    Library(Option<&'a Plan>),
+    Executable(&'a Embedded, Linkage),
 }
 
 #[derive(Clone, Copy)]
@@ -67,14 +68,17 @@ impl Build<'_> {
         let llvm_context = inkwell::context::Context::create();
         let unit = llvm::Unit::translate(&llvm_context, context, module, self.options)?;
         let (mut embedded, mut features) = (Vec::new(), Vec::new());
-        if let Artifact::Executable(plan) = artifact {
+        if let Artifact::Executable(plan, _) = artifact {
             embedded =
                 postcard::to_stdvec(plan).map_err(|error| Failure::Internal(error.to_string()))?;
             features.extend(plan.features());
             unit.add_program_table(&embedded, &exports, &features)?;
         }
-        if let Artifact::Library = artifact {
-            unit.add_note(interface::SECTION, &interface::note(self.flows, &self.options.prefix));
+        if let Artifact::Library(plan) = artifact {
+            unit.add_note(
+                interface::SECTION,
+                &interface::note(self.flows, &self.options.prefix, plan),
+            );
         }
         unit.optimise()?;
         let object = || {
@@ -87,13 +91,15 @@ impl Build<'_> {
             Artifact::Object if let Some(machine) = &self.options.target.machine => {
                 audit::freestanding(unit.object()?, machine, &exports)
             }
-            Artifact::Executable(Embedded { bundle, .. }) => {
-                let linked = link::executable(&object()?)?;
+            Artifact::Executable(Embedded { bundle, .. }, linkage) => {
+                let linked = link::executable(&object()?, linkage)?;
                 let Some(contents) = bundle else { return Ok(linked) };
                 contents.append_to(linked).map_err(Failure::Refused)
             }
             Artifact::Object => audit::exporting(link::object(&object()?, &exports)?, &exports),
-            Artifact::Library => audit::exporting(link::library(&object()?, &exports)?, &exports),
+            Artifact::Library(_) => {
+                audit::exporting(link::library(&object()?, &exports)?, &exports)
+            }
         }
     }
 

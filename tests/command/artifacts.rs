@@ -59,7 +59,7 @@ fn an_executable_is_small_and_stands_alone() {
     let needed: Vec<_> = dynamic.lines().filter(|line| line.contains("(NEEDED)")).collect();
     assert!(
         !needed.is_empty()
-            && needed.iter().all(|line| ["[libc.so", "[libm.so", "[ld-linux"]
+            && needed.iter().all(|line| ["[libc.so", "[libm.so", "[libpthread.so", "[libdl.so"]
                 .iter()
                 .any(|it| line.contains(it))),
         "{dynamic}"

@@ -1,30 +1,34 @@
-//! The cache of `mnc run`. Without a linker a run can succeed only from the cache.
+//! The cache of `mnc run`.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use crate::folder::{Finished, Folder, LAYER, LAYER_INPUTS, LAYER_PRINTS};
+use crate::folder::{Folder, LAYER, LAYER_INPUTS, LAYER_PRINTS};
 
 fn entries(folder: &Folder) -> Vec<PathBuf> {
     fs::read_dir(folder.path("cache")).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-fn run_without_linker(folder: &Folder, flags: &str) -> Finished {
-    folder.run(&format!("env CC=false mnc run p.mnd {flags}"))
+/// What a run prints, and whether it has built anything. A build gives the cache a new file.
+fn run(folder: &Folder, flags: &str) -> (String, bool) {
+    let files = || {
+        let entries = fs::read_dir(folder.path("cache")).into_iter().flatten();
+        BTreeSet::from_iter(entries.map(|entry| entry.unwrap().metadata().unwrap().ino()))
+    };
+    let before = files();
+    (folder.run(&format!("mnc run p.mnd {flags}")).succeeds(), files() != before)
 }
 
 #[test]
 fn a_second_run_builds_nothing_whatever_its_inputs() {
     let folder = Folder::with_program(0, LAYER);
-    run_without_linker(&folder, LAYER_INPUTS).fails(2, "false failed");
-    folder.run(&format!("mnc run p.mnd {LAYER_INPUTS}")).succeeds();
-    assert_eq!(run_without_linker(&folder, LAYER_INPUTS).succeeds(), LAYER_PRINTS);
-    assert!(
-        run_without_linker(&folder, "--in x=1x1:3 --in w=1x3:1,2,3")
-            .succeeds()
-            .ends_with("[2, 5, 8]\n")
-    );
+    assert_eq!(run(&folder, LAYER_INPUTS), (LAYER_PRINTS.into(), true));
+    assert_eq!(run(&folder, LAYER_INPUTS), (LAYER_PRINTS.into(), false));
+    let (printed, has_built) = run(&folder, "--in x=1x1:3 --in w=1x3:1,2,3");
+    assert!(printed.ends_with("[2, 5, 8]\n") && !has_built);
 }
 
 #[test]
@@ -42,7 +46,7 @@ fn whatever_changes_the_code_misses() {
         "--cpu x86-64",
         "--freeze w --in w=2x1:5,7",
     ] {
-        run_without_linker(&folder, &format!("{LAYER_INPUTS} {flags}")).fails(2, "false failed");
+        assert!(run(&folder, &format!("{LAYER_INPUTS} {flags}")).1, "{flags}");
     }
     folder.write("p.mnd", folder.read("p.mnd").replace("1 sub", "2 sub"));
     assert!(folder.run(&format!("mnc run p.mnd {LAYER_INPUTS}")).succeeds().ends_with("[15, 0]\n"));
@@ -89,7 +93,7 @@ fn old_entries_make_room_and_other_files_stay() {
     }
     folder.run(&format!("mnc run p.mnd {LAYER_INPUTS}")).succeeds();
     assert!(!folder.path("cache/old.mnclib").exists() && folder.path("cache/notes.txt").exists());
-    run_without_linker(&folder, LAYER_INPUTS).succeeds();
+    assert!(!run(&folder, LAYER_INPUTS).1);
 }
 
 #[test]

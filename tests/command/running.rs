@@ -178,7 +178,7 @@ fn each_kind_of_mistake_has_its_exit_status() {
     folder.run("mnc run p.mnd --cpu pentium").fails(2, "znver3");
     folder.run("mnc build p.mnd -o p.mnd").fails(2, "that is the source");
     folder.run("mnc build p.mnd --emit lib --prefix a-b").fails(2, "C identifier");
-    folder.run("env CC=no-such-compiler mnc build p.mnd").fails(2, "apt-get install gcc");
+    folder.run("env TMPDIR=absent mnc build p.mnd").fails(2, "set TMPDIR");
     let pictured = Folder::with_program(
         0,
         "in::x = image(\"a.png\");\ncalc::lambda_flow f(x) { x y = } return y;",

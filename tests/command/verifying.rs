@@ -71,32 +71,30 @@ fn samples_fit_the_other_shapes_and_the_memory() {
         .fails(2, "out of memory for a sample of 'x'");
 }
 
-/// The linker swaps in the code of a program that adds where this one subtracts.
+/// The linker is given the code of a program that adds where this one subtracts.
 #[test]
 fn a_miscompiled_artifact_is_caught_and_replaces_nothing() {
     let folder = Folder::with_program(0, LAYER);
     folder.write("wrong.mnd", folder.read("p.mnd").replace("sub", "add"));
-    let kept = folder.path("kept.o").display().to_string();
-    folder.write("keep.sh", format!("cp flows.o {kept} && exec cc \"$@\""));
-    folder.write("swap.sh", format!("cp {kept} flows.o && exec cc \"$@\""));
-    let with_linker = |script: &str, line: &str| {
-        crate::folder::Finished::of(
-            folder.command(line).env("CC", format!("sh {}", folder.path(script).display())),
-        )
+    folder.write("swap.c", include_str!("../c/swap.c"));
+    folder.run("cc -shared -fPIC swap.c -o swap.so").succeeds();
+    let with_linker = |action: &str, line: &str| {
+        let mut command = folder.command(line);
+        crate::folder::Finished::of(command.env("LD_PRELOAD", "./swap.so").env("ACTION", action))
     };
     folder.write("good", "an earlier build");
     for (kind, subject) in [("exe", "the executable"), ("lib", "the library")] {
-        with_linker("keep.sh", &format!("mnc build wrong.mnd --emit {kind}")).succeeds();
+        with_linker("keep", &format!("mnc build wrong.mnd --emit {kind}")).succeeds();
         let mismatch = format!(
             "output 'y' of 'layer' at index 0 is 18 in {subject}, and 16 in the interpreter"
         );
         with_linker(
-            "swap.sh",
+            "swap",
             &format!("mnc build p.mnd -o good --emit {kind} --verify {LAYER_INPUTS}"),
         )
         .fails(4, &mismatch);
     }
     assert_eq!(folder.read("good"), "an earlier build");
-    with_linker("swap.sh", &format!("mnc run p.mnd --verify {LAYER_INPUTS}"))
+    with_linker("swap", &format!("mnc run p.mnd --verify {LAYER_INPUTS}"))
         .fails(4, "is 18 in native code");
 }

@@ -4,3 +4,4 @@
 
 pub const TOOLS: &str = env!("LLVM_TOOLS");
 pub const HEADERS: &str = env!("LLVM_HEADERS");
+pub const LIBRARIES: &str = env!("LLVM_LIBRARIES");

@@ -13,7 +13,7 @@ use mnc_host::hooks::CARRIED;
 use crate::launcher::{BUNDLE, Extension};
 
 static OWN: LazyLock<Result<Bundle, String>> = LazyLock::new(|| {
-    let file = std::env::current_exe().and_then(File::open);
+    let file = mnc_host::running_file().and_then(File::open);
     let file = file.map_err(|error| format!("the bundle cannot read itself: {error}"))?;
     let bundle = Bundle::open(file)?
         .ok_or("the bundle is damaged: its files are gone, as when it is cut short or stripped")?;

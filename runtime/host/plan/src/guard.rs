@@ -1,7 +1,6 @@
 //! The files that a run or a build must not replace.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
 use std::path::{Path, PathBuf};
 
 use mnc_formats::Identity;
@@ -26,7 +25,7 @@ impl Guard {
                 guard.add(path, &format!("the file of the constant '{}'", input.name));
             }
         }
-        if let Ok(executable) = env::current_exe() {
+        if let Ok(executable) = crate::running_file() {
             guard.add(executable, "the running program");
         }
         plan.sidecars().for_each(|path| guard.add(path, "a vocabulary of the program"));

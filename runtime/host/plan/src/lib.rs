@@ -18,6 +18,7 @@ mod reading;
 mod report;
 mod request;
 mod results;
+mod running;
 mod supplied;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ pub use names::unknown_name;
 pub use report::{OutputFlags, report};
 pub use request::{Body, defaults, is_request_frame};
 pub use results::Results;
+pub use running::running_file;
 pub use supplied::{InputFlags, is_fixed};
 
 /// Prints a failure on stderr, and gives the process's exit status.
