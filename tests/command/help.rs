@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::folder::{Finished, Folder, LAYER, MNC};
 
-const COMMANDS: [&str; 8] =
-    ["build", "run", "serve", "lint", "explain", "inspect", "worker", "devices"];
+const COMMANDS: [&str; 10] =
+    ["build", "run", "serve", "lint", "test", "fmt", "explain", "inspect", "worker", "devices"];
 const FAULTY: &str = "calc::lambda_flow f(x) {\n\"é\" nothing add y =\n} return y;\n";
 
 #[test]
@@ -23,6 +23,7 @@ fn each_command_has_a_manual_page_and_examples_that_parse() {
         for (_, line) in lines {
             // The words are parsed up to --help, and nothing runs.
             let words = line.split(['<', '&', '|', '#']).next().unwrap().replace('\'', "");
+            let words = words.split(" -- ").next().unwrap();
             folder.run(&format!("mnc {words} --help")).succeeds();
         }
     }

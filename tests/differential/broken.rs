@@ -18,7 +18,7 @@ fn verify_after(edit: impl Fn(String) -> String) -> Result<(), Failure> {
         Build { flows: &program.flows, overflow: Overflow::Wrap, options: &Options::default() };
     let text = edit(build.lower(&context, Stage::Llvm)?.as_operation().to_string());
     let module = Module::parse(&context, &text).unwrap();
-    let loaded = Loaded::new(&build.finish(&context, &module, Artifact::Library)?)?;
+    let loaded = Loaded::new(&build.finish(&context, &module, Artifact::Library(None))?)?;
     let inputs = Inputs::of(vec![Tensor::new(vec![3], vec![3, -4, 5])]);
     let outcome = mnc_host::execute(&program.plan, &loaded.executor(&program, "mnc")?, &inputs, 1);
     Verifier { program: &program, overflow: Overflow::Wrap, subject: "native code" }

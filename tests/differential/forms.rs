@@ -104,7 +104,8 @@ impl Subject for Native {
         let overflow = for_program(self.code.overflow(), &program);
         self.hints.apply(&mut program, &sets[0]);
         let build = Build { flows: &program.flows, overflow, options: &self.code.options() };
-        let loaded = build.compile(Artifact::Library).and_then(|library| Loaded::new(&library));
+        let loaded =
+            build.compile(Artifact::Library(None)).and_then(|library| Loaded::new(&library));
         let executor = loaded.as_ref().map(|loaded| loaded.executor(&program, "mnc").unwrap());
         let compare = |(set, values): (usize, &Vec<Tensor>)| {
             let inputs = Inputs::of(values.iter().cloned().map(Some).collect());

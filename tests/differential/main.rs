@@ -4,7 +4,9 @@ mod broken;
 #[path = "../case.rs"]
 mod case;
 mod circuits;
+mod codes;
 mod expansion;
+mod formatting;
 mod forms;
 mod freestanding;
 mod hints;

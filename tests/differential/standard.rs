@@ -42,5 +42,5 @@ fn section(library: &str) -> String {
 #[test]
 fn the_page_in_the_docs_is_current() {
     let sections = ["nn", "signal", "linalg", "scores", "micro"].map(section).concat();
-    assert_current("std.md", |_| format!("{OPENING}{sections}"));
+    assert_current("docs/std.md", |_| format!("{OPENING}{sections}"));
 }

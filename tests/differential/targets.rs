@@ -119,17 +119,17 @@ fn row(kind: OpKind) -> String {
 
 /// `write` makes the page from its old text.
 pub fn assert_current(name: &str, write: impl Fn(&str) -> String) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name);
     let page = fs::read_to_string(&path).unwrap();
     if env::var_os("MNC_TEST_UPDATE_DOCS").is_some() {
         return fs::write(path, write(&page)).unwrap();
     }
-    assert!(page == write(&page), "docs/{name} is out of date; `make docs` writes it again");
+    assert!(page == write(&page), "{name} is out of date; `make docs` writes it again");
 }
 
 #[test]
 fn the_table_in_the_docs_is_current() {
-    assert_current("targets.md", |page| {
+    assert_current("docs/targets.md", |page| {
         let prose = page.split(HEADING).next().unwrap();
         let rows = String::from_iter(written_kinds().map(row));
         format!("{prose}{HEADING}|---|---|---|---|---|---|\n{rows}")

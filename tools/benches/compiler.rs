@@ -28,7 +28,7 @@ fn stages(criterion: &mut Criterion) {
         group.bench_function("to fused ops", |bencher| bencher.iter(|| lower(Stage::Fused)));
         group.bench_function("to the LLVM dialect", |bencher| bencher.iter(|| lower(Stage::Llvm)));
         group.bench_function("to a library", |bencher| {
-            bencher.iter(|| build.compile(Artifact::Library).unwrap())
+            bencher.iter(|| build.compile(Artifact::Library(None)).unwrap())
         });
     }
 }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use clap::{CommandFactory, Parser, Subcommand};
 use mnc_graph::Failure;
 
-use crate::commands::{build, devices, explain, import, inspect, lint, run, serve, worker};
+use crate::commands::{
+    build, devices, explain, fmt, import, inspect, lint, lsp, run, serve, test, worker,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +39,13 @@ enum Command {
     Serve(serve::Arguments),
     /// Report a program's errors and warnings
     Lint(lint::Arguments),
-    /// Show each binding's shape, proved range and kernel, and the memory plan
+    /// Run the tests that stand beside programs
+    Test(test::Arguments),
+    /// Lay programs out in the standard style
+    Fmt(fmt::Arguments),
+    /// Serve an editor by the Language Server Protocol
+    Lsp(lsp::Arguments),
+    /// Explain a diagnostic's code, or show a program's shapes, ranges, kernels and memory
     Explain(explain::Arguments),
     /// List and check a file that mnc or a worker wrote
     Inspect(inspect::Arguments),
@@ -69,6 +77,9 @@ pub fn main() -> Result<(), Failure> {
         Command::Run(arguments) => run::run(arguments, tool.is_none()),
         Command::Serve(arguments) => serve::run(&arguments),
         Command::Lint(arguments) => lint::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments),
+        Command::Lsp(arguments) => lsp::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Worker(arguments) => worker::run(&arguments),

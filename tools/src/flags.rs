@@ -14,6 +14,9 @@ use crate::hints::HintFlags;
 pub struct ProgramFlags {
     /// The Maned source
     pub file: PathBuf,
+    /// The source, where `file` only holds it among other things.
+    #[arg(skip)]
+    pub text: Option<String>,
     /// Take only this flow, which may be a helper
     #[arg(long, value_name = "NAME")]
     pub flow: Option<String>,
@@ -54,8 +57,16 @@ enum QuantMode {
 impl ProgramFlags {
     /// What a command line gives that names only the source.
     pub fn plain(file: PathBuf) -> Self {
-        let (flow, trap_overflow, warnings, hints) = Default::default();
-        ProgramFlags { file, flow, trap_overflow, quant_mode: QuantMode::Wrap, warnings, hints }
+        let (text, flow, trap_overflow, warnings, hints) = Default::default();
+        ProgramFlags {
+            file,
+            text,
+            flow,
+            trap_overflow,
+            quant_mode: QuantMode::Wrap,
+            warnings,
+            hints,
+        }
     }
 
     pub fn overflow(&self, scale: Scale) -> Result<Overflow, Failure> {

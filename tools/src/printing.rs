@@ -1,6 +1,7 @@
 //! The standard streams, and the forms of text that several commands print.
 
-use std::io::{self, ErrorKind, Write};
+use std::env;
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use mnc_dialect::Node;
 use mnc_graph::Failure;
@@ -20,6 +21,11 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
 /// If stderr is closed there is nobody left to tell.
 pub fn print_aside(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Whether diagnostics have colour.
+pub fn has_colour() -> bool {
+    io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

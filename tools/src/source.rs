@@ -1,17 +1,17 @@
 //! Reads and checks a program's source.
 
-use std::env;
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytes;
 use mnc_graph::{Failure, Flow, Format, Overflow, Plan, Program};
 use mnc_language::{Files, MAX_SOURCE_BYTES, Script, Settings, is_standard_file};
 
 use crate::flags::ProgramFlags;
+use crate::printing::has_colour;
 
-struct Disk;
+pub struct Disk;
 
 impl Files for Disk {
     fn identify(&self, path: &Path) -> io::Result<PathBuf> {
@@ -21,30 +21,60 @@ impl Files for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<String> {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        DecodeReaderBytes::new(file).take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        bytes(path).map(|bytes| decoded(&bytes))
     }
 }
 
+/// Enough of a file to tell that it is too long, even in UTF-16.
+pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(2 * MAX_SOURCE_BYTES as u64 + 4).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn decoded(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+pub fn unreadable(path: &Path, error: &dyn Display) -> Failure {
+    Failure::Usage(format!("cannot read {}: {error}", path.display()))
+}
+
+/// Each path that is no folder, and within each folder the files whose names have this ending.
+pub fn files_under(paths: &[PathBuf], ending: &str) -> Result<Vec<PathBuf>, Failure> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            let found = mnc_lsp::files_under(path, ending).collect::<Result<Vec<_>, _>>();
+            files.extend(found.map_err(|error| unreadable(path, &error))?);
+        } else {
+            files.push(path.clone());
+        }
+    }
+    Ok(files)
+}
+
 pub fn check(path: &Path, settings: Settings) -> Result<Script, Failure> {
-    let text = (Disk.read(path))
-        .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
-    let settings = Settings { files: Some(&Disk), ..settings };
-    Ok(Script::check_with(&path.to_string_lossy(), &text, settings))
+    let text = Disk.read(path).map_err(|error| unreadable(path, &error))?;
+    Ok(check_text(path, &text, settings))
+}
+
+fn check_text(path: &Path, text: &str, settings: Settings) -> Script {
+    Script::check_with(&path.to_string_lossy(), text, Settings { files: Some(&Disk), ..settings })
 }
 
 pub fn report(script: &Script) {
-    let has_colour =
-        io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    crate::print_aside(&script.render(has_colour));
+    crate::print_aside(&script.render(has_colour()));
 }
 
 /// The program with its promises, before any input is frozen.
 pub fn program(flags: &ProgramFlags, shows_warnings: bool) -> Result<Program, Failure> {
     let (only_flow, levels) = (flags.flow.as_deref(), flags.warnings.levels());
     let settings = Settings { only_flow, levels, ..Settings::default() };
-    let script = check(&flags.file, settings)?;
+    let script = match &flags.text {
+        Some(text) => check_text(&flags.file, text, settings),
+        None => check(&flags.file, settings)?,
+    };
     if shows_warnings || script.has_errors() {
         report(&script);
     }

@@ -10,6 +10,7 @@ mod check;
 mod compile;
 mod cycle;
 mod diagnostic;
+pub mod editor;
 mod expand;
 mod library;
 mod limits;
@@ -23,6 +24,7 @@ mod trail;
 mod vocabulary;
 mod wiring;
 
+pub use compile::PROBED;
 pub use diagnostic::{Code, Diagnostic, Levels, Severity, Warnings};
 pub use library::{Files, STANDARD_LIBRARIES, carrier_of, is_standard_file};
 pub use limits::{
@@ -30,4 +32,4 @@ pub use limits::{
     MAX_PORTS, MAX_SOURCE_BYTES, MAX_TOKENS, MAX_VALUES,
 };
 pub use script::{Extent, Script, Settings};
-pub use vocabulary::has_meaning;
+pub use vocabulary::{has_meaning, term_names};

@@ -81,6 +81,8 @@ pub struct Routine {
     pub is_model: bool,
     /// Present for a `calc::ml::` definition that expands into several flows.
     pub fit: Option<Fit>,
+    /// The value of the name that an editor asks about, if that is written here.
+    pub probed: Option<Local>,
 }
 
 pub struct Route {
@@ -167,6 +169,7 @@ impl Routine {
             is_helper: false,
             is_model: false,
             fit: None,
+            probed: None,
         }
     }
 

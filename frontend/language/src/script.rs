@@ -17,11 +17,11 @@ use crate::{portable, promises};
 
 /// A source and its libraries, with their syntax trees and their diagnostics.
 pub struct Script {
-    source: Sources,
+    pub(crate) source: Sources,
     /// Empty if a limit has stopped the parse.
-    units: Vec<Unit>,
+    pub(crate) units: Vec<Unit>,
     /// `None` if the flows have errors, whichever of them is to run.
-    module: Option<Module>,
+    pub(crate) module: Option<Module>,
     report: Report,
 }
 
@@ -38,6 +38,9 @@ pub struct Settings<'a> {
     pub levels: Levels,
     /// Whether each use of something that Maned lacks is an error, in a check of the whole run.
     pub is_portable: bool,
+    /// A name whose values the compiled flows keep, even if nothing needs them, under the binding
+    /// [`PROBED`](crate::PROBED). It is an [`Occurrence::probe`](crate::editor::Occurrence).
+    pub probe: Option<u32>,
 }
 
 /// A stretch of a file. Each end is a line and a column, counted from 1.
@@ -56,9 +59,10 @@ impl Script {
 
     pub fn check_with(file_name: &str, text: &str, settings: Settings) -> Script {
         let (mut source, mut report) = (Sources::default(), Report::new(settings.levels));
-        let Settings { is_library, files, .. } = settings;
+        let Settings { is_library, files, probe, .. } = settings;
         let units = library::load(file_name, text, is_library, files, &mut source, &mut report);
-        let module = units.as_ref().map(|units| check(units, is_library, &source, &mut report));
+        let module =
+            units.as_ref().map(|units| check(units, is_library, probe, &source, &mut report));
         let units = units.unwrap_or_default();
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());

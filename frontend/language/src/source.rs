@@ -72,6 +72,12 @@ impl Sources {
         self.files.partition_point(|file| file.start <= span.start) - 1
     }
 
+    /// Where a file lies in the text of them all.
+    pub fn span_of(&self, file: usize) -> Span {
+        let end = self.files.get(file + 1).map_or(self.text.len() as u32, |next| next.start - 1);
+        (self.files[file].start..end).into()
+    }
+
     pub fn name(&self, file: usize) -> &Arc<str> {
         &self.files[file].name
     }

@@ -9,6 +9,7 @@ use crate::library::carrier_of;
 
 /// Like `gt`, it is a term only where no value or flow has the name.
 pub const SCAN: &str = "scan";
+pub const SCAN_KEYS: [&str; 4] = ["flow", "carry", "fixed", "steps"];
 
 pub const DIRECTIVE_KEYS: [&str; 4] = ["quantmax", "quantmin", "quantres", "decimal_places"];
 
@@ -57,7 +58,7 @@ pub fn term_names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// A stack op. It pops `taken` values and pushes those at the positions `given`, deepest first.
 pub struct Shuffle {
-    name: &'static str,
+    pub name: &'static str,
     pub taken: usize,
     pub given: &'static [usize],
 }

@@ -29,10 +29,16 @@ fn follow(block: &Block, later: &[Block], terminal: &mut Terminal) -> Result<(),
             let is_used = later.iter().filter(can_use).any(|it| it.text.contains(name));
             is_used.then_some(()).ok_or(format!("nothing below uses {name}"))
         }
+        ["toml", name] => {
+            terminal.folder.write(name, &block.text);
+            let is_run = later.iter().any(|it| it.text.contains("mnc test"));
+            is_run.then_some(()).ok_or(format!("nothing below runs {name}"))
+        }
+        ["toml"] => block.text.parse::<toml::Table>().map(drop).map_err(|error| error.to_string()),
         ["sh"] => terminal.run(&script(&block.text)),
         ["console"] => terminal.run(&transcript(&block.text)?),
-        // Python's tests run the first, and `make test-models` the second.
-        ["python"] | ["sh", "download"] | ["text"] => Ok(()),
+        // Python's tests run the first, `make test-models` the second and Neovim the third.
+        ["python"] | ["sh", "download"] | ["lua"] | ["text"] => Ok(()),
         _ => Err(format!("'{}' is no known kind of block", block.info)),
     }
 }

@@ -27,7 +27,8 @@ impl Page {
     pub fn all() -> Vec<Page> {
         let is_source = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !(name.starts_with('.') || name == "target")
+            entry.depth() == 0
+                || !(name.starts_with('.') || name == "target" || name == "node_modules")
         };
         let walk = WalkDir::new(repository("").canonicalize().unwrap()).sort_by_file_name();
         let paths = walk.into_iter().filter_entry(is_source).map(|it| it.unwrap().into_path());

@@ -3,6 +3,7 @@
 
 mod decimal;
 mod dqt;
+mod editing;
 mod floats;
 mod mnm;
 mod mnv;
@@ -19,8 +20,10 @@ pub struct Target {
     pub run: fn(&[u8]) -> bool,
 }
 
-pub static TARGETS: [Target; 10] = [
+pub static TARGETS: [Target; 12] = [
     Target { name: "source", seeds: source::seeds, run: source::run },
+    Target { name: "format", seeds: source::seeds, run: editing::run_format },
+    Target { name: "lsp", seeds: editing::session_seeds, run: editing::run_session },
     Target { name: "ir", seeds: wire::module_seeds, run: wire::run_module },
     Target { name: "envelope", seeds: wire::envelope_seeds, run: wire::run_envelope },
     Target { name: "dqt", seeds: dqt::seeds, run: dqt::run },

@@ -1,6 +1,6 @@
 //! `mnc run`.
 
-use std::io;
+use std::io::{self, Write};
 
 use clap::builder::ArgPredicate;
 use clap::{Arg, ValueEnum};
@@ -48,7 +48,7 @@ pub struct Arguments {
     #[command(flatten)]
     outputs: OutputFlags,
     #[command(flatten)]
-    program: ProgramFlags,
+    pub program: ProgramFlags,
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
@@ -64,7 +64,7 @@ fn spare_when_verifying_a_bundle(file: Arg) -> Arg {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Target {
+pub enum Target {
     /// Compiled code, kept in a cache
     Native,
     /// The reference interpreter
@@ -75,18 +75,29 @@ enum Target {
     Hw,
 }
 
+impl Target {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
 pub fn run(mut arguments: Arguments, shows_warnings: bool) -> Result<(), Failure> {
     if let Some(folder) = &arguments.bundle.bundle_verify {
         return bundle::verify_extracted(folder);
     }
     let Some(output) = arguments.bundle.bundle.take() else {
-        return execute(&arguments, shows_warnings);
+        return execute(&arguments, shows_warnings, &mut io::stdout().lock());
     };
     let Arguments { verify, inputs, program, code, .. } = arguments;
     build::run(&build::Arguments::of_bundle(output, verify, inputs, program, code))
 }
 
-fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
+/// Writes the results to `out`.
+pub fn execute(
+    arguments: &Arguments,
+    shows_warnings: bool,
+    out: &mut dyn Write,
+) -> Result<(), Failure> {
     let Arguments { target, verify, threads, outputs, code, devices, .. } = arguments;
     let triple = arguments.triple.as_deref();
     let self_contained = match target {
@@ -182,7 +193,7 @@ fn execute(arguments: &Arguments, shows_warnings: bool) -> Result<(), Failure> {
         ));
     }
     let results = outcome?;
-    mnc_host::report(plan, &inputs, &results, outputs, &mut io::stdout().lock())?;
+    mnc_host::report(plan, &inputs, &results, outputs, out)?;
     match (verify, outputs.json) {
         (true, false) => crate::print(verifier.verdict(""))?,
         (true, true) => crate::print_aside(&verifier.verdict("")),

@@ -74,6 +74,7 @@ impl<'a> Checker<'a> {
                     let binding =
                         Binding { local, span: *span, is_parameter: true, is_read: false };
                     resolver.scope.insert(text, binding);
+                    resolver.named(*span, local);
                 }
                 elements.iter().for_each(|element| resolver.element(element));
                 definition.returns.iter().for_each(|name| resolver.give_back(name));
@@ -107,6 +108,14 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     pub(super) fn new_local(&mut self) -> Local {
         self.routine.new_locals(1).start
+    }
+
+    /// Notes that the name at `span` stands for the local.
+    fn named(&mut self, span: Span, local: Local) -> Local {
+        if self.checker.probe == Some(span.start) {
+            self.routine.probed = Some(local);
+        }
+        local
     }
 
     fn element(&mut self, element: &'a Element) {
@@ -186,6 +195,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
     fn bind(&mut self, target: &'a Word, local: Local) {
         self.checker.value_name(target, "a target");
         let Word { text, span } = target;
+        self.named(*span, local);
         if self.keys.contains(text) {
             return self.report(*span, Problem::KeyAsTarget { name: text.clone() });
         }
@@ -226,7 +236,8 @@ impl<'a, 'c> Resolver<'a, 'c> {
         });
         if let Some(binding) = self.scope.get_mut(name) {
             binding.is_read = true;
-            return Some(carried.unwrap_or(binding.local));
+            let local = carried.unwrap_or(binding.local);
+            return Some(self.named(span, local));
         }
         if let Some(&local) = self.outside.as_ref().and_then(|outside| outside.returns.get(name)) {
             return Some(local);
@@ -255,7 +266,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
             input,
             span,
         }));
-        Some(result)
+        Some(self.named(span, result))
     }
 
     pub(super) fn unknown(&mut self, name: &str, span: Span) {
@@ -288,7 +299,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
         let text = name.text.as_str();
         if let Some(binding) = self.scope.get_mut(text) {
             binding.is_read = true;
-            return self.routine.returns.push((name.clone(), binding.local));
+            let local = binding.local;
+            self.named(name.span, local);
+            return self.routine.returns.push((name.clone(), local));
         }
         if !self.doubtful.contains(text) {
             let nearest = self.checker.report.suggest(text, self.scope.keys().copied());

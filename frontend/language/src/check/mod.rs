@@ -30,7 +30,9 @@ use mnc_graph::Scale;
 
 use self::constants::Constants;
 use self::instances::Instances;
+pub(crate) use self::keys::base_of;
 use self::names::Names;
+pub(crate) use self::names::is_private;
 use crate::diagnostic::{Problem, Report};
 use crate::library::Unit;
 use crate::limits::{MAX_COPIED_BYTES, MAX_EXPANSION_STEPS};
@@ -69,6 +71,7 @@ struct Checker<'a> {
     scale: Option<Scale>,
     copied_bytes: usize,
     steps: usize,
+    probe: Option<u32>,
 }
 
 /// The module is sound only if no error is reported. With `is_library` the program is empty, and
@@ -76,6 +79,7 @@ struct Checker<'a> {
 pub fn check<'a>(
     units: &'a [Unit],
     is_library: bool,
+    probe: Option<u32>,
     source: &'a Sources,
     report: &'a mut Report,
 ) -> Module {
@@ -100,6 +104,7 @@ pub fn check<'a>(
         scale: None,
         copied_bytes: 0,
         steps: 0,
+        probe,
     };
     let items = &units[0].items;
     let declarations = checker.declare();

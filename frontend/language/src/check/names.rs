@@ -50,7 +50,7 @@ impl Names<'_> {
     }
 }
 
-fn is_private(name: &str) -> bool {
+pub fn is_private(name: &str) -> bool {
     name.starts_with('_')
 }
 

@@ -13,6 +13,9 @@ use crate::syntax::{Span, Word};
 use crate::trail::Trail;
 use crate::vocabulary::Operation;
 
+/// No program can write this name.
+pub const PROBED: &str = "?";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Initializer,
@@ -62,6 +65,9 @@ impl<'m> GraphBuilder<'m> {
         }
         for (node, &decimals) in nodes.iter_mut().zip(&expansion.decimals) {
             node.origin.decimals = decimals;
+        }
+        for &value in &expansion.probed {
+            nodes[value].origin.binding = PROBED.into();
         }
         let returns = (routine.returns.iter().zip(&expansion.returns))
             .map(|((name, _), &value)| Return { name: name.text.clone(), value })

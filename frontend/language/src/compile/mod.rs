@@ -17,6 +17,7 @@ use crate::routine::{DeclaredOutput, Initial, Module, Printed, TopLevel};
 use crate::source::{Sources, bytes};
 use crate::syntax;
 use crate::wiring::{Supply, Wiring};
+pub use graph::PROBED;
 use graph::{GraphBuilder, Purpose};
 pub use room::OutOfRoom;
 use room::Room;

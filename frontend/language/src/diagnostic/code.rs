@@ -25,6 +25,12 @@ codes! {
         W102 W103 W104 W105 W106 W107 WPARSE;
 }
 
+impl Code {
+    pub fn all() -> impl Iterator<Item = Code> {
+        ERRORS.iter().chain(WARNINGS).copied()
+    }
+}
+
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)

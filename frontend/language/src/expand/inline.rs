@@ -56,7 +56,7 @@ pub fn inline<'m>(
     let mut values: Vec<Value> = parameters.clone().map(Value::Parameter).collect();
     let mut inputs: HashMap<usize, usize> =
         wired_inputs.iter().zip(0..).filter_map(|(&input, value)| Some((input?, value))).collect();
-    let mut literals = HashMap::new();
+    let (mut literals, mut probed) = (HashMap::new(), Vec::new());
     let mut draws: HashMap<&str, usize> = HashMap::new();
     let mut routes = vec![None; routine.instructions.len()];
     routine.routes.iter().for_each(|route| routes[route.instructions.clone()].fill(Some(route)));
@@ -67,8 +67,11 @@ pub fn inline<'m>(
         let Some(instruction) = frame.routine.instructions.get(frame.next) else {
             let returns =
                 frame.routine.returns.iter().map(|&(_, local)| frame.locals[local]).collect();
+            probed.extend(
+                frame.routine.probed.map(|local| frame.locals[local]).filter(|&it| it != UNSET),
+            );
             let Some(mut caller) = callers.pop() else {
-                return Some(Expansion { values, returns, decimals: Vec::new() });
+                return Some(Expansion { values, returns, probed, decimals: Vec::new() });
             };
             caller.assign(frame.results, returns);
             frame = caller;

@@ -22,6 +22,8 @@ pub use prints::{Prints, expand_prints};
 pub struct Expansion<'m> {
     pub values: Vec<Value<'m>>,
     pub returns: Vec<usize>,
+    /// The value of the probed name, in each call that reaches it.
+    pub probed: Vec<usize>,
     /// One for each value, if the flow is among those that run.
     pub decimals: Vec<Decimals>,
 }
@@ -132,7 +134,7 @@ impl Expansion<'_> {
     fn drop_dead_values(&mut self, kept: usize) {
         let mut is_live = vec![false; self.values.len()];
         is_live[..kept].fill(true);
-        self.returns.iter().for_each(|&value| is_live[value] = true);
+        self.returns.iter().chain(&self.probed).for_each(|&value| is_live[value] = true);
         for (position, value) in self.values.iter().enumerate().rev() {
             if let (true, Value::Apply(applied)) = (is_live[position], value) {
                 applied.operands.iter().for_each(|&operand| is_live[operand] = true);
@@ -148,6 +150,9 @@ impl Expansion<'_> {
             Value::Apply(applied) => applied.operands.as_mut_slice(),
             _ => &mut [],
         });
-        operands.chain(&mut self.returns).for_each(|value| *value = renumbered[*value]);
+        operands
+            .chain(&mut self.returns)
+            .chain(&mut self.probed)
+            .for_each(|value| *value = renumbered[*value]);
     }
 }

@@ -2,16 +2,18 @@
 //! Knows no name's meaning.
 
 mod brackets;
-mod lexer;
+mod format;
+pub(crate) mod lexer;
 mod meter;
 pub(crate) mod number;
 mod parser;
 mod secrets;
 mod stray;
 mod tensor;
-mod token;
+pub(crate) mod token;
 mod tree;
 
+pub use format::format;
 pub(crate) use lexer::on_one_line;
 pub use tree::*;
 

@@ -41,6 +41,10 @@ pub enum Bracket {
     Curly,
 }
 
+/// The words before the `::` that starts an item.
+pub const ITEM_HEADS: [&str; 10] =
+    ["mnd", "calc", "in", "const", "out", "frame", "device", "status", "profile", "tensor"];
+
 pub type Lexeme = (Token, Span);
 
 impl Token {
@@ -111,9 +115,7 @@ impl<'s> Ahead<'s> {
     }
 
     pub fn starts_item(self) -> bool {
-        const HEADS: [&str; 10] =
-            ["mnd", "calc", "in", "const", "out", "frame", "device", "status", "profile", "tensor"];
-        self.namespace().is_some_and(|name| HEADS.contains(&name))
+        self.namespace().is_some_and(|name| ITEM_HEADS.contains(&name))
     }
 }
 

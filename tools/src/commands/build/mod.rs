@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use clap::builder::ArgPredicate;
 use clap::{Args, Command, FromArgMatches, ValueEnum};
 use mnc_bark_wire::Abi;
-use mnc_codegen::{Artifact, Build};
+use mnc_codegen::{Artifact, Build, Linkage};
 use mnc_graph::{Failure, Flow, Program};
 use mnc_host::InputFlags;
 use mnc_lowering::Stage;
@@ -27,6 +27,7 @@ use crate::{bundle, cross, source};
 const EXAMPLES: &str = "\
 Examples:
   mnc build model.mnd -o model --verify --shape x=4x64
+  mnc build model.mnd --serve --link static
   mnc build model.mnd --emit lib --shape 'x=?x64' --range x=0..16 --freeze w
   mnc build model.mnd --emit hw -o circuit --shape x=1x64 --freeze w
   mnc build model.mnd --emit bark";
@@ -56,6 +57,9 @@ pub struct Arguments {
     /// Make the executable an HTTP server, with the flags of `mnc serve`
     #[arg(long)]
     serve: bool,
+    /// How an executable gets the C library
+    #[arg(long, value_name = "HOW", default_value = "dynamic")]
+    link: Link,
     /// The encoding of --emit bark and mnpk: Maned's ABI v1, or mnc's own wide one
     #[arg(long, default_value = "1", value_parser = abi_parser())]
     abi: Abi,
@@ -108,6 +112,14 @@ pub enum Emit {
     Dot,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Link {
+    /// From the system, which needs glibc 2.28 or later
+    Dynamic,
+    /// Within the executable, which then runs in an empty root
+    Static,
+}
+
 impl Emit {
     /// Text has none, since it goes to standard output unless a path is given.
     pub fn extension(self) -> Option<&'static str> {
@@ -144,8 +156,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             "--verify runs the artifact, so it needs --emit exe, lib, obj, bark, mnpk or hw".into(),
         ));
     }
-    if (arguments.bundle || arguments.serve) && emit != Emit::Exe {
-        return Err(Failure::Usage("only an executable takes --bundle or --serve".into()));
+    let linkage = if arguments.link == Link::Static { Linkage::Static } else { Linkage::Dynamic };
+    if (arguments.bundle || arguments.serve || linkage == Linkage::Static) && emit != Emit::Exe {
+        return Err(Failure::Usage(
+            "only an executable takes --bundle, --serve or --link static".into(),
+        ));
     }
     if emit != Emit::Hw && arguments.hardware.changes_the_interface() {
         return Err(Failure::Usage(
@@ -208,7 +223,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             if arguments.bundle {
                 bundle::pack(&mut embedded, &arguments.program.file)?;
             }
-            build.compile(Artifact::Executable(&embedded))?
+            build.compile(Artifact::Executable(&embedded, linkage))?
         }
         Emit::Hw => {
             let folder = destination.artifact.unwrap_or_default();
@@ -227,7 +242,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
                 if emit == Emit::Bark { emission.module()? } else { emission.job()? };
             bytes
         }
-        Emit::Lib => build.compile(Artifact::Library)?,
+        Emit::Lib => build.compile(Artifact::Library(Some(&program.plan)))?,
         Emit::Obj => build.compile(Artifact::Object)?,
         Emit::Llvm => build.compile(Artifact::LlvmIr)?,
         Emit::Asm => build.compile(Artifact::Assembly)?,

@@ -1,32 +1,17 @@
-//! `mnc explain`.
+//! `mnc explain FILE`.
 
 use std::collections::HashMap;
 
 use mnc_codegen::Build;
 use mnc_dialect::FlowView;
 use mnc_graph::{Decimals, Failure, Flow, Origin, Place};
-use mnc_host::InputFlags;
 use mnc_lowering::native::Summary;
 use mnc_lowering::{Decomposition, Options, Stage, Trust, shown};
 
-use crate::flags::{CodeFlags, ProgramFlags};
+use super::Arguments;
+use crate::facts::scale_text;
 use crate::printing::{counted, shape_text, table};
 use crate::{hints, source};
-
-const EXAMPLES: &str = "\
-Examples:
-  mnc explain model.mnd --shape x=1x64 --range x=0..16 --freeze w";
-
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Arguments {
-    #[command(flatten)]
-    inputs: InputFlags,
-    #[command(flatten)]
-    program: ProgramFlags,
-    #[command(flatten)]
-    code: CodeFlags,
-}
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     // A build for any CPU has no one kernel to name, so this shows what it picks here.
@@ -86,12 +71,7 @@ fn explain(
     {
         let origin = node.origin();
         let survivor = survivors.get_mut(&origin).and_then(Vec::pop);
-        let scale = match decimals.get_mut(&origin).and_then(Vec::pop).unwrap_or_default() {
-            Decimals::Unknown => "?".to_owned(),
-            Decimals::Any => "any".to_owned(),
-            Decimals::Known(0) => "1".to_owned(),
-            Decimals::Known(places) => format!("10^{}", -places),
-        };
+        let scale = scale_text(decimals.get_mut(&origin).and_then(Vec::pop).unwrap_or_default());
         let Place { file, line, .. } = origin.place;
         rows.push([
             origin.binding,

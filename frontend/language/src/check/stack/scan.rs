@@ -12,9 +12,7 @@ use crate::check::objects::last_field;
 use crate::diagnostic::{Counted, Problem};
 use crate::routine::{Instruction, Local, Operand, Site};
 use crate::syntax::{Field, Literal, Span, Value};
-use crate::vocabulary::{Operation, SCAN};
-
-const KEYS: [&str; 4] = ["flow", "carry", "fixed", "steps"];
+use crate::vocabulary::{Operation, SCAN, SCAN_KEYS};
 
 /// How a scan divides the parameters and returns of its flow.
 #[derive(Clone, Copy)]
@@ -68,10 +66,10 @@ impl Evaluation<'_, '_, '_> {
         // The flow's own keys stand beside those of the scan.
         let definition = checker.definitions[flow];
         let own = Vec::from_iter(definition.keys.iter().map(|key| key.name.text.as_str()));
-        checker.only_keys(object.all(), SCAN, &[&KEYS, &own[..]].concat());
+        checker.only_keys(object.all(), SCAN, &[&SCAN_KEYS, &own[..]].concat());
         let passed = |fields: &[Field]| {
             let is_own = |field: &&Field| {
-                own.contains(&&*field.key.text) && !KEYS.contains(&&*field.key.text)
+                own.contains(&&*field.key.text) && !SCAN_KEYS.contains(&&*field.key.text)
             };
             fields.iter().filter(is_own).cloned().collect()
         };
@@ -79,7 +77,7 @@ impl Evaluation<'_, '_, '_> {
         let callee =
             checker.instantiate(flow, &Object { fields, unknown, ..Object::default() }, span);
         self.resolver.routine.calls.push((callee, span));
-        if object.unknown.iter().any(|field| KEYS.contains(&&*field.key.text)) {
+        if object.unknown.iter().any(|field| SCAN_KEYS.contains(&&*field.key.text)) {
             return None;
         }
 

@@ -1,0 +1,156 @@
+//! `mnc test`.
+
+mod difference;
+mod suite;
+
+use std::env;
+use std::io::Write;
+use std::path::{self, Path, PathBuf};
+
+use clap::{Args, Command, FromArgMatches};
+use mnc_graph::Failure;
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+use self::suite::{ENDING, Outcome, Subject, Test};
+use super::run;
+use crate::printing::counted;
+use crate::source;
+
+const EXAMPLES: &str = "\
+Examples:
+  mnc test
+  mnc test layer.mnd --target interp,native,bark,hw
+  mnc test filters/ --filter impulse --triple thumbv7em-none-eabi
+  mnc test -- --trap-overflow";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Files named NAME.test.toml, the programs that they stand beside, or folders to search
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Run each test on these targets (default: native)
+    #[arg(long, value_delimiter = ',')]
+    target: Vec<run::Target>,
+    /// Run each test as a freestanding object for these machines, under their emulators
+    #[arg(long, value_delimiter = ',')]
+    triple: Vec<String>,
+    /// Run only the tests whose names hold this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    filter: String,
+    /// Further flags of `mnc run`, for every test
+    #[arg(last = true, value_name = "FLAGS")]
+    flags: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let beside = |path: &PathBuf| match path.extension().is_some_and(|it| it == "mnd") {
+        true => path.with_extension(&ENDING[1..]),
+        false => path.clone(),
+    };
+    let files = source::files_under(&Vec::from_iter(arguments.paths.iter().map(beside)), ENDING)?;
+    // A mistake in any file is found before a test has cost anything.
+    let suites = files.iter().map(|file| suite::read(file)).collect::<Result<Vec<_>, _>>()?;
+    let targets = arguments.target.iter().map(|target| ("target", target.name()));
+    let mut targets =
+        Vec::from_iter(targets.chain(arguments.triple.iter().map(|it| ("triple", it.clone()))));
+    if targets.is_empty() {
+        targets.push(("target", run::Target::Native.name()));
+    }
+
+    let (mut passed, mut failed) = (0, 0);
+    for (file, tests) in files.iter().zip(suites) {
+        for test in tests.iter().filter(|test| test.name.contains(&arguments.filter)) {
+            for (flag, target) in &targets {
+                let flags =
+                    [&[format!("--{flag}={target}")], &test.flags[..], &arguments.flags].concat();
+                let fault = within_folder_of(file, || fault(test, &flags))?;
+                let title = format!(
+                    "{}:{}: {} [{target}]",
+                    file.display(),
+                    test.line,
+                    test.name.escape_debug()
+                );
+                crate::print(match &fault {
+                    None => format!("ok    {title}\n"),
+                    Some(fault) => format!(
+                        "FAIL  {title}\n{}",
+                        String::from_iter(fault.lines().map(|line| format!("      {line}\n")))
+                    ),
+                })?;
+                *if fault.is_some() { &mut failed } else { &mut passed } += 1;
+            }
+        }
+    }
+    match (passed, failed) {
+        (0, 0) if files.is_empty() => {
+            Err(Failure::Usage(format!("found no file named NAME{ENDING}")))
+        }
+        (0, 0) => Err(Failure::Usage(format!("no test's name holds '{}'", arguments.filter))),
+        (_, 0) => crate::print(format!("{} passed\n", counted(passed, "test"))),
+        _ => Err(Failure::Refused(format!(
+            "{failed} of {} failed",
+            counted(passed + failed, "test")
+        ))),
+    }
+}
+
+/// A program's own paths start at the working directory.
+fn within_folder_of<T>(
+    file: &Path,
+    work: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let enter = |folder: &Path| {
+        env::set_current_dir(folder).map_err(|error| source::unreadable(folder, &error))
+    };
+    let [start, mut folder] =
+        [Path::new("."), file].map(path::absolute).map(Result::unwrap_or_default);
+    folder.pop();
+    enter(&folder)?;
+    let outcome = work();
+    enter(&start).and(outcome)
+}
+
+/// Why the test fails, if it does.
+fn fault(test: &Test, flags: &[String]) -> Result<Option<String>, Failure> {
+    let request = NamedTempFile::with_prefix("mnc-")
+        .and_then(|mut file| file.write_all(test.inputs.to_string().as_bytes()).map(|()| file))
+        .map_err(|error| Failure::Usage(format!("no temporary file: {error}")))?;
+    let mut words = vec![
+        "mnc run".to_owned(),
+        "--json".into(),
+        format!("--inputs={}", request.path().display()),
+    ];
+    words.extend(test.flow.iter().map(|flow| format!("--flow={flow}")));
+    words.extend(test.files.iter().map(|(name, path)| format!("--in={name}=@{path}")));
+    let (Subject::File(file) | Subject::Text(file, _)) = &test.subject;
+    words.extend(flags.iter().cloned().chain(["--".into(), file.display().to_string()]));
+    let parsed = run::Arguments::augment_args(Command::new("run")).try_get_matches_from(words);
+    let mut arguments =
+        parsed.and_then(|it| run::Arguments::from_arg_matches(&it)).map_err(|error| {
+            let complaint = error.to_string();
+            let cause = complaint.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Failure::Usage(format!("the flags of the test '{}': {cause}", test.name.escape_debug()))
+        })?;
+    if let Subject::Text(_, text) = &test.subject {
+        arguments.program.text = Some(text.clone());
+    }
+
+    let mut reply = Vec::new();
+    Ok(match (run::execute(&arguments, false, &mut reply), &test.outcome) {
+        (Ok(()), Outcome::Gives { outputs, tolerance }) => {
+            let reply: Value = serde_json::from_slice(&reply)
+                .map_err(|error| Failure::Internal(error.to_string()))?;
+            difference::between(outputs, &reply["outputs"], *tolerance)
+        }
+        (Ok(()), Outcome::Refuses(text)) => {
+            Some(format!("expected a refusal that says '{text}', but the run succeeded"))
+        }
+        (Err(Failure::Refused(cause)), Outcome::Refuses(text)) if cause.contains(text) => None,
+        (Err(cause), Outcome::Refuses(text)) => {
+            Some(format!("expected a refusal that says '{text}', found: {cause}"))
+        }
+        (Err(cause), Outcome::Gives { .. }) => Some(cause.to_string()),
+    })
+}
