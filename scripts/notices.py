@@ -5,7 +5,13 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-LLVM_NOTICE = Path("/usr/share/doc/libmlir-22-dev/copyright")
+# The Debian package of each C library whose code mnc holds.
+LIBRARIES = {
+    "LLVM, MLIR and LLD": "libmlir-22-dev",
+    "libffi": "libffi-dev",
+    "The GNU C library, which `--link static` puts into an executable": "libc6-dev",
+    "GCC's run-time library, likewise": "libgcc-s1",
+}
 NOTICE_STEMS = ("LICENSE", "LICENCE", "COPYING", "NOTICE")
 
 
@@ -21,7 +27,8 @@ def main() -> None:
 
     users = defaultdict(list)
     users[Path("LICENSE").read_text()].append("mnc")
-    users[LLVM_NOTICE.read_text()].append("LLVM and MLIR")
+    for name, debian in LIBRARIES.items():
+        users[Path("/usr/share/doc", debian, "copyright").read_text()].append(name)
     for package in json.loads(metadata)["packages"]:
         if package["source"] and (package["name"], f"v{package['version']}") in linked:
             files = sorted(Path(package["manifest_path"]).parent.iterdir())

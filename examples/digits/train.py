@@ -1,7 +1,8 @@
-"""Trains the perceptron of digits.mnd, quantises it and writes the CSV files beside this script.
+"""Trains the perceptron of digits.mnd, and writes it beside this script: quantised as CSV
+files, and in floating point as digits.onnx.
 
 The data are scikit-learn's copy of "Optical Recognition of Handwritten Digits" by E. Alpaydin and
-C. Kaynak (1998), from the UCI Machine Learning Repository. Needs NumPy and scikit-learn.
+C. Kaynak (1998), from the UCI Machine Learning Repository. Needs scikit-learn and onnx.
 """
 
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -31,6 +33,26 @@ def quantise(weights: Array, bias: Array, input_scale: float) -> tuple[Array, Ar
     return np.rint(weights * weight_scale).astype(int), stored_bias.astype(int), output_scale
 
 
+def as_onnx(model: MLPClassifier) -> bytes:
+    (w1, w2), (b1, b2) = model.coefs_, model.intercepts_
+    tensors = {"w1": w1 / PIXEL_MAX, "b1": b1, "w2": w2, "b2": b2}
+    nodes = [
+        helper.make_node("Gemm", ["pixels", "w1", "b1"], ["sums"], "hidden"),
+        helper.make_node("Relu", ["sums"], ["active"]),
+        helper.make_node("Gemm", ["active", "w2", "b2"], ["logits"], "output"),
+        helper.make_node("ArgMax", ["logits"], ["digit"], axis=1, keepdims=0),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "digits",
+        [helper.make_tensor_value_info("pixels", TensorProto.FLOAT, ["images", 64])],
+        [helper.make_tensor_value_info("digit", TensorProto.INT64, ["images"])],
+        [numpy_helper.from_array(it.astype(np.float32), name) for name, it in tensors.items()],
+    )
+    opsets = [helper.make_opsetid("", 20)]
+    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
+
+
 def main() -> None:
     images, labels = load_digits(return_X_y=True)
     train_images, test_images, train_labels, test_labels = train_test_split(
@@ -38,6 +60,7 @@ def main() -> None:
     )
     model = MLPClassifier(hidden_layer_sizes=(32,), alpha=0.01, max_iter=2000, random_state=0)
     model.fit(train_images / PIXEL_MAX, train_labels)
+    Path(__file__).with_name("digits.onnx").write_bytes(as_onnx(model))
 
     w1, b1, hidden_scale = quantise(model.coefs_[0], model.intercepts_[0], PIXEL_MAX)
     w2, b2, _ = quantise(model.coefs_[1], model.intercepts_[1], hidden_scale / HIDDEN_DIVISOR)

@@ -1,5 +1,7 @@
+import json
 import os
 import subprocess
+import sys
 from importlib import resources
 from pathlib import Path
 
@@ -76,10 +78,16 @@ def test_a_path_is_never_taken_for_a_flag(source, tmp_path, monkeypatch):
     assert list(mnc.compile("--a b;.mnd")) == ["layer", "root", "same"]
 
 
-def test_a_missing_compiler_says_what_to_do(source, monkeypatch):
+def test_the_wheels_compiler_needs_no_path(source, monkeypatch):
     monkeypatch.delenv("MNC")
     monkeypatch.setenv("PATH", "/nonexistent")
-    with pytest.raises(mnc.CompileError, match="put it on PATH"):
+    assert mnc.compile(source).root(49) == 7
+    assert subprocess.check_output([Path(sys.executable).with_name("mnc"), "--version"])
+
+
+def test_a_missing_compiler_says_what_to_do(source, monkeypatch):
+    monkeypatch.setenv("MNC", "/nonexistent/mnc")
+    with pytest.raises(mnc.CompileError, match="put mnc on PATH"):
         mnc.compile(source)
 
 
@@ -115,5 +123,15 @@ def test_a_librarys_note_keeps_its_first_format(source, tmp_path):
     mnc.compile(source, flow="layer", **hints).save(tmp_path / "p.so")
     extract = ["objcopy", "-O", "binary", "--only-section=.note.mnc", "p.so", "note"]
     subprocess.run(extract, cwd=tmp_path, check=True)
-    golden = Path(__file__).with_name("version1.note")
-    assert (tmp_path / "note").read_bytes() == golden.read_bytes()
+    note = (tmp_path / "note").read_bytes()
+    golden = Path(__file__).with_name("version1.note").read_bytes()
+    found, first = (json.loads(it[16:].rstrip(b"\0")) for it in (note, golden))
+    del found["flows"][0]["scales"]
+    assert (note[:4], note[8:16], found) == (golden[:4], golden[8:16], first)
+
+    earlier = golden.ljust(len(note), b"\0")
+    (tmp_path / "old.so").write_bytes((tmp_path / "p.so").read_bytes().replace(note, earlier))
+    old = mnc.load(tmp_path / "old.so")
+    assert old([[1, 2]], [[3], [4]], 1)[1] == 12
+    with pytest.raises(ValueError, match="build it again"):
+        old.floats([[1, 2]], [[3], [4]], 1)

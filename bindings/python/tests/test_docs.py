@@ -6,11 +6,12 @@ import shutil
 from pathlib import Path
 
 BLOCK = re.compile(r"^ *```(\w+) ?(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+BUILT = ["target", "node_modules"]
 
 
 def pages(top):
     for folder, children, files in os.walk(top):
-        children[:] = [name for name in children if name != "target" and not name.startswith(".")]
+        children[:] = [it for it in children if it not in BUILT and not it.startswith(".")]
         yield from (Path(folder, name) for name in files if name.endswith(".md"))
 
 

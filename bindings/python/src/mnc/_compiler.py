@@ -1,13 +1,15 @@
-"""Runs the `mnc` command to build a library. Calling its flows needs nothing from here."""
+"""Runs the `mnc` command to import a model or build a library. Calling its flows needs nothing from here."""
 
 import operator
 import os
 import subprocess
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +44,7 @@ def compile(
     threads: int = 0,
     cwd: str | os.PathLike[str] | None = None,
 ) -> Library:
-    """Compiles a Maned source file, with the `mnc` that `$MNC` names or else the one on `PATH`.
+    """Compiles a Maned source file, and loads its flows.
 
     Args:
         path: The `.mnd` file.
@@ -78,6 +80,51 @@ def compile(
         return load(library, threads=threads)
 
 
+def import_model(
+    model: str | os.PathLike[str],
+    *,
+    output: str | os.PathLike[str] | None = None,
+    calibrate: str | os.PathLike[str] | Mapping[str, ArrayLike] | np.ndarray | None = None,
+    precision: Literal[8, 16] | None = None,
+    quantres: int | None = None,
+    **options: Any,
+) -> Library:
+    """Imports a trained model as `mnc import` does, then compiles and loads it.
+
+    Args:
+        model: A `.tflite` or `.onnx` file, or a Hugging Face folder.
+        output: The folder in which to keep the program, its tensors and the report.
+        calibrate: Sample inputs along axis 0: an array, one for each input by name, or a file.
+        precision: The most bits in a factor of a product.
+        quantres: The decimal places of real numbers.
+        options: The keywords of `compile`.
+
+    Raises:
+        CompileError: The model is refused, or `mnc` cannot be run.
+    """
+    with tempfile.TemporaryDirectory(prefix="mnc-") as scratch:
+        if not isinstance(calibrate, str | os.PathLike | None):
+            arrays = calibrate if isinstance(calibrate, Mapping) else {"arr_0": calibrate}
+            calibrate = _saved_samples(arrays, Path(scratch, "samples.npz"))
+        folder = Path(scratch, "model") if output is None else Path(output)
+        values = {"calibrate": calibrate, "precision": precision, "quantres": quantres}
+        flags = [f"--{flag}={value}" for flag, value in values.items() if value is not None]
+        printed = _run(["import", f"--output={folder}", *flags, "--", os.fspath(model)], None)
+        for line in printed.splitlines():
+            if line.startswith("note: "):
+                warnings.warn(line.removeprefix("note: "), stacklevel=2)
+        return compile(folder / "model.mnd", **options)
+
+
+def _saved_samples(arrays: Mapping[str, ArrayLike], path: Path) -> Path:
+    # `numpy.savez` would take an input that is named `file` for its own argument.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+    return path
+
+
 def _shape_text(shape: Shape) -> str:
     if isinstance(shape, str):
         return shape
@@ -100,8 +147,18 @@ def _freeze_flags(
     return flags
 
 
-def _run(arguments: list[str], cwd: str | os.PathLike[str] | None) -> None:
-    name = os.environ.get("MNC") or "mnc"
+def _installed_compiler() -> str | None:
+    """The wheel's own, which is not on `PATH` unless its environment has been activated."""
+    package = Path(__file__).parent
+    for distribution in metadata.distributions(name="mnc", path=[str(package.parent)]):
+        for file in distribution.files or []:
+            if file.name == "mnc" and Path(path := str(file.locate())).is_file():
+                return path
+    return None
+
+
+def _run(arguments: list[str], cwd: str | os.PathLike[str] | None) -> str:
+    name = os.environ.get("MNC") or _installed_compiler() or "mnc"
     # A relative path would lead nowhere from `cwd`.
     compiler = Path(name).absolute() if "/" in name else name
     try:
@@ -117,7 +174,7 @@ def _run(arguments: list[str], cwd: str | os.PathLike[str] | None) -> None:
     except OSError as error:
         if error.filename != compiler:
             raise
-        advice = "install mnc and put it on PATH, or name it in the environment variable MNC"
+        advice = "install the wheel that holds mnc, put mnc on PATH, or name it in the variable MNC"
         raise CompileError(
             f"cannot run {name}: {error.strerror}; {advice}", _USAGE_STATUS
         ) from None
@@ -126,3 +183,4 @@ def _run(arguments: list[str], cwd: str | os.PathLike[str] | None) -> None:
         raise CompileError(diagnostics or f"{name} ended with status {status}", status)
     if diagnostics:
         warnings.warn(diagnostics, stacklevel=3)
+    return finished.stdout

@@ -13,6 +13,7 @@ import os
 import struct
 import sys
 import tempfile
+import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -54,6 +55,7 @@ class Flow:
         )
         self.outputs = tuple(description["outputs"])
         self.unit = description["unit"]
+        self._scales = description.get("scales")
         self._code = code
         self._names = [entry.name for entry in self.inputs]
         self._function = code.function(description["symbol"], ctypes.c_int32, [ctypes.c_void_p] * 3)
@@ -66,14 +68,32 @@ class Flow:
             TypeError: An input is missing or unknown, or does not hold integers.
             ValueError: The flow refuses the data.
         """
-        returns = self._run(args, kwargs)
-        return returns[0] if len(returns) == 1 else tuple(returns)
+        return _one_or_all(self._run(self._arguments(args, kwargs)))
 
     def run(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> dict[str, Array]:
         """Like a call, but gives the returns by name."""
-        return dict(zip(self.outputs, self._run(args, kwargs), strict=True))
+        return dict(zip(self.outputs, self._run(self._arguments(args, kwargs)), strict=True))
 
-    def _run(self, args: Sequence[ArrayLike], kwargs: Mapping[str, ArrayLike]) -> list[Array]:
+    def floats(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> NDArray[np.float64] | Any:
+        """Like a call, but takes and gives real numbers, exactly as `--inputs` and `--json` do.
+
+        An output that the program declares as integers, such as a label, stays int32.
+        """
+        if self._scales is None:
+            raise ValueError("this library does not state its scales; build it again")
+        inputs = zip(self._names, self._arguments(args, kwargs), self._scales["inputs"], strict=True)
+        returns = self._run([_scaled(name, value, scale) for name, value, scale in inputs])
+        units = (scale["unit"] for scale in self._scales["outputs"])
+        both = zip(returns, units, strict=True)
+        return _one_or_all([it / unit if unit == self.unit else it for it, unit in both])
+
+    def _run(self, values: Sequence[ArrayLike]) -> list[Array]:
+        arrays = list(map(stored_integers, self._names, values))
+        return self._code.call(self._function, arrays, len(self.outputs))
+
+    def _arguments(
+        self, args: Sequence[ArrayLike], kwargs: Mapping[str, ArrayLike]
+    ) -> list[ArrayLike]:
         later = self._names[len(args) :]
         if len(args) > len(self._names) or kwargs.keys() != set(later):
             given = ", ".join([f"{len(args)} by position", *kwargs])
@@ -81,9 +101,7 @@ class Flow:
                 f"{self.name}() takes the inputs ({', '.join(self._names)}), but got {given}; "
                 "an in:: default applies only if the input is frozen"
             )
-        values = [*args, *(kwargs[name] for name in later)]
-        arrays = list(map(stored_integers, self._names, values))
-        return self._code.call(self._function, arrays, len(self.outputs))
+        return [*args, *(kwargs[name] for name in later)]
 
     def __repr__(self) -> str:
         return f"<mnc.Flow {self.name}({', '.join(self._names)}) -> {', '.join(self.outputs)}>"
@@ -118,10 +136,19 @@ class Library(Mapping[str, Flow]):
 
     def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Array | Any:
         """Calls the program's only flow."""
+        return self._only_flow()(*args, **kwargs)
+
+    @property
+    def floats(self) -> Any:
+        """`Flow.floats` of the program's only flow, unless a flow has this name."""
+        # Tools such as `inspect` read every attribute, so a wrong use fails only when it is called.
+        return self._flows.get("floats") or (lambda *a, **k: self._only_flow().floats(*a, **k))
+
+    def _only_flow(self) -> Flow:
         if len(self) != 1:
             raise TypeError(f"the program has {len(self)} flows; call one of: {', '.join(self)}")
         (flow,) = self._flows.values()
-        return flow(*args, **kwargs)
+        return flow
 
     # Schedulers put callables in sets, which a mapping's equality would forbid.
     __eq__ = object.__eq__
@@ -164,16 +191,48 @@ def _open(image: bytes, threads: int) -> Library:
     return Library(_Code(image, threads))
 
 
-def stored_integers(name: str, value: ArrayLike) -> Array:
-    """The value as a flow reads it. An aligned, C-contiguous int32 array is not copied."""
-    array = np.asarray(value)
+def _one_or_all(returns: list[Any]) -> Any:
+    return returns[0] if len(returns) == 1 else tuple(returns)
+
+
+def _unmasked(name: str, value: ArrayLike) -> NDArray[Any]:
     if np.ma.is_masked(value):
         raise ValueError(f"input '{name}' has masked elements; fill them first")
+    return np.asarray(value)
+
+
+def _scaled(name: str, value: ArrayLike, scale: Mapping[str, Any]) -> NDArray[np.int64]:
+    """Each float counts as its shortest decimal, which is rounded half away from zero."""
+    array, unit, (lowest, highest) = _unmasked(name, value), scale["unit"], scale["clamp"]
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"input '{name}' holds {array.dtype}, and not real numbers")
+    if not np.isfinite(array).all():
+        raise ValueError(f"input '{name}' holds a NaN or an infinity")
+    # Anything larger is outside int32 at every scale, and this keeps the arithmetic finite.
+    real = np.clip(array.reshape(-1).astype(np.float64), -(2.0**32), 2.0**32)
+    if array.dtype.kind == "f" and array.itemsize < real.itemsize:
+        narrow, scaled = array.reshape(-1).astype(np.float32), np.abs(real) * unit
+        # Only near a tie can the shortest decimal round otherwise than the binary value.
+        is_doubtful = (np.abs(scaled % 1 - 0.5) <= scaled * 2.0**-23) & (np.abs(real) < 2.0**32)
+        real[is_doubtful] = narrow[is_doubtful].astype(str).astype(np.float64)
+    below = np.floor(np.abs(real) * unit)
+    # The division gives the float nearest the tie, of which the tie is the shortest decimal.
+    exact = np.copysign(below + (np.abs(real) >= (below + 0.5) / unit), real).astype(np.int64)
+    stored = np.clip(exact, lowest, highest)
+    if clamped := np.count_nonzero(stored != exact):
+        message = f"input '{name}': {clamped} of {exact.size} clamped to quantmin..quantmax"
+        warnings.warn(message, stacklevel=3)
+    return stored.reshape(array.shape)
+
+
+def stored_integers(name: str, value: ArrayLike) -> Array:
+    """The value as a flow reads it. An aligned, C-contiguous int32 array is not copied."""
+    array = _unmasked(name, value)
     if array.size and not np.can_cast(array.dtype, np.int32):
         if array.dtype.kind not in "iu":
             raise TypeError(
                 f"input '{name}' holds {array.dtype}, but a flow takes stored integers within "
-                "int32; multiply real numbers by the flow's unit, and round them"
+                "int32; to pass real numbers, call the flow's `floats`"
             )
         for extreme in (int(array.min()), int(array.max())):
             if not _INT32.min <= extreme <= _INT32.max:
