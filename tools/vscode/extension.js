@@ -1,6 +1,6 @@
 // Starts `mnc lsp` for Maned files. All the rest is the server's.
 
-const { workspace } = require("vscode");
+const { window, workspace } = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
 /** @type {LanguageClient | undefined} */
@@ -12,7 +12,9 @@ exports.activate = () => {
     documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "maned" })),
     synchronize: { fileEvents: workspace.createFileSystemWatcher("**/*.mnd") },
   });
-  return client.start();
+  return client.start().catch(() => {
+    window.showErrorMessage(`Cannot run "${command}". Give the path of mnc in the setting maned.compiler.`);
+  });
 };
 
 exports.deactivate = () => client?.stop();
