@@ -1,4 +1,4 @@
-//! The files that hold binary floats: `.npy` and gguf.
+//! The files that hold binary floats: `.npy`, gguf and safetensors.
 
 use std::fs::{self, File};
 use std::io::Cursor;
@@ -56,6 +56,26 @@ pub fn gguf_seeds() -> Vec<Vec<u8>> {
 pub fn run_gguf(bytes: &[u8]) -> bool {
     let listing = inspect(&mut Cursor::new(bytes));
     matches!(listing, Ok(Some(listing)) if listing.starts_with("gguf")) && ingest_both_ways(bytes)
+}
+
+pub fn safetensors_seeds() -> Vec<Vec<u8>> {
+    let small = |(dtype, bytes): (&str, usize)| {
+        let header =
+            format!(r#"{{"t":{{"dtype":"{dtype}","shape":[2,2],"data_offsets":[0,{bytes}]}}}}"#);
+        [&header.len().to_le_bytes(), header.as_bytes(), &vec![0; bytes]].concat()
+    };
+    let built = [("F32", 16), ("BF16", 8), ("F8_E4M3", 4), ("I64", 32), ("BOOL", 4)].map(small);
+    [repository::files("runtime/formats/weights/golden/*.safetensors"), built.into()].concat()
+}
+
+pub fn run_safetensors(bytes: &[u8]) -> bool {
+    let Ok(Some(listing)) = inspect(&mut Cursor::new(bytes)) else { return false };
+    for (name, _) in listing.lines().filter_map(|line| line.split_once(" : ")) {
+        _ = safetensors::read(&mut Cursor::new(bytes), name.trim(), unbounded(4));
+        _ = safetensors::read_packed(&mut Cursor::new(bytes), name.trim());
+    }
+    ingest_both_ways(bytes);
+    true
 }
 
 /// Decodes every element, and compares the two files that can be made of them.

@@ -4,9 +4,12 @@
 mod decimal;
 mod dqt;
 mod editing;
+mod files;
 mod floats;
+mod frames;
 mod mnm;
 mod mnv;
+mod models;
 mod repository;
 mod source;
 mod table;
@@ -20,7 +23,7 @@ pub struct Target {
     pub run: fn(&[u8]) -> bool,
 }
 
-pub static TARGETS: [Target; 12] = [
+pub static TARGETS: [Target; 23] = [
     Target { name: "source", seeds: source::seeds, run: source::run },
     Target { name: "format", seeds: source::seeds, run: editing::run_format },
     Target { name: "lsp", seeds: editing::session_seeds, run: editing::run_session },
@@ -33,6 +36,17 @@ pub static TARGETS: [Target; 12] = [
     Target { name: "npy", seeds: floats::npy_seeds, run: floats::run_npy },
     Target { name: "decimal", seeds: decimal::seeds, run: decimal::run },
     Target { name: "csv", seeds: table::seeds, run: table::run },
+    Target { name: "safetensors", seeds: floats::safetensors_seeds, run: floats::run_safetensors },
+    Target { name: "sheet", seeds: frames::sheet_seeds, run: frames::run_sheet },
+    Target { name: "jsonl", seeds: frames::document_seeds, run: frames::run_documents },
+    Target { name: "json", seeds: frames::request_seeds, run: frames::run_request },
+    Target { name: "bundle", seeds: files::bundle_seeds, run: files::run_bundle },
+    Target { name: "spm", seeds: files::piece_seeds, run: files::run_pieces },
+    Target { name: "jpeg", seeds: files::jpeg_seeds, run: files::run_jpeg },
+    Target { name: "parquet", seeds: files::parquet_seeds, run: files::run_parquet },
+    Target { name: "tflite", seeds: models::tflite_seeds, run: models::run_tflite },
+    Target { name: "onnx", seeds: models::onnx_seeds, run: models::run_onnx },
+    Target { name: "encoder", seeds: models::encoder_seeds, run: models::run_encoder },
 ];
 
 fn unbounded(places: u32) -> mnc_graph::Scale {

@@ -166,6 +166,11 @@ fn a_network_keeps_its_batch_open_and_moves_its_axes_once() {
 }
 
 #[test]
+fn the_fuzzers_seed_is_the_sample() {
+    assert_eq!(Net::sample().bytes(), include_bytes!("../golden/sample.tflite"));
+}
+
+#[test]
 fn a_refusal_names_the_damage() {
     let said = |text: String, cause: &str| assert!(text.contains(cause), "{text}");
     said(refusal(|net| net.operators[2][1].1 = Integers(vec![3, 8])), "cyclic");
