@@ -39,7 +39,7 @@ pub fn add(builder: &mut Builder, folder: &Path, hidden: Id, mask: Id) -> Result
         settings::<Vec<Module>>(folder, "modules.json")?.unwrap_or_default()
     {
         let own = || -> Result<Settings, Failure> {
-            let name = format!("{}/config.json", inside(&path)?);
+            let name = settings_name(&path)?;
             settings(folder, &name)?
                 .ok_or_else(|| Failure::Refused(format!("modules.json needs {}", shown(&name))))
         };
@@ -84,6 +84,11 @@ pub fn add(builder: &mut Builder, folder: &Path, hidden: Id, mask: Id) -> Result
     }
     builder.graph.outputs.extend(vector.map(|vector| (OUTPUT.to_owned(), vector)));
     Ok(())
+}
+
+/// An empty path is the model's own folder.
+fn settings_name(path: &str) -> Result<String, Failure> {
+    Ok(Path::new(inside(path)?).join("config.json").display().to_string())
 }
 
 /// The error is a mode that mnc lacks.
@@ -137,4 +142,11 @@ fn pooled(graph: &mut Graph, mode: &str, hidden: Id, mask: Id) -> Outcome {
                 .and_then(|mean| graph.binary(Mul, mean, root))
         }
     }
+}
+
+#[test]
+fn a_modules_settings_lie_within_the_folder() {
+    assert_eq!(settings_name("").unwrap(), "config.json");
+    assert_eq!(settings_name("1_Pooling").unwrap(), "1_Pooling/config.json");
+    assert!(["/", "..", "a/../.."].iter().all(|path| settings_name(path).is_err()));
 }
