@@ -56,16 +56,5 @@ fn main() {
             assert!(status.success(), "mlir-tblgen -gen-{part} failed on {file}.td");
         }
     }
-    cc::Build::new()
-        .cpp(true)
-        .compiler(tools.join("clang++"))
-        .std("c++17")
-        // The linker may keep this file's copy of any of MLIR's inline functions, for all callers.
-        .opt_level(2)
-        .define("NDEBUG", None)
-        .warnings(false)
-        .include(headers)
-        .include(generated)
-        .file("ods/Shim.cpp")
-        .compile("maned_dialect");
+    mnc_prerequisites::shim().include(generated).file("ods/Shim.cpp").compile("maned_dialect");
 }

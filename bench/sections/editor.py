@@ -6,6 +6,7 @@ sending a changed text until its diagnostics have arrived. The last row starts a
 
 import json
 import subprocess
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -64,7 +65,7 @@ def measure(plan: Plan) -> Figures:
         started.pop().close()
         return time
 
-    timings = {
+    timings: dict[str, Callable[[], float]] = {
         "lint": partial(milliseconds_of, partial(output_of, [plan.mnc, "lint", str(path)])),
         "change": partial(milliseconds_of, server.change),
         "start": start,

@@ -17,17 +17,7 @@ fn run(command: &mut Command) -> String {
 }
 
 fn embed_lld() {
-    cc::Build::new()
-        .cpp(true)
-        .compiler(Path::new(mnc_prerequisites::TOOLS).join("clang++"))
-        .std("c++17")
-        // The linker may keep this file's copy of any of LLVM's inline functions, for all callers.
-        .opt_level(2)
-        .define("NDEBUG", None)
-        .warnings(false)
-        .include(mnc_prerequisites::HEADERS)
-        .file("src/link/lld.cpp")
-        .compile("mnc_lld");
+    mnc_prerequisites::shim().file("src/link/lld.cpp").compile("mnc_lld");
     // LLVM also calls libffi, which a wheel cannot count on finding.
     let ffi = c_library::system_file("libffi.a");
     for folder in [Path::new(mnc_prerequisites::LIBRARIES), ffi.parent().expect("it is a file")] {

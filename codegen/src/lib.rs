@@ -8,6 +8,7 @@ mod header;
 mod interface;
 mod link;
 mod llvm;
+mod scratch;
 mod static_header;
 mod triple;
 
@@ -22,6 +23,7 @@ pub use cache::Cache;
 pub use cpu::target_for_cpu;
 pub use header::HEADER_OPENING;
 pub use link::{Linkage, library_from_object};
+pub use scratch::Scratch;
 pub use triple::target_for_triple;
 
 /// What to make of the lowered flows.

@@ -2,13 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::io::Write;
-
 use libloading::Library;
+use mnc_codegen::Scratch;
 use mnc_graph::{Failure, Program};
 use mnc_lowering::native::{context_symbols, flow_symbol};
 use mnc_native::{Functions, Native};
-use tempfile::NamedTempFile;
 
 pub struct Loaded(Library);
 
@@ -21,10 +19,10 @@ impl Loaded {
                 "cannot load compiled code: {cause}; set TMPDIR to a folder that allows it"
             ))
         };
-        let mut file = NamedTempFile::with_prefix("mnc-").map_err(|error| unusable(&error))?;
-        file.write_all(library).map_err(|error| unusable(&error))?;
+        let folder = Scratch::new()?;
+        let file = folder.write("flows.so", library)?;
         // SAFETY: a compiled library runs no code when it is loaded or unloaded.
-        unsafe { Library::new(file.path()) }.map(Loaded).map_err(|error| unusable(&error))
+        unsafe { Library::new(file) }.map(Loaded).map_err(|error| unusable(&error))
     }
 
     /// The library was compiled from this program's flows, or from some of them.

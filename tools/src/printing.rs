@@ -28,10 +28,6 @@ pub fn has_colour() -> bool {
     io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn shape_text(node: &Node) -> String {
     node.shape.as_ref().map_or("any".into(), |shape| Shown(shape).to_string())
 }

@@ -68,5 +68,5 @@ def test_a_model_is_imported_and_called(examples, tmp_path):
     assert (model.floats(images) == labels).sum() >= 524
     assert "error" in (tmp_path / "m/report.md").read_text().lower()
     assert mnc.import_model(path, calibrate=images).floats(images[:2]).tolist() == [1, 4]
-    with pytest.raises(mnc.CompileError, match="train.py"):
+    with pytest.raises(mnc.CompileError, match=r"train\.py"):
         mnc.import_model(examples / "digits/train.py")

@@ -3,13 +3,14 @@
 mod lld;
 
 use std::ffi::{CString, OsString};
+use std::fs;
 use std::os::unix::ffi::OsStringExt;
-use std::{env, fs, io};
 
 use mnc_graph::Failure;
 use object::build::elf::Builder;
 use object::elf::{SHN_UNDEF, STB_LOCAL};
-use tempfile::TempDir;
+
+use crate::Scratch;
 
 /// How an executable gets the C library.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,35 +116,24 @@ fn link(
     flags: &[&str],
     version_script: Option<&str>,
 ) -> Result<Vec<u8>, Failure> {
-    let folder = TempDir::with_prefix("mnc-").map_err(no_room)?;
-    let written = |name: &str, bytes: &[u8]| {
-        let path = folder.path().join(name);
-        fs::write(&path, bytes).map(|()| path.into_os_string()).map_err(no_room)
-    };
+    let folder = Scratch::new()?;
     let mut words = Vec::from_iter(flags.iter().map(OsString::from));
     for (name, bytes) in inputs {
-        words.push(written(name, bytes)?);
+        words.push(folder.write(name, bytes)?.into());
     }
     if let Some(script) = version_script {
-        words.extend(["--version-script".into(), written("exports", script.as_bytes())?]);
+        words.extend(["--version-script".into(), folder.write("exports", script)?.into()]);
     }
     let output = folder.path().join("output");
     words.extend(["-o".into(), output.clone().into()]);
     let words = words.into_iter().map(|word| CString::new(word.into_vec()));
-    let words = words.collect::<Result<Vec<_>, _>>().map_err(|error| no_room(error.into()))?;
+    let words = words.collect::<Result<Vec<_>, _>>().map_err(Scratch::unusable)?;
     lld::link(&words).map_err(|complaint| {
         // Nothing else of what LLD can say is the user's to mend.
         match complaint.contains(&*output.to_string_lossy()) {
-            true => no_room(io::Error::other(complaint)),
+            true => Scratch::unusable(complaint),
             false => Failure::Internal(format!("linking failed:\n{complaint}")),
         }
     })?;
-    fs::read(output).map_err(no_room)
-}
-
-fn no_room(error: io::Error) -> Failure {
-    Failure::Usage(format!(
-        "cannot use the temporary folder {}: {error}; set TMPDIR",
-        env::temp_dir().display()
-    ))
+    fs::read(output).map_err(Scratch::unusable)
 }

@@ -14,6 +14,7 @@ mod promise;
 mod scale;
 mod step;
 mod tensor;
+mod wording;
 
 pub use device::{DEFAULT_PORT, Device, Location, Setting};
 pub use failure::Failure;
@@ -26,3 +27,4 @@ pub use promise::Promise;
 pub use scale::{Decimals, Scale};
 pub use step::{Alert, Judgement, Step, Verdict, Wire};
 pub use tensor::Tensor;
+pub use wording::{Counted, nearest};

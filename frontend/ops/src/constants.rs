@@ -23,3 +23,14 @@ pub const ERFC_SERIES: [i64; 9] = [
     4_560_634_793_546,
     -730_285_957_350,
 ];
+
+/// All that 64 bits hold.
+pub const POWERS_OF_TEN: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mnc_graph::Failure;
+use mnc_graph::{Counted, Failure};
 
-use crate::printing::{counted, has_colour};
+use crate::printing::has_colour;
 use crate::source;
 
 const EXAMPLES: &str = "\
@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if unformatted > 0 {
         failures.push(Failure::Refused(format!(
             "`mnc fmt` would change {}",
-            counted(unformatted, "file")
+            Counted(unformatted, "file")
         )));
     }
     let message = Vec::from_iter(failures.iter().map(Failure::to_string)).join("\nerror: ");

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use mnc_graph::Failure;
+use mnc_graph::{Counted, Failure};
 use mnc_language::{Diagnostic, Extent, Script, Settings};
 use serde_json::{Value, json};
 
 use crate::flags::WarningFlags;
-use crate::printing::counted;
 use crate::source;
 
 const EXAMPLES: &str = "\
@@ -69,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::Usage(unreadable.join("\nerror: ")));
     }
     if refused > 0 {
-        Err(Failure::Refused(format!("found errors in {}", counted(refused, "file"))))
+        Err(Failure::Refused(format!("found errors in {}", Counted(refused, "file"))))
     } else {
         Ok(())
     }

@@ -1,19 +1,18 @@
 //! Links a freestanding object to `harness.c`, and runs its flows under QEMU or Node.
 
+use std::env;
 use std::io::{self, ErrorKind, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
-use std::{env, fs};
 
-use mnc_codegen::Build;
+use mnc_codegen::{Build, Scratch};
 use mnc_graph::{Failure, Program, Tensor};
 use mnc_host::Executor;
 use mnc_lowering::native::{Port, Signature};
 use mnc_lowering::{Architecture, Machine};
 use mnc_ops::shape::{self, Shown};
-use tempfile::TempDir;
 
 const ELEMENT: usize = size_of::<i32>();
 /// The bytes around each buffer, which no flow may touch.
@@ -25,7 +24,7 @@ pub struct Emulated {
     names: Vec<String>,
     signatures: Vec<Signature>,
     emulator: Mutex<Child>,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 impl Emulated {
@@ -48,14 +47,8 @@ impl Emulated {
             ("harness.c", include_bytes!("harness.c")),
             ("harness.cjs", include_bytes!("harness.cjs")),
         ];
-        let folder = TempDir::with_prefix("mnc-").and_then(|folder| {
-            files
-                .iter()
-                .try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
-            Ok(folder)
-        });
-        let folder =
-            folder.map_err(|error| Failure::Usage(format!("no temporary folder: {error}")))?;
+        let folder = Scratch::new()?;
+        files.iter().try_for_each(|(name, bytes)| folder.write(name, bytes).map(drop))?;
         link(folder.path(), machine)?;
         Ok(Emulated {
             names: build.flows.iter().map(|flow| flow.name.clone()).collect(),

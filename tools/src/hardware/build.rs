@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mnc_codegen::Build;
-use mnc_graph::{Failure, Parameter, Program, Source, Tensor, Wire};
+use mnc_graph::{Counted, Failure, Parameter, Program, Source, Tensor, Wire};
 use mnc_host::Inputs;
 use mnc_hw::Folder;
 use mnc_ops::shape::{UNKNOWN, admits};
@@ -11,7 +11,6 @@ use mnc_ops::shape::{UNKNOWN, admits};
 use super::install::Installation;
 use super::{HardwareFlags, Shaped, state};
 use crate::hints;
-use crate::printing::counted;
 
 /// Writes the folder. An input that has a value gives its shape, and goes into the testbench.
 pub fn build(
@@ -65,8 +64,8 @@ pub fn build(
         "verify: PASS: the circuit under {} and the interpreter agree exactly on {} in {}, and \
          it refuses {refused} more as it should\n",
         folder.simulator().name(),
-        counted(circuit.outputs.len(), "output"),
-        counted(answered, "run"),
+        Counted(circuit.outputs.len(), "output"),
+        Counted(answered, "run"),
     ))
 }
 

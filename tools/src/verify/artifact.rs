@@ -2,12 +2,11 @@
 
 use std::iter;
 
-use mnc_graph::{Failure, Program, Tensor};
+use mnc_graph::{Counted, Failure, Program, Tensor};
 use mnc_host::{Executor, Inputs, Results};
 
 use super::Verifier;
 use super::samples::{self, Free};
-use crate::printing::counted;
 
 /// Supplies the inputs that a library's caller would.
 pub struct WithDefaults<'a> {
@@ -64,7 +63,7 @@ pub fn compare(
             } else {
                 format!(", and both refuse {} more", refusals.len())
             };
-            return Ok(verifier.verdict(&format!(" in {}{refused}", counted(answered, "run"))));
+            return Ok(verifier.verdict(&format!(" in {}{refused}", Counted(answered, "run"))));
         }
     }
     Err(Failure::Usage(format!(

@@ -3,12 +3,10 @@
 pub(crate) mod artifact;
 pub(crate) mod samples;
 
-use mnc_graph::{Failure, Overflow, Plan, Program, Tensor};
+use mnc_graph::{Counted, Failure, Overflow, Plan, Program, Tensor};
 use mnc_host::{Inputs, Results};
 use mnc_ops::shape::Shown;
 use mnc_oracle::{Interpreter, Options};
-
-use crate::printing::counted;
 
 pub struct Verifier<'a> {
     pub program: &'a Program,
@@ -51,7 +49,7 @@ impl Verifier<'_> {
     /// `scope` says on what, and starts with a blank if it is not empty.
     pub fn verdict(&self, scope: &str) -> String {
         let steps = self.program.plan.steps.iter().filter(|step| step.is_listed());
-        let outputs = counted(steps.map(|step| step.returns.len()).sum(), "output");
+        let outputs = Counted(steps.map(|step| step.returns.len()).sum(), "output");
         format!(
             "verify: PASS: {} and the interpreter agree exactly on {outputs}{scope}\n",
             self.subject

@@ -1,4 +1,4 @@
-"""Runs the `mnc` command to import a model or build a library. Calling its flows needs nothing from here."""
+"""Runs the `mnc` command to import a model or build a library. Calling flows needs none of it."""
 
 import operator
 import os

@@ -81,7 +81,9 @@ class Flow:
         """
         if self._scales is None:
             raise ValueError("this library does not state its scales; build it again")
-        inputs = zip(self._names, self._arguments(args, kwargs), self._scales["inputs"], strict=True)
+        inputs = zip(
+            self._names, self._arguments(args, kwargs), self._scales["inputs"], strict=True
+        )
         returns = self._run([_scaled(name, value, scale) for name, value, scale in inputs])
         units = (scale["unit"] for scale in self._scales["outputs"])
         both = zip(returns, units, strict=True)
@@ -218,7 +220,7 @@ def _scaled(name: str, value: ArrayLike, scale: Mapping[str, Any]) -> NDArray[np
     below = np.floor(np.abs(real) * unit)
     # The division gives the float nearest the tie, of which the tie is the shortest decimal.
     exact = np.copysign(below + (np.abs(real) >= (below + 0.5) / unit), real).astype(np.int64)
-    stored = np.clip(exact, lowest, highest)
+    stored: NDArray[np.int64] = np.clip(exact, lowest, highest)
     if clamped := np.count_nonzero(stored != exact):
         message = f"input '{name}': {clamped} of {exact.size} clamped to quantmin..quantmax"
         warnings.warn(message, stacklevel=3)

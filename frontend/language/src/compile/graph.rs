@@ -1,7 +1,9 @@
 //! Writes an expansion as a flow graph, with the origins that run-time messages show.
 
 use std::collections::HashMap;
+use std::hash::Hasher;
 
+use fnv::FnvHasher;
 use mnc_graph::{Flow, Node, NodeKind, Origin, Parameter, Place, Promise, Return};
 use mnc_ops::{Key, OpKind};
 
@@ -105,7 +107,9 @@ impl<'m> GraphBuilder<'m> {
             } else {
                 format!("{flow}/{}/{draw}", site.binding)
             };
-            op = op.with(Key::Stream, fnv1a(&key).cast_signed());
+            let mut hash = FnvHasher::default();
+            hash.write(key.as_bytes());
+            op = op.with(Key::Stream, hash.finish().cast_signed());
         } else if op.kind == OpKind::Scan {
             op = op.with(Key::Stream, position as i64);
         }
@@ -147,9 +151,4 @@ impl<'m> GraphBuilder<'m> {
         });
         place.clone()
     }
-}
-
-fn fnv1a(key: &str) -> u64 {
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    key.bytes().fold(0xcbf2_9ce4_8422_2325, mix)
 }

@@ -8,6 +8,7 @@ mod table;
 use std::fmt;
 
 pub use code::{Code, Levels, Severity, Warnings};
+pub use mnc_graph::Counted;
 pub use problem::Problem;
 
 use crate::limits::MAX_DIAGNOSTICS;
@@ -136,23 +137,7 @@ pub struct Nearest(Option<String>);
 
 impl Nearest {
     pub fn among<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
-        const LONGEST_WORD: usize = 64;
-        const MOST_NAMES: usize = 10_000;
-        let tolerance = (word.len() / 3).max(1);
-        let distance = |name: &str| match name.eq_ignore_ascii_case(word) {
-            true => 0,
-            false => strsim::osa_distance(word, name),
-        };
-        let nearest = (names.into_iter().take(MOST_NAMES))
-            .filter(|name| {
-                word.len() <= LONGEST_WORD && name.len().abs_diff(word.len()) <= tolerance
-            })
-            .map(|name| (distance(name), name))
-            .filter(|&(distance, name)| {
-                distance <= tolerance && distance < word.len() && name != word
-            })
-            .min();
-        Nearest(nearest.map(|(_, name)| name.to_owned()))
+        Nearest(mnc_graph::nearest(word, names).map(str::to_owned))
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -163,15 +148,5 @@ impl Nearest {
 impl fmt::Display for Nearest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.as_ref().map_or(Ok(()), |name| write!(f, "; did you mean '{name}'?"))
-    }
-}
-
-/// Prints as a number and its noun: `1 operand`, `2 operands`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Counted(pub usize, pub &'static str);
-
-impl fmt::Display for Counted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}{}", self.0, self.1, if self.0 == 1 { "" } else { "s" })
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use mnc_graph::Scale;
+use mnc_ops::constants::POWERS_OF_TEN;
 
 /// `digits` takes no further digit from here on.
 const FULL: u64 = 10_u64.pow(18);
@@ -85,16 +86,6 @@ impl Real {
         (if self.is_negative { -magnitude } else { magnitude }, is_inexact)
     }
 }
-
-const POWERS_OF_TEN: [u64; 20] = {
-    let mut powers = [1; 20];
-    let mut exponent = 1;
-    while exponent < powers.len() {
-        powers[exponent] = powers[exponent - 1] * 10;
-        exponent += 1;
-    }
-    powers
-};
 
 /// Scales, rounds and clamps the numbers of one source, and counts those that it changes.
 pub struct Encoder {

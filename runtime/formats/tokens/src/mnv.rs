@@ -1,6 +1,7 @@
 //! The `.mnv` file, whose layout is in `docs/data.md`.
 
 use std::collections::HashSet;
+use std::hash::Hasher;
 use std::io::Read;
 
 use mnc_formats::{read_all, reserve};
@@ -14,8 +15,9 @@ const VERSION: u32 = 1;
 const ASCII_WHITESPACE: u8 = 1;
 
 fn fnv1a(bytes: &[u8]) -> u64 {
-    let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix)
+    let mut hash = fnv::FnvHasher::default();
+    hash.write(bytes);
+    hash.finish()
 }
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], String> {

@@ -74,8 +74,7 @@ impl Field {
                 }
             }
         }
-        let distance = |other: &&str| strsim::levenshtein(name, other);
-        let nearest = known.into_iter().min_by_key(distance).filter(|other| distance(other) <= 3);
+        let nearest = mnc_graph::nearest(name, known);
         let hint = nearest.map(|other| format!("; did you mean '{other}'?")).unwrap_or_default();
         Err(format!("a profile has no integer field '{name}'{hint}"))
     }

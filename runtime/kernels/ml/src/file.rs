@@ -1,6 +1,7 @@
 //! The `.mnm` file: little-endian 64-bit words that hold the number of slots, the slots, and the
 //! FNV-1a hash of all the bytes before it. The format's version is the descriptor's.
 
+use core::hash::Hasher;
 use core::iter;
 
 use mnc_descriptors::model::{Fault, MAGIC, Model};
@@ -39,6 +40,7 @@ pub fn decode<Slots: FromIterator<i32> + AsRef<[i32]>>(bytes: &[u8]) -> Result<S
 }
 
 fn checksum(words: impl Iterator<Item = Word>) -> Word {
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    words.flatten().fold(0xcbf2_9ce4_8422_2325, mix).to_le_bytes()
+    let mut hash = fnv::FnvHasher::default();
+    words.for_each(|word| hash.write(&word));
+    hash.finish().to_le_bytes()
 }

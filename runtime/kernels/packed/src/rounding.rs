@@ -7,19 +7,11 @@
 //! the same side of every half, and rounds to the same integer.
 
 use bytemuck::Pod;
+use mnc_ops::constants::POWERS_OF_TEN;
 
 #[inline]
 pub fn power_of_ten(exponent: u32) -> Option<u64> {
-    const POWERS: [u64; 20] = {
-        let mut powers = [1; 20];
-        let mut exponent = 1;
-        while exponent < powers.len() {
-            powers[exponent] = powers[exponent - 1] * 10;
-            exponent += 1;
-        }
-        powers
-    };
-    POWERS.get(exponent as usize).copied()
+    POWERS_OF_TEN.get(exponent as usize).copied()
 }
 
 pub trait Float: Pod {

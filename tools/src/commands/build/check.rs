@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use mnc_codegen::Build;
+use mnc_codegen::{Build, Scratch};
 use mnc_graph::{Failure, Program};
 use mnc_host::{Inputs, Results};
 use mnc_native::{EXCHANGE_FLAG, Exchanged};
-use tempfile::TempDir;
 
 use super::Emit;
 use super::destination::write;
@@ -27,8 +26,7 @@ pub fn check(
 ) -> Result<String, Failure> {
     let verifier = |subject| Verifier { program, overflow: build.overflow, subject };
     if emit == Emit::Exe {
-        let folder = TempDir::with_prefix("mnc-")
-            .map_err(|error| Failure::Usage(format!("no temporary folder: {error}")))?;
+        let folder = Scratch::new()?;
         let path = folder.path().join("program");
         write(&path, bytes, true)?;
         return compare(&verifier("the executable"), inputs, |case| run_executable(&path, case));

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use mnc_codegen::Build;
 use mnc_dialect::FlowView;
-use mnc_graph::{Decimals, Failure, Flow, Origin, Place};
+use mnc_graph::{Counted, Decimals, Failure, Flow, Origin, Place};
 use mnc_lowering::native::Summary;
 use mnc_lowering::{Decomposition, Options, Stage, Trust, shown};
 
 use super::Arguments;
 use crate::facts::scale_text;
-use crate::printing::{counted, shape_text, table};
+use crate::printing::{shape_text, table};
 use crate::{hints, source};
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -100,7 +100,7 @@ fn explain(
         written.name,
         options.target.isa.name(),
         table("  ", &rows),
-        counted(slots, "buffer"),
+        Counted(slots, "buffer"),
         arena_bytes + scratch_bytes,
     ))
 }

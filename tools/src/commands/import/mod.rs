@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mnc_encoder::{Embedder, TOKENIZER_FILE};
-use mnc_graph::Failure;
+use mnc_graph::{Counted, Failure};
 use mnc_listing::{EMBEDDER_FILE, Imported, PROGRAM_FILE, TENSOR_FILE};
 use mnc_network::Options;
 
-use crate::printing::counted;
 use folder::Folder;
 pub use folder::digest;
 
@@ -75,7 +74,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let optional = if is_home { &[EMBEDDER_FILE][..] } else { &[EMBEDDER_FILE, TOKENIZER_FILE] };
     let names = folder.commit(optional)?.join(", ");
     let notes = String::from_iter(imported.notes.iter().map(|note| format!("note: {note}\n")));
-    let layers = counted(imported.layers.len(), "layer");
+    let layers = Counted(imported.layers.len(), "layer");
     crate::print(format!("{notes}imported {layers} to {}: {names}\n", output.display()))
 }
 

@@ -4,17 +4,15 @@ mod difference;
 mod suite;
 
 use std::env;
-use std::io::Write;
 use std::path::{self, Path, PathBuf};
 
 use clap::{Args, Command, FromArgMatches};
-use mnc_graph::Failure;
+use mnc_codegen::Scratch;
+use mnc_graph::{Counted, Failure};
 use serde_json::Value;
-use tempfile::NamedTempFile;
 
 use self::suite::{ENDING, Outcome, Subject, Test};
 use super::run;
-use crate::printing::counted;
 use crate::source;
 
 const EXAMPLES: &str = "\
@@ -88,10 +86,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             Err(Failure::Usage(format!("found no file named NAME{ENDING}")))
         }
         (0, 0) => Err(Failure::Usage(format!("no test's name holds '{}'", arguments.filter))),
-        (_, 0) => crate::print(format!("{} passed\n", counted(passed, "test"))),
+        (_, 0) => crate::print(format!("{} passed\n", Counted(passed, "test"))),
         _ => Err(Failure::Refused(format!(
             "{failed} of {} failed",
-            counted(passed + failed, "test")
+            Counted(passed + failed, "test")
         ))),
     }
 }
@@ -114,14 +112,10 @@ fn within_folder_of<T>(
 
 /// Why the test fails, if it does.
 fn fault(test: &Test, flags: &[String]) -> Result<Option<String>, Failure> {
-    let request = NamedTempFile::with_prefix("mnc-")
-        .and_then(|mut file| file.write_all(test.inputs.to_string().as_bytes()).map(|()| file))
-        .map_err(|error| Failure::Usage(format!("no temporary file: {error}")))?;
-    let mut words = vec![
-        "mnc run".to_owned(),
-        "--json".into(),
-        format!("--inputs={}", request.path().display()),
-    ];
+    let scratch = Scratch::new()?;
+    let request = scratch.write("inputs.json", test.inputs.to_string())?;
+    let mut words =
+        vec!["mnc run".to_owned(), "--json".into(), format!("--inputs={}", request.display())];
     words.extend(test.flow.iter().map(|flow| format!("--flow={flow}")));
     words.extend(test.files.iter().map(|(name, path)| format!("--in={name}=@{path}")));
     let (Subject::File(file) | Subject::Text(file, _)) = &test.subject;

@@ -116,8 +116,7 @@ impl Request {
 
 fn check(key: &str, setting: &Requirement) -> Result<(Field, Value), String> {
     let advice = |unknown| {
-        let is_near = |own: &&str| strsim::levenshtein(key, own) <= 2;
-        let own = ["depth", "diagonal_value", "off_diagonal_value"].into_iter().find(is_near);
+        let own = mnc_graph::nearest(key, ["depth", "diagonal_value", "off_diagonal_value"]);
         own.map_or(unknown, |own| format!("there is no key '{key}'; did you mean '{own}'?"))
     };
     let field = Field::named(key)
