@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{Folder, LAYER, LAYER_INPUTS, LAYER_PRINTS};
+use crate::folder::{Finished, Folder, LAYER, LAYER_INPUTS, LAYER_PRINTS, MNC};
 use crate::serve::harness::{Server, WEIGH, WEIGH_REPLY, WEIGH_REQUEST};
 
 /// The start of a command that runs in the folder `root`, which holds nothing of the system.
@@ -81,4 +81,13 @@ fn dynamic_output_asks_only_for_what_glibc_2_28_has() {
             folder.run("readelf --version-info p").succeeds().contains("File: libpthread.so.0")
         );
     }
+}
+
+#[test]
+fn a_temporary_folder_that_fills_up_is_an_error() {
+    let folder = Folder::with_program(0, LAYER);
+    // Each input fits under this limit on a file, and the room for the output does not.
+    let mut build = folder.command("sh -c");
+    build.arg(format!("trap '' XFSZ; exec prlimit --fsize=1600000 {MNC} build p.mnd --emit lib"));
+    Finished::of(&mut build).fails(2, "set TMPDIR");
 }

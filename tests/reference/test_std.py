@@ -79,6 +79,12 @@ IMAGE = {"x": (2, 4, 6, 7)}
         ),
         ("20 mul relu6", IMAGE, 0, lambda x: np.clip(x * 20, 0, 6)),
         ("{slope: 0.2} leaky_relu", IMAGE, 0.5, lambda x: np.maximum(x, x * 0.2)),
+        (
+            "4 mul gelu_tanh",
+            IMAGE,
+            2.2,
+            lambda x: 2 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (4 * x + 0.044715 * 64 * x**3))),
+        ),
         ("9 mul hard_swish", IMAGE, 0.5, lambda x: 9 * x * np.clip(9 * x + 3, 0, 6) / 6),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import warnings
 
@@ -17,7 +18,7 @@ def as_the_command_gives(path, values, folder):
     return json.loads(subprocess.check_output(command))["outputs"]["y"]
 
 
-@pytest.mark.parametrize("places", [0, 2, 6])
+@pytest.mark.parametrize("places", [1, 2, 6])
 def test_floats_become_what_the_command_makes_of_them(program, places, tmp_path):
     path, rng = program(SAME, places), np.random.default_rng(places)
     flow = mnc.compile(path)
@@ -39,7 +40,8 @@ def test_declared_integers_are_not_scaled(program):
         picked {axes: [0]} argmax best =
     } return picked, best;"""
     with warnings.catch_warnings(action="error"):
-        picked, best = mnc.compile(program(text, 2)).f.floats([0.5, 2, -1.25], ids=[2, 1])
+        floats = pickle.loads(pickle.dumps(mnc.compile(program(text, 2)).floats))
+        picked, best = floats([0.5, 2, -1.25], ids=[2.0, 1.0])
     assert (picked.tolist(), best.tolist(), best.dtype) == ([-1.25, 2.0], [1], np.int32)
 
 
@@ -48,6 +50,7 @@ def test_what_is_no_real_number_is_refused(program):
     assert flow.floats(5) == 0.05
     for value, error, saying in [
         (np.nan, ValueError, "a NaN or an infinity"),
+        (0.5, ValueError, "takes whole numbers"),
         (1e300, ValueError, "outside int32"),
         ("1", TypeError, "not real numbers"),
     ]:

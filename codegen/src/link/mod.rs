@@ -42,6 +42,9 @@ static GLIBC_STUBS: [Input; 4] = [
     carried!("libc.so.6.stub"),
 ];
 
+/// More than the linker's own tables and padding add to its inputs.
+const HEADROOM: usize = 1 << 20;
+
 /// Every finished file is small, and leaves the loader nothing to write once it runs.
 const FINISHED: [&str; 8] = [
     "--strip-all",
@@ -124,7 +127,10 @@ fn link(
     if let Some(script) = version_script {
         words.extend(["--version-script".into(), folder.write("exports", script)?.into()]);
     }
-    let output = folder.path().join("output");
+    // LLD does not survive a full disk, so the room for its output is tried first.
+    let most_bytes = inputs.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() + HEADROOM;
+    let output = folder.write("output", vec![0; most_bytes])?;
+    fs::remove_file(&output).map_err(Scratch::unusable)?;
     words.extend(["-o".into(), output.clone().into()]);
     let words = words.into_iter().map(|word| CString::new(word.into_vec()));
     let words = words.collect::<Result<Vec<_>, _>>().map_err(Scratch::unusable)?;

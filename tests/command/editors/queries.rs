@@ -163,3 +163,18 @@ fn formatting_replaces_the_text_unless_it_does_not_parse() {
     assert_eq!((&edit["newText"], shown(&edit["range"])), (&json!(LIBRARY), "0:0-6:0".into()));
     assert_eq!([edits(LIBRARY), edits("calc::lambda_flow  f(")], [json!([]), json!(null)]);
 }
+
+#[test]
+fn references_are_found_with_or_without_the_declaration() {
+    let mut editor = Editor::on(project());
+    let counts = [true, false].map(|it| {
+        let found = editor.ask(
+            "references",
+            "p.mnd",
+            "} |total",
+            json!({ "context": { "includeDeclaration": it } }),
+        );
+        found.as_array().unwrap().len()
+    });
+    assert_eq!(counts, [2, 1]);
+}

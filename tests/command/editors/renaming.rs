@@ -94,6 +94,20 @@ fn a_rename_that_would_change_a_program_is_refused() {
         let refusal = renamed(&mut editor, "p.mnd", marked, name);
         assert!(refusal.contains(saying), "{refusal}");
     }
+    // It is not open, and does not have the old name.
+    editor.folder.write(
+        "user.mnd",
+        "use \"lib.mnd\";\ncalc::lambda_flow f(m) { m 3 minimum y = } return y;",
+    );
+    assert_eq!(
+        renamed(&mut editor, "p.mnd", "} |total", "minimum"),
+        "'minimum' already means something else in user.mnd"
+    );
+    let program = editor.folder.read("p.mnd");
+    editor.edit("p.mnd", &program.replace("x w linear hidden", "1 1 random hidden"));
+    assert!(
+        renamed(&mut editor, "p.mnd", "|hidden relu", "drawn").contains("would give other results")
+    );
     editor.folder.write("user.mnd", "use \"lib.mnd\";\ncalc::lambda_flow f(m) { m total ( }");
     assert_eq!(
         renamed(&mut editor, "p.mnd", "} |total", "sums_of"),

@@ -13,6 +13,7 @@ fn ask_everything(editor: &mut Editor, line: usize, character: usize) {
         let params = json!({
             "textDocument": { "uri": editor.uri("p.mnd") },
             "position": { "line": line, "character": character },
+            "context": { "includeDeclaration": true },
             "options": { "tabSize": 4, "insertSpaces": true },
         });
         let answer = editor.request(&format!("textDocument/{method}"), params);

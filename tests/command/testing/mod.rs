@@ -128,3 +128,28 @@ fn a_run_that_could_check_nothing_is_refused() {
     folder.write("p.test.toml", PASSING);
     folder.run("mnc test --filter nothing").fails(2, "no test's name holds 'nothing'");
 }
+
+#[test]
+fn a_refusal_is_known_by_its_cause_on_every_target() {
+    let folder = Folder::with_program(
+        0,
+        "calc::lambda_flow f(x, w) { x w add sqrt y = } return y; # Never negative.",
+    );
+    let test = |w: &str| {
+        format!(
+            "[[test]]\nname = 'a'\ninputs = {{ x = [1, 2, 3], w = {w} }}\nrefuses = 'negative'\n"
+        )
+    };
+    let everywhere = "mnc test --target interp,native,bark,hw --triple aarch64";
+    folder.write("p.test.toml", test("[0, 0, -4]"));
+    folder.run(everywhere).succeeds();
+    for w in ["[1, 2]", "[0, 0, 0]"] {
+        folder.write("p.test.toml", test(w));
+        folder.run(everywhere).fails(1, "5 of 5 tests failed");
+    }
+    folder.write(
+        "p.test.toml",
+        "\nsource = '''\n\nmistake y =\n'''\n[[test]]\nname = 'a'\nrefuses = 'error'",
+    );
+    folder.run("mnc test").fails(1, "p.test.toml:4:1: error[E003]");
+}

@@ -87,13 +87,17 @@ pub fn run_session(bytes: &[u8]) -> bool {
         "position": { "line": line, "character": character },
         "options": { "tabSize": 4, "insertSpaces": true },
         "newName": "renamed",
+        "context": { "includeDeclaration": true },
     });
     let requests = ["hover", "definition", "completion", "references", "rename", "formatting"].map(
         |method| json!({ "id": 1, "method": format!("textDocument/{method}"), "params": params }),
     );
+    let greeting = json!({ "id": 0, "method": "initialize" });
     let opening = json!({ "method": "textDocument/didOpen", "params": params });
-    let bodies =
-        [&opening].into_iter().chain(&requests).map(|message| message.to_string().into_bytes());
+    let bodies = [&greeting, &opening]
+        .into_iter()
+        .chain(&requests)
+        .map(|message| message.to_string().into_bytes());
     // The bytes themselves come last, as a message and then in place of a header.
     let framed = bodies
         .chain([text.to_vec()])

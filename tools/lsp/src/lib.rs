@@ -61,17 +61,22 @@ pub fn serve(
             }
         }
     });
-    let (mut workspace, mut is_shut_down) = (Workspace::new(host), false);
+    let (mut workspace, mut is_initialized, mut is_shut_down) =
+        (Workspace::new(host), false, false);
     let mut next = receiver.recv().ok();
     while let Some(received) = next {
         match received? {
             Received::Message(Message::Request(Request { id, method, params })) => {
                 publish(&mut workspace, &mut output)?;
-                let answer = match is_shut_down {
-                    true => {
+                is_initialized |= method == "initialize";
+                let answer = match (is_initialized, is_shut_down) {
+                    (false, _) => {
+                        Err((ErrorCode::ServerNotInitialized, "`initialize` comes first".into()))
+                    }
+                    (_, true) => {
                         Err((ErrorCode::InvalidRequest, "the server has been shut down".into()))
                     }
-                    false => guarded(|| answer(&mut workspace, &method, params)),
+                    _ => guarded(|| answer(&mut workspace, &method, params)),
                 };
                 is_shut_down |= method == "shutdown";
                 Message::from(match answer {

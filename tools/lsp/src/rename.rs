@@ -5,10 +5,11 @@ use std::ops::Range as Bytes;
 use std::path::PathBuf;
 
 use gen_lsp_types::{
-    Location, Range, RenameParams, TextDocumentPositionParams as At, TextEdit, WorkspaceEdit,
+    Location, Range, ReferenceParams, RenameParams, TextDocumentPositionParams as At, TextEdit,
+    WorkspaceEdit,
 };
 use mnc_language::editor::{self, Occurrence, Symbol};
-use mnc_language::{Script, Severity};
+use mnc_language::{Diagnostic, Severity};
 
 use crate::folders::files_under;
 use crate::workspace::{Checked, Cursor, Workspace};
@@ -29,7 +30,8 @@ struct User {
 }
 
 impl Workspace<'_> {
-    fn users(&self, cursor: &Cursor, wanted: &Occurrence) -> Vec<User> {
+    /// With a `new_name`, also those that use its library and have a name which it could capture.
+    fn users(&self, cursor: &Cursor, wanted: &Occurrence, new_name: Option<&str>) -> Vec<User> {
         let symbol = identity(cursor.checked, &wanted.symbol);
         let mut paths = BTreeSet::from([cursor.document.path.clone()]);
         if matches!(symbol, Symbol::Flow(_) | Symbol::Key(..) | Symbol::Global(_)) {
@@ -41,7 +43,9 @@ impl Workspace<'_> {
                 .chain(nearby)
                 .flat_map(|root| files_under(root, ".mnd").flatten());
             let mentions = |path: &PathBuf| {
-                self.host.disk().read(path).is_ok_and(|text| text.contains(&wanted.name))
+                self.host.disk().read(path).is_ok_and(|text| {
+                    new_name.iter().chain([&&*wanted.name]).any(|name| text.contains(name))
+                })
             };
             paths.extend(saved.filter(mentions));
             paths.extend(self.documents.values().map(|document| document.path.clone()));
@@ -52,9 +56,9 @@ impl Workspace<'_> {
         let user = |path: PathBuf| {
             let checked = self.buffers.check(&path, self.host.disk(), None);
             let mut occurrences = checked.script.occurrences(&wanted.name);
-            let is_in_doubt = checked.script.has_errors() && checked.paths.contains(&declarer);
+            let sees_it = checked.paths.contains(&declarer);
             occurrences.retain(|it| identity(&checked, &it.symbol) == symbol);
-            (is_in_doubt || !occurrences.is_empty()).then_some(User { path, checked, occurrences })
+            (sees_it || !occurrences.is_empty()).then_some(User { path, checked, occurrences })
         };
         paths.into_iter().filter_map(user).collect()
     }
@@ -79,9 +83,15 @@ impl Workspace<'_> {
         locations
     }
 
-    pub fn references(&self, at: &At) -> Option<Vec<Location>> {
-        let cursor = self.cursor(at)?;
-        Some(self.locations(&self.users(&cursor, &cursor.occurrence()?)))
+    pub fn references(&self, params: &ReferenceParams) -> Option<Vec<Location>> {
+        let cursor = self.cursor(&params.text_document_position_params)?;
+        let mut users = self.users(&cursor, &cursor.occurrence()?, None);
+        for User { occurrences, .. } in
+            users.iter_mut().filter(|_| !params.context.include_declaration)
+        {
+            occurrences.retain(|it| it.definition.as_ref() != Some(&it.location));
+        }
+        Some(self.locations(&users))
     }
 
     fn renameable(&self, at: &At) -> Result<(Cursor<'_>, Occurrence), String> {
@@ -113,12 +123,12 @@ impl Workspace<'_> {
         if !editor::is_name(new_name) {
             return Err(format!("'{}' is not a name", new_name.escape_debug()));
         }
-        let users = self.users(&cursor, &occurrence);
+        let users = self.users(&cursor, &occurrence, Some(new_name));
         // A statement that does not parse may hold the name too.
         if let Some(user) = users.iter().find(|user| user.checked.script.has_errors()) {
             return Err(format!("mend the errors of {} first", user.path.display()));
         }
-        self.try_renaming(&users, new_name)?;
+        self.try_renaming(&users, &identity(cursor.checked, &occurrence.symbol), new_name)?;
         let mut changes: HashMap<_, Vec<_>> = HashMap::new();
         for Location { uri, range } in self.locations(&users) {
             changes.entry(uri).or_default().push(TextEdit { range, new_text: new_name.clone() });
@@ -127,7 +137,12 @@ impl Workspace<'_> {
     }
 
     /// Checks each user again, with the new name in place.
-    fn try_renaming(&self, users: &[User], new_name: &str) -> Result<(), String> {
+    fn try_renaming(
+        &self,
+        users: &[User],
+        symbol: &Identity,
+        new_name: &str,
+    ) -> Result<(), String> {
         let mut edits: BTreeMap<&PathBuf, (&str, BTreeMap<usize, &Bytes<usize>>)> = BTreeMap::new();
         for User { checked, occurrences, .. } in users {
             let files = Vec::from_iter(checked.script.files());
@@ -148,21 +163,19 @@ impl Workspace<'_> {
             renamed.0.insert(path.clone(), kept.join(new_name));
         }
         for User { path, checked: before, occurrences } in users {
-            let after = renamed.check(path, self.host.disk(), None).script;
-            if let Some(error) =
-                after.diagnostics().iter().find(|it| it.severity() == Severity::Error)
+            let (after, path) = (renamed.check(path, self.host.disk(), None), path.display());
+            let is_error = |it: &&Diagnostic| it.severity() == Severity::Error;
+            let is_renamed = |it: &&Occurrence| identity(&after, &it.symbol) == *symbol;
+            if let Some(error) = after.script.diagnostics().iter().find(is_error) {
+                return Err(format!("{path} would have an error: {error}"));
+            } else if after.script.occurrences(new_name).iter().filter(is_renamed).count()
+                != occurrences.len()
             {
-                return Err(format!("{} would have an error: {error}", path.display()));
-            }
-            let is_renamed = |it: &&Occurrence| it.symbol == occurrences[0].symbol;
-            let inputs = |script: &Script| script.compile(None).ok().map(|it| it.plan.inputs.len());
-            if after.occurrences(new_name).iter().filter(is_renamed).count() != occurrences.len() {
+                return Err(format!("'{new_name}' already means something else in {path}"));
+            } else if before.own == 0 && !after.script.computes_as(&before.script) {
                 return Err(format!(
-                    "'{new_name}' already means something else in {}",
-                    path.display()
+                    "{path} would give other results: `random` and masks go by names"
                 ));
-            } else if before.own == 0 && inputs(&after) != inputs(&before.script) {
-                return Err(format!("{} would have other inputs", path.display()));
             }
         }
         Ok(())

@@ -25,10 +25,14 @@ pub struct Arguments {
     check: bool,
 }
 
-/// Goes through every file, even after one that it has to leave.
+/// Goes on after a file that it has to leave.
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut unformatted, mut failures) = (0, Vec::new());
-    for file in source::files_under(&arguments.files, ".mnd")? {
+    let files = source::files_under(&arguments.files, ".mnd")?;
+    if files.is_empty() {
+        return Err(Failure::Usage("found no file named NAME.mnd".into()));
+    }
+    for file in files {
         match format(&file, arguments.check) {
             Ok(false) if arguments.check => {
                 unformatted += 1;

@@ -149,11 +149,13 @@ def _freeze_flags(
 
 def _installed_compiler() -> str | None:
     """The wheel's own, which is not on `PATH` unless its environment has been activated."""
-    package = Path(__file__).parent
-    for distribution in metadata.distributions(name="mnc", path=[str(package.parent)]):
-        for file in distribution.files or []:
-            if file.name == "mnc" and Path(path := str(file.locate())).is_file():
-                return path
+    site = Path(__file__).parents[1]
+    for distribution in metadata.distributions(name="mnc", path=[str(site)]):
+        for file in (file for file in distribution.files or [] if file.name == "mnc"):
+            # `pip install --target` moves the command, and records where it was before.
+            for path in (site / "bin/mnc", site / file):
+                if path.is_file() and path.stat().st_size == file.size:
+                    return str(path)
     return None
 
 

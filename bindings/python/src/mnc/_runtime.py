@@ -77,7 +77,7 @@ class Flow:
     def floats(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> NDArray[np.float64] | Any:
         """Like a call, but takes and gives real numbers, exactly as `--inputs` and `--json` do.
 
-        An output that the program declares as integers, such as a label, stays int32.
+        An input or an output with no decimal places, such as a label, holds integers.
         """
         if self._scales is None:
             raise ValueError("this library does not state its scales; build it again")
@@ -87,7 +87,7 @@ class Flow:
         returns = self._run([_scaled(name, value, scale) for name, value, scale in inputs])
         units = (scale["unit"] for scale in self._scales["outputs"])
         both = zip(returns, units, strict=True)
-        return _one_or_all([it / unit if unit == self.unit else it for it, unit in both])
+        return _one_or_all([it if unit == 1 else it / unit for it, unit in both])
 
     def _run(self, values: Sequence[ArrayLike]) -> list[Array]:
         arrays = list(map(stored_integers, self._names, values))
@@ -143,8 +143,10 @@ class Library(Mapping[str, Flow]):
     @property
     def floats(self) -> Any:
         """`Flow.floats` of the program's only flow, unless a flow has this name."""
-        # Tools such as `inspect` read every attribute, so a wrong use fails only when it is called.
-        return self._flows.get("floats") or (lambda *a, **k: self._only_flow().floats(*a, **k))
+        return self._flows.get("floats") or self._floats
+
+    def _floats(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Any:
+        return self._only_flow().floats(*args, **kwargs)
 
     def _only_flow(self) -> Flow:
         if len(self) != 1:
@@ -210,6 +212,11 @@ def _scaled(name: str, value: ArrayLike, scale: Mapping[str, Any]) -> NDArray[np
         raise TypeError(f"input '{name}' holds {array.dtype}, and not real numbers")
     if not np.isfinite(array).all():
         raise ValueError(f"input '{name}' holds a NaN or an infinity")
+    if unit == 1 and array.dtype.kind == "f" and (array % 1).any():
+        raise ValueError(
+            f"input '{name}' takes whole numbers, and holds a fraction; if the model is "
+            "quantised, apply the scale and the zero point that its report.md gives"
+        )
     # Anything larger is outside int32 at every scale, and this keeps the arithmetic finite.
     real = np.clip(array.reshape(-1).astype(np.float64), -(2.0**32), 2.0**32)
     if array.dtype.kind == "f" and array.itemsize < real.itemsize:

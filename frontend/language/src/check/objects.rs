@@ -1,6 +1,6 @@
 //! Object parameters. What an op takes comes from its row in the op table.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use mnc_ops::{Family, Holds, Key, MAX_LIST, MAX_SIZES, Op, OpKind};
@@ -34,8 +34,9 @@ impl Checker<'_> {
         taker: &str,
         keys: &[&str],
     ) {
+        let known = HashSet::<_>::from_iter(keys.iter().copied());
         for Field { key: word, .. } in fields {
-            if keys.contains(&word.text.as_str()) {
+            if known.contains(word.text.as_str()) {
                 continue;
             }
             let (key, taker) = (word.text.clone(), taker.to_owned());

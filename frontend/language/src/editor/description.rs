@@ -11,6 +11,7 @@ use crate::vocabulary::{Operation, SCAN, Shuffle};
 
 /// Of a comment above a declaration.
 const MOST_LINES: usize = 40;
+const MOST_BYTES: u32 = 4096;
 const SCAN_SUMMARY: &str =
     "Calls a flow once for each slice of a series, and carries a state from step to step";
 
@@ -63,7 +64,11 @@ impl Script {
 
     pub(super) fn comment_above(&self, span: Span) -> String {
         let start = self.source.span_of(self.source.file(span)).start;
-        let above = self.source.text[start as usize..span.start as usize].rsplit('\n').skip(1);
+        let start = self
+            .source
+            .text
+            .floor_char_boundary(start.max(span.start.saturating_sub(MOST_BYTES)) as usize);
+        let above = self.source.text[start..span.start as usize].rsplit('\n').skip(1);
         let above = above.skip_while(|line| line.starts_with('@')).map_while(uncommented);
         prose(Vec::from_iter(above.take(MOST_LINES)).into_iter().rev())
     }

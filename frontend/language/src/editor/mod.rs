@@ -9,6 +9,8 @@ mod occurrences;
 use std::ops::Range;
 use std::path::Path;
 
+use mnc_graph::Program;
+
 pub use completion::{Completion, CompletionKind};
 pub use occurrences::{Occurrence, Symbol};
 
@@ -70,6 +72,16 @@ impl Script {
             file = user;
         }
         route.into_iter().map(|span| self.locate(span)).collect()
+    }
+
+    /// Whether both programs have the same number of inputs and the same graphs, names aside.
+    pub fn computes_as(&self, other: &Script) -> bool {
+        let [own, other] = [self, other].map(|script| {
+            let Program { plan, flows } = script.compile(None).ok()?;
+            let nodes = flows.into_iter().flat_map(|flow| flow.nodes);
+            Some((plan.inputs.len(), Vec::from_iter(nodes.map(|node| node.kind))))
+        });
+        own == other
     }
 
     fn locate(&self, span: Span) -> Location {

@@ -411,7 +411,7 @@ impl<'s> Search<'s> {
                 _ => taker,
             };
             match taker {
-                Taker::Flow(owner, flow) => {
+                Taker::Flow(owner, flow) if (self.is_wanted)(text, *span) => {
                     let key = flow.keys.iter().find(|key| key.name.text == *text);
                     self.add(
                         text,
@@ -421,7 +421,7 @@ impl<'s> Search<'s> {
                     );
                 }
                 Taker::Op(op) => self.add(text, *span, Symbol::OpKey(op.to_owned()), None),
-                Taker::Unknown => {}
+                Taker::Flow(..) | Taker::Unknown => {}
             }
             self.word(value, is_scan || !matches!(taker, Taker::Op(_)));
         }

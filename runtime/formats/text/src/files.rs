@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Cursor, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use crate::{BUFFER_BYTES, Rewindable};
@@ -70,6 +70,8 @@ pub fn stage(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Re
     let temporary =
         tempfile::Builder::new().prefix(".mnc").make_in(folder, |path| File::create_new(path))?;
     if let Some(existing) = existing {
+        // Only root may give a file away, and anybody else gets one of their own.
+        let _ = fchown(temporary.as_file(), Some(existing.uid()), Some(existing.gid()));
         temporary.as_file().set_permissions(existing.permissions())?;
     }
     write(temporary.as_file())?;

@@ -61,9 +61,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     for (file, tests) in files.iter().zip(suites) {
         for test in tests.iter().filter(|test| test.name.contains(&arguments.filter)) {
             for (flag, target) in &targets {
-                let flags =
-                    [&[format!("--{flag}={target}")], &test.flags[..], &arguments.flags].concat();
-                let fault = within_folder_of(file, || fault(test, &flags))?;
+                let fault =
+                    within_folder_of(file, || fault(test, (flag, target), &arguments.flags))?;
                 let title = format!(
                     "{}:{}: {} [{target}]",
                     file.display(),
@@ -110,41 +109,71 @@ fn within_folder_of<T>(
     enter(&start).and(outcome)
 }
 
-/// Why the test fails, if it does.
-fn fault(test: &Test, flags: &[String]) -> Result<Option<String>, Failure> {
+/// Why the test fails on the target that this flag and its value name, if it does.
+fn fault(test: &Test, target: (&str, &str), flags: &[String]) -> Result<Option<String>, Failure> {
     let scratch = Scratch::new()?;
     let request = scratch.write("inputs.json", test.inputs.to_string())?;
-    let mut words =
-        vec!["mnc run".to_owned(), "--json".into(), format!("--inputs={}", request.display())];
-    words.extend(test.flow.iter().map(|flow| format!("--flow={flow}")));
-    words.extend(test.files.iter().map(|(name, path)| format!("--in={name}=@{path}")));
-    let (Subject::File(file) | Subject::Text(file, _)) = &test.subject;
-    words.extend(flags.iter().cloned().chain(["--".into(), file.display().to_string()]));
-    let parsed = run::Arguments::augment_args(Command::new("run")).try_get_matches_from(words);
-    let mut arguments =
-        parsed.and_then(|it| run::Arguments::from_arg_matches(&it)).map_err(|error| {
-            let complaint = error.to_string();
-            let cause = complaint.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            Failure::Usage(format!("the flags of the test '{}': {cause}", test.name.escape_debug()))
-        })?;
-    if let Subject::Text(_, text) = &test.subject {
-        arguments.program.text = Some(text.clone());
+    let arguments = run_arguments(test, target, &request, flags)?;
+    // An error in the source is never the refusal that a test means.
+    if let Err(failure) = source::program(&arguments.program, false) {
+        return Ok(Some(failure.to_string()));
     }
-
     let mut reply = Vec::new();
     Ok(match (run::execute(&arguments, false, &mut reply), &test.outcome) {
         (Ok(()), Outcome::Gives { outputs, tolerance }) => {
             let reply: Value = serde_json::from_slice(&reply)
                 .map_err(|error| Failure::Internal(error.to_string()))?;
-            difference::between(outputs, &reply["outputs"], *tolerance)
+            let notes = reply["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let notes = String::from_iter(notes.map(|note| format!("note: {note}\n")));
+            difference::between(outputs, &reply["outputs"], *tolerance).map(|fault| fault + &notes)
         }
+        (Err(failure), Outcome::Gives { .. }) => Some(failure.to_string()),
         (Ok(()), Outcome::Refuses(text)) => {
             Some(format!("expected a refusal that says '{text}', but the run succeeded"))
         }
-        (Err(Failure::Refused(cause)), Outcome::Refuses(text)) if cause.contains(text) => None,
-        (Err(cause), Outcome::Refuses(text)) => {
-            Some(format!("expected a refusal that says '{text}', found: {cause}"))
+        // These say only which line has refused, so the interpreter gives the words.
+        (Err(Failure::Refused(_)), Outcome::Refuses(_))
+            if target.0 == "triple" || target.1 == "hw" =>
+        {
+            fault(test, ("target", "interp"), flags)?
         }
-        (Err(cause), Outcome::Gives { .. }) => Some(cause.to_string()),
+        (Err(failure), Outcome::Refuses(text)) => {
+            let message = failure.to_string();
+            // The source line below the cause could hold any words.
+            let cause = message.lines().take_while(|line| !line.trim_start().starts_with("--> "));
+            let is_expected =
+                failure.exit_status() == 1 && Vec::from_iter(cause).join("\n").contains(text);
+            (!is_expected)
+                .then(|| format!("expected a refusal that says '{text}', found: {message}"))
+        }
     })
+}
+
+/// The `mnc run` that a test stands for.
+fn run_arguments(
+    test: &Test,
+    (flag, target): (&str, &str),
+    request: &Path,
+    flags: &[String],
+) -> Result<run::Arguments, Failure> {
+    let mut words = vec!["mnc run".to_owned(), "--json".into(), format!("--{flag}={target}")];
+    words.push(format!("--inputs={}", request.display()));
+    words.extend(test.flow.iter().map(|flow| format!("--flow={flow}")));
+    words.extend(test.files.iter().map(|(name, path)| format!("--in={name}=@{path}")));
+    let (Subject::File(file) | Subject::Text(file, _)) = &test.subject;
+    words.extend(
+        test.flags.iter().chain(flags).cloned().chain(["--".into(), file.display().to_string()]),
+    );
+    let command = run::Arguments::augment_args(Command::new("run")).disable_help_flag(true);
+    let parsed =
+        command.try_get_matches_from(words).and_then(|it| run::Arguments::from_arg_matches(&it));
+    let mut arguments = parsed.map_err(|error| {
+        let complaint = error.to_string();
+        let cause = complaint.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Failure::Usage(format!("the flags of the test '{}': {cause}", test.name.escape_debug()))
+    })?;
+    if let Subject::Text(_, text) = &test.subject {
+        arguments.program.text = Some(text.clone());
+    }
+    Ok(arguments)
 }

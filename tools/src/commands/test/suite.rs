@@ -56,13 +56,13 @@ struct WrittenTest {
     source: Option<Spanned<String>>,
     flow: Option<String>,
     #[serde(default)]
-    inputs: Map<String, Value>,
+    inputs: toml::Table,
     #[serde(default)]
     files: BTreeMap<String, String>,
     #[serde(default)]
     flags: Vec<String>,
     #[serde(default)]
-    expect: Map<String, Value>,
+    expect: toml::Table,
     tolerance: Option<f64>,
     refuses: Option<String>,
 }
@@ -121,7 +121,7 @@ pub fn read(path: &Path) -> Result<Vec<Test>, Failure> {
                 return Err(mistake(start, "`refuses` is some of the message's words"));
             }
             Some(text) => Outcome::Refuses(text),
-            None => Outcome::Gives { outputs: expect, tolerance: tolerance.unwrap_or(0.0) },
+            None => Outcome::Gives { outputs: object(expect), tolerance: tolerance.unwrap_or(0.0) },
         };
         let subject = source.map_or_else(|| shared.clone(), within);
         Ok(Test {
@@ -129,11 +129,25 @@ pub fn read(path: &Path) -> Result<Vec<Test>, Failure> {
             line: line_of(start),
             subject,
             flow,
-            inputs: inputs.into(),
+            inputs: object(inputs).into(),
             files,
             flags,
             outcome,
         })
     };
     written.test.into_iter().map(test).collect()
+}
+
+fn object(table: toml::Table) -> Map<String, Value> {
+    table.into_iter().map(|(name, value)| (name, json(value))).collect()
+}
+
+/// JSON spells a date as a string.
+fn json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(json).collect(),
+        toml::Value::Table(table) => object(table).into(),
+        plain => serde_json::json!(plain),
+    }
 }
