@@ -58,7 +58,7 @@ pub fn term_names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// A stack op. It pops `taken` values and pushes those at the positions `given`, deepest first.
 pub struct Shuffle {
-    pub name: &'static str,
+    name: &'static str,
     pub taken: usize,
     pub given: &'static [usize],
 }

@@ -9,7 +9,7 @@ use gen_lsp_types::{
     TextDocumentContentChangeEvent as Change, TextDocumentItem, TextDocumentPositionParams, Uri,
 };
 use mnc_language::editor::{self, Occurrence};
-use mnc_language::{Files, Script, Settings};
+use mnc_language::{Code, Files, Script, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::Host;
@@ -59,6 +59,11 @@ impl Buffers {
 }
 
 impl Checked {
+    /// Any new file could then be the one that it waits for.
+    fn lacks_a_library(&self) -> bool {
+        self.script.diagnostics().iter().any(|it| it.code() == Some(Code::E106))
+    }
+
     pub fn position_of(&self, path: &Path) -> Option<usize> {
         self.paths.iter().position(|known| known.as_deref() == Some(path))
     }
@@ -135,9 +140,8 @@ impl<'h> Workspace<'h> {
         self.buffers.0.insert(true_path.clone(), text);
         self.documents
             .insert(uri, Document { path, true_path: true_path.clone(), version, checked: None });
-        // A document with errors may be waiting for this very file.
         self.outdate(|checked| {
-            checked.position_of(&true_path).is_some() || checked.script.has_errors()
+            checked.position_of(&true_path).is_some() || checked.lacks_a_library()
         });
     }
 
@@ -171,9 +175,7 @@ impl<'h> Workspace<'h> {
                 document.true_path = saved;
             }
         }
-        self.outdate(|checked| {
-            checked.paths.len() > checked.own + 1 || checked.script.has_errors()
-        });
+        self.outdate(|checked| checked.paths.len() > checked.own + 1 || checked.lacks_a_library());
     }
 
     fn outdate(&mut self, is_affected: impl Fn(&Checked) -> bool) {
