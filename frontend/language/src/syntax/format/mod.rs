@@ -5,7 +5,7 @@ mod page;
 mod spacing;
 
 use self::page::{INDENT, Page};
-use self::spacing::{Setting, wants_blank};
+use self::spacing::{Setting, wants_blank, would_fuse};
 use super::token::{Bracket, Lexeme, Token};
 use super::{Body, Item, ItemKind, Statement, lexer, parse};
 use crate::diagnostic::Report;
@@ -34,8 +34,14 @@ fn parsed(name: &str, text: &str, colour: bool) -> Result<(Sources, Vec<Item>), 
 fn lay_out((source, items): (Sources, Vec<Item>)) -> String {
     let text = &source.text;
     let lexemes = lexer::lex(text, &mut 0).0;
-    let mut layout =
-        Layout { text, rest: &lexemes, last: None, column_width: 0, page: Page::default() };
+    let mut layout = Layout {
+        text,
+        rest: &lexemes,
+        last: None,
+        column_width: 0,
+        is_in_group: false,
+        page: Page::default(),
+    };
     let mut previous = None;
     for item in &items {
         layout.item(item, previous);
@@ -52,6 +58,8 @@ struct Layout<'s> {
     last: Option<Lexeme>,
     /// What the numbers of the matrix that is being written are padded to.
     column_width: usize,
+    /// Within brackets a semicolon ends no statement. Only a malformed index has one there.
+    is_in_group: bool,
     page: Page<'s>,
 }
 
@@ -71,7 +79,7 @@ impl<'s> Layout<'s> {
             match token {
                 Token::Newline => self.page.saw_line_end(),
                 Token::Comment => self.page.comment(self.text[bytes(span)].trim_end_matches('\r')),
-                Token::Semicolon => {}
+                Token::Semicolon if !self.is_in_group => {}
                 _ => return Some((token, span)),
             }
             self.rest = rest;
@@ -90,7 +98,10 @@ impl<'s> Layout<'s> {
     /// Writes one token. If it has to start a line, that is indented by `indent`.
     fn token(&mut self, setting: Setting, within: Option<Bracket>, indent: usize) {
         let Some(next) = self.peek() else { return };
-        let is_apart = |last| wants_blank(last, next, setting, within);
+        let later = self.rest.get(1).map(|&(token, _)| token);
+        let is_apart = |last: Lexeme| {
+            wants_blank(last, next, setting, within) || would_fuse(last.0, next.0, later)
+        };
         let width =
             if matches!(next.0, Token::Integer | Token::Float) { self.column_width } else { 0 };
         let padded = format!("{:>width$}", &self.text[bytes(next.1)]);
@@ -137,6 +148,7 @@ impl<'s> Layout<'s> {
             if open.last().is_none_or(|group| group.bracket != Bracket::Square) {
                 self.column_width = 0;
             }
+            self.is_in_group = !open.is_empty();
             if open.is_empty() {
                 return;
             }
@@ -236,6 +248,11 @@ impl<'s> Layout<'s> {
                 self.token(Setting::Declaration, None, INDENT);
             }
             self.end_with_semicolon();
+        } else if self.next_is("return")
+            && self.rest.get(1).is_none_or(|it| it.0 != Token::Open(Bracket::Round))
+        {
+            // A statement that starts with this name would be read as the flow's clause.
+            self.end_with_semicolon();
         }
     }
 
@@ -302,5 +319,18 @@ impl<'s> Layout<'s> {
                 layout.rest = &layout.rest[1..];
             }
         });
+    }
+}
+
+#[test]
+fn what_keeps_tokens_or_items_apart_stays() {
+    for text in [
+        "x[= >] y =\n",
+        "x[calc: :y] y =\n",
+        "x[1 ;] y =\n",
+        "port::1 .5 y =\n",
+        "calc::lambda_flow f() {};\n\nreturn x =\n",
+    ] {
+        assert_eq!(format("p.mnd", text, false).as_deref(), Ok(text));
     }
 }

@@ -36,3 +36,14 @@ pub fn wants_blank(
         _ => true,
     }
 }
+
+/// Whether the tokens could be read as others if nothing parted the first two.
+pub fn would_fuse(left: Token, right: Token, later: Option<Token>) -> bool {
+    use Token::*;
+    matches!(
+        (left, right, later),
+        (Colon, Colon | Path, _)
+            | (Equals | Comparison, Equals | Comparison | Arrow, _)
+            | (Integer, Dot, Some(Integer | Float))
+    )
+}
