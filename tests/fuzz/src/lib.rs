@@ -15,6 +15,8 @@ mod source;
 mod table;
 mod wire;
 
+use std::hash::Hasher;
+
 pub struct Target {
     pub name: &'static str,
     /// Sound inputs for the fuzzer to start from.
@@ -55,8 +57,9 @@ fn unbounded(places: u32) -> mnc_graph::Scale {
 
 /// The checksum of `.mnm` and `.mnv`.
 fn fnv1a(bytes: &[u8]) -> [u8; 8] {
-    let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix).to_le_bytes()
+    let mut hash = fnv::FnvHasher::default();
+    hash.write(bytes);
+    hash.finish().to_le_bytes()
 }
 
 #[test]
