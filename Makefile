@@ -47,7 +47,7 @@ test-python: setup-test $(PYTHON)/installed
 
 # Optional, since it is slow: every case on every target.
 test-cases: setup-test
-	MNC_TEST_EVERY_CASE=1 cargo test --locked --workspace --test command conformance
+	MNC_TEST_EVERY_CASE=1 cargo test --locked --workspace --test command --test differential -- conformance the_op_cases
 
 # About five hours of one core.
 fuzz: fuzz-programs fuzz-parsers
@@ -126,5 +126,5 @@ $(ORACLES)/installed: tests/oracles/requirements.txt
 $(PACKAGERS)/installed: scripts/packagers.txt
 %/bin/installed: | setup-dist
 	python3 -m venv $*
-	$*/bin/pip install --quiet --requirement $^
+	$*/bin/pip install --quiet --no-compile --requirement $^
 	touch $@

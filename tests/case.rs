@@ -28,6 +28,10 @@ pub enum Expected {
     Refuses(String),
 }
 
+pub fn takes_every_case() -> bool {
+    std::env::var_os("MNC_TEST_EVERY_CASE").is_some()
+}
+
 /// Those of the files with these names.
 pub fn cases_about<'a>(topics: impl IntoIterator<Item = &'a str>) -> Vec<Case> {
     #[derive(Deserialize)]

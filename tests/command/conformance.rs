@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::case::{Case, Expected, cases_about};
+use crate::case::{Case, Expected, cases_about, takes_every_case};
 use crate::folder::{Finished, Folder, check_all, files_in};
 use crate::serve::harness::Server;
 
@@ -61,10 +61,6 @@ fn passes_in(case: &Case, finished: &Finished, parts: &[&str]) -> bool {
     }
 }
 
-fn takes_every_case() -> bool {
-    std::env::var_os("MNC_TEST_EVERY_CASE").is_some()
-}
-
 /// The slower targets take one case in `period`, unless `MNC_TEST_EVERY_CASE` is set.
 fn share_of(cases: Vec<Case>, period: usize, first: usize) -> Vec<Case> {
     let (period, first) = if takes_every_case() { (1, 0) } else { (period, first) };
@@ -106,7 +102,7 @@ fn as_native_code() {
 
 #[test]
 fn as_executables() {
-    run_cases(&one_in(3, 0), "exe", "", &[]);
+    run_cases(&one_in(6, 0), "exe", "", &[]);
 }
 
 #[test]
@@ -124,13 +120,13 @@ fn valgrind_finds_no_error_in_the_miscompile_cases() {
 
 #[test]
 fn on_the_local_vm() {
-    run_cases(&one_in(4, 1), "bark", "", &[NO_OPCODE, NO_SUCH_TENSOR]);
+    run_cases(&one_in(6, 1), "bark", "", &[NO_OPCODE, NO_SUCH_TENSOR]);
 }
 
 #[test]
 fn on_the_local_vm_in_abi_v1() {
     run_cases(
-        &one_in(4, 3),
+        &one_in(6, 3),
         "bark",
         "--abi 1",
         &[NO_OPCODE, NO_SUCH_TENSOR, "ABI v1", "the wide encoding"],
@@ -140,7 +136,7 @@ fn on_the_local_vm_in_abi_v1() {
 #[test]
 fn through_a_server() {
     let excuses = ["nothing to answer with", "use `mnc run`", "vocabulary ends with the request"];
-    check_all(&one_in(4, 2), |case| {
+    check_all(&one_in(6, 2), |case| {
         let finished = match Server::try_start(folder_of(case), "mnc serve p.mnd") {
             Err(ended) if excuses.iter().any(|it| ended.stderr.contains(it)) => return None,
             Err(ended) => ended,
@@ -159,7 +155,7 @@ fn through_a_server() {
     });
 }
 
-/// Simulation is slow, so a style takes one small case in four unless `MNC_TEST_EVERY_CASE` is set.
+/// Simulation is slow, so a style takes one small case in six unless `MNC_TEST_EVERY_CASE` is set.
 fn run_as_circuits(style: &str, share: usize) {
     // Unrolled, some of these take a minute each.
     let is_large = |case: &Case| {
@@ -169,7 +165,7 @@ fn run_as_circuits(style: &str, share: usize) {
     let is_taken = |(position, case): &(usize, Case)| match is_large(case) {
         _ if takes_every_case() => true,
         true => style == "folded",
-        false => position % 4 == share,
+        false => position % 6 == share,
     };
     let topics = "syntax flows arithmetic matrix activations spatial layout constructors refusals \
                   miscompiles programs keys extensions shapes functions loops";
@@ -186,5 +182,5 @@ fn as_parallel_circuits() {
 
 #[test]
 fn as_folded_circuits() {
-    run_as_circuits("folded", 2);
+    run_as_circuits("folded", 3);
 }

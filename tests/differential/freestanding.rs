@@ -11,7 +11,7 @@ use mnc_host::{InputFlags, Inputs};
 use mnc_language::Script;
 use mnc_lowering::Options;
 
-use crate::case::{Expected, cases_about};
+use crate::case::{Expected, cases_about, takes_every_case};
 use crate::forms::compile;
 use crate::hints::Hints;
 use crate::programs::{Network, Palette, Predictor, generate, seeds, setting};
@@ -107,28 +107,33 @@ static CASES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     samples
 });
 
-fn cases_agree(triple: &str) {
-    assert_eq!(agree(&CASES, &options(triple, None)), CASES.len());
+/// Each case runs on two of the four machines, unless `MNC_TEST_EVERY_CASE` is set.
+fn cases_agree(triple: &str, half: usize) {
+    let is_taken = |(position, _): &(usize, _)| takes_every_case() || position % 2 == half;
+    let parts = CASES.chunks(PROGRAMS_IN_AN_OBJECT).enumerate().filter(is_taken);
+    for (_, cases) in parts {
+        assert_eq!(agree(cases, &options(triple, None)), cases.len());
+    }
 }
 
 #[test]
 fn the_op_cases_on_aarch64() {
-    cases_agree("aarch64-unknown-linux-gnu");
+    cases_agree("aarch64-unknown-linux-gnu", 0);
 }
 
 #[test]
 fn the_op_cases_on_riscv64() {
-    cases_agree("riscv64-unknown-linux-gnu");
+    cases_agree("riscv64-unknown-linux-gnu", 1);
 }
 
 #[test]
 fn the_op_cases_as_webassembly() {
-    cases_agree("wasm32-unknown-unknown");
+    cases_agree("wasm32-unknown-unknown", 0);
 }
 
 #[test]
 fn the_op_cases_on_cortex_m() {
-    cases_agree("thumbv7em-none-eabihf");
+    cases_agree("thumbv7em-none-eabihf", 1);
 }
 
 /// Each machine gets programs of its own, in each mode by turns.
