@@ -9,7 +9,7 @@ use gen_lsp_types::{
     TextDocumentContentChangeEvent as Change, TextDocumentItem, TextDocumentPositionParams, Uri,
 };
 use mnc_language::editor::{self, Occurrence};
-use mnc_language::{Code, Files, Script, Settings};
+use mnc_language::{Code, Files, Script, Settings, is_standard_file};
 use serde::{Deserialize, Serialize};
 
 use crate::Host;
@@ -213,7 +213,9 @@ impl<'h> Workspace<'h> {
     pub fn file<'w>(&'w self, checked: &'w Checked, file: usize) -> Option<(Uri, Lines<'w>)> {
         let source = checked.script.files().nth(file)?;
         let Some(path) = &checked.paths[file] else {
-            let copy = self.host.standard_file(source.name, source.text)?;
+            // A user's file that has just gone has no true path either, and must not be written.
+            let carried = is_standard_file(source.name).then_some(source.name)?;
+            let copy = self.host.standard_file(carried, source.text)?;
             return Some((uri_of(&copy), Lines::of(source.text)));
         };
         Some(match self.documents.iter().find(|(_, document)| document.true_path == *path) {
