@@ -10,21 +10,19 @@ use crate::Probe;
 use crate::text::Lines;
 use crate::workspace::{Cursor, Workspace};
 
-fn markdown(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
-}
-
 impl Workspace<'_> {
     pub fn hover(&self, at: &At) -> Option<Hover> {
         let cursor = self.cursor(at)?;
         let occurrence = cursor.occurrence()?;
         let mut text = cursor.checked.script.describe(&occurrence);
-        if matches!(occurrence.symbol, Symbol::Local(..) | Symbol::Global(_) | Symbol::Key(..)) {
-            let facts = self.facts(&cursor, &occurrence);
-            text = facts.iter().fold(text, |text, facts| format!("{}\n\n{facts}", text.trim_end()));
+        if matches!(occurrence.symbol, Symbol::Local(..) | Symbol::Global(_) | Symbol::Key(..))
+            && let Some(facts) = self.facts(&cursor, &occurrence)
+        {
+            text = format!("{}\n\n{facts}", text.trim_end());
         }
         let range = Some(cursor.lines.range(&occurrence.location.bytes));
-        Some(Hover { contents: Contents::MarkupContent(markdown(text)), range })
+        let content = MarkupContent { kind: MarkupKind::Markdown, value: text };
+        Some(Hover { contents: Contents::MarkupContent(content), range })
     }
 
     /// A library's values have facts only within an open program that uses it.

@@ -115,7 +115,9 @@ fn fault(test: &Test, target: (&str, &str), flags: &[String]) -> Result<Option<S
     let request = scratch.write("inputs.json", test.inputs.to_string())?;
     let arguments = run_arguments(test, target, &request, flags)?;
     // An error in the source is never the refusal that a test means.
-    if let Err(failure) = source::program(&arguments.program, false) {
+    if let Outcome::Refuses(_) = test.outcome
+        && let Err(failure) = source::program(&arguments.program, false)
+    {
         return Ok(Some(failure.to_string()));
     }
     let mut reply = Vec::new();
