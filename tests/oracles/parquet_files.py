@@ -78,3 +78,6 @@ if __name__ == "__main__":
         WRITERS[name](MIXED, Path(sys.argv[1], f"mixed_{name}.parquet"))
     index = pd.MultiIndex.from_arrays([[5, 6], [0, 2]], names=["id", None])
     pd.DataFrame({"mass": [1.5, 3]}, index).to_parquet(Path(sys.argv[1], "index.parquet"))
+    ranged = pa.table(pd.DataFrame({"mass": [1.5, 3]}, pd.RangeIndex(7, 2, -3, name="id")))
+    pq.write_table(ranged, Path(sys.argv[1], "range.parquet"))
+    pq.write_table(ranged.slice(1), Path(sys.argv[1], "range_cut.parquet"))

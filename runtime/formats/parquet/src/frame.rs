@@ -13,7 +13,7 @@ use parquet::schema::types::ColumnDescriptor;
 use crate::column::{self, NOT_FINITE, NULL};
 use crate::pages::Pages;
 use crate::read::{BATCH_ROWS, counts_note, ends_early, skipped_note, unreadable, with_file};
-use crate::schema::{self, Column, Role};
+use crate::schema::{self, Column, RangeIndex, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
@@ -98,6 +98,10 @@ pub fn read_frame(source: &mut dyn Rewindable, scale: Scale) -> Result<Loaded, S
                 None => values,
             });
         }
+        if let Some(index) = schema::range_index(metadata.file_metadata()) {
+            check_size(reader.rows, columns.len() + 1)?;
+            columns.push(reader.labels(&index)?);
+        }
         let count = reader.non_finite;
         notes.extend(
             (count > 0).then(|| format!("{count} NaN or infinite value(s) read as absent")),
@@ -154,6 +158,15 @@ impl Reader<'_> {
         } else {
             Ok(read)
         }
+    }
+
+    fn labels(&mut self, index: &RangeIndex) -> Result<mnc_frames::Column, String> {
+        let mut draft = Draft::default();
+        for row in 0..self.rows {
+            let label = index.start + row as i128 * index.step;
+            self.add(&mut draft, row, Content::Numbers(Kind::Int), Ok((label, 0)))?;
+        }
+        draft.into_column(&index.name, self.rows)
     }
 
     fn add(

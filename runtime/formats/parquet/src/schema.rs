@@ -29,12 +29,35 @@ pub struct Column<'a> {
     pub role: Role,
 }
 
+/// A named index of evenly spaced whole numbers, which pandas describes instead of storing it.
+pub struct RangeIndex {
+    pub name: String,
+    pub start: i128,
+    pub step: i128,
+}
+
+fn noted<'a>(file: &'a FileMetaData, key: &str) -> Option<&'a str> {
+    file.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref()
+}
+
+fn pandas_notes(file: &FileMetaData) -> Value {
+    noted(file, "pandas").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+/// A range of another length is left over from before the rows were filtered, and labels nothing.
+pub fn range_index(file: &FileMetaData) -> Option<RangeIndex> {
+    let range = &pandas_notes(file)["index_columns"][0];
+    let number = |key: &str| range[key].as_i64().map(i128::from);
+    let (start, stop, step) = (number("start")?, number("stop")?, number("step")?);
+    let length = (stop - start + step - step.signum()).checked_div(step)?.max(0);
+    let name = range["name"].as_str()?.to_owned();
+    let is_stored =
+        file.schema_descr().root_schema().get_fields().iter().any(|it| it.name() == name);
+    (length == file.num_rows().into() && !is_stored).then_some(RangeIndex { name, start, step })
+}
+
 pub fn columns(file: &FileMetaData) -> Vec<Column<'_>> {
-    let schema = file.schema_descr();
-    let noted =
-        |key: &str| file.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref();
-    let pandas: Value =
-        noted("pandas").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let (schema, pandas) = (file.schema_descr(), pandas_notes(file));
     let listed = |key: &str| pandas[key].as_array().into_iter().flatten();
     let index: HashSet<_> = listed("index_columns").filter_map(Value::as_str).collect();
     let is_period = |column: &&Value| {
@@ -43,7 +66,7 @@ pub fn columns(file: &FileMetaData) -> Vec<Column<'_>> {
     };
     let periods: HashSet<_> =
         listed("columns").filter(is_period).filter_map(|it| it["field_name"].as_str()).collect();
-    let temporal = noted(arrow::KEY).and_then(arrow::temporal_columns).unwrap_or_default();
+    let temporal = noted(file, arrow::KEY).and_then(arrow::temporal_columns).unwrap_or_default();
     let fields = schema.root_schema().get_fields();
     let unnamed = unnamed_at_start(fields.iter().map(|field| field.name().as_bytes()));
 

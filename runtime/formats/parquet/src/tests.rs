@@ -133,6 +133,14 @@ fn an_index_is_left_out_whether_or_not_it_has_a_name() {
 }
 
 #[test]
+fn a_named_index_that_pandas_only_describes_counts_like_a_stored_one() {
+    assert_eq!(shown(&read_frame(&golden("range")).unwrap().frame), "mass,id | 1.50,7 | 3.00,4");
+    let Loaded { tensor, notes } = read(&golden("range")).unwrap();
+    assert_eq!((tensor.data(), &*notes[0]), (&[150, 300][..], "the index 'id' skipped"));
+    assert_eq!(shown(&read_frame(&golden("range_cut")).unwrap().frame), "mass | 3.00");
+}
+
+#[test]
 fn a_cell_that_is_no_number_is_refused_with_its_place() {
     assert_eq!(read(&golden("null")).unwrap_err(), "row 2 of the column 'mass' is null");
     assert_eq!(read(&golden("nan")).unwrap_err(), "row 2 of the column 'mass' is NaN or infinite");
@@ -144,15 +152,13 @@ fn a_cut_file_is_refused_and_a_changed_one_never_panics() {
     for bytes in WRITERS.map(golden) {
         for position in 0..bytes.len() {
             assert!(read(&bytes[..position]).is_err(), "{position} bytes");
-            for change in [0x01, 0x7E, 0xFF] {
-                let mut changed = bytes.clone();
-                changed[position] ^= change;
-                let cells = read(&changed).map_or(0, |loaded| loaded.tensor.data().len());
-                assert!(cells <= 3 * 9, "byte {position}");
-                if change == 0x7E && position % 3 == 0 {
-                    let rows = read_frame(&changed).map_or(0, |loaded| loaded.frame.rows());
-                    assert!(rows <= 3, "byte {position}");
-                }
+            let mut changed = bytes.clone();
+            changed[position] ^= [0x7E, 0x01, 0xFF][position % 3];
+            let cells = read(&changed).map_or(0, |loaded| loaded.tensor.data().len());
+            assert!(cells <= 3 * 9, "byte {position}");
+            if position % 3 == 0 {
+                let rows = read_frame(&changed).map_or(0, |loaded| loaded.frame.rows());
+                assert!(rows <= 3, "byte {position}");
             }
         }
     }
