@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mnc_graph::{Failure, Program};
 
-use crate::check::check;
+use crate::check::{Scopes, check};
 use crate::compile::{OutOfRoom, Run};
 use crate::diagnostic::{Counted, Diagnostic, Levels, Nearest, Problem, Report, Severity};
 use crate::expand::{expand_all, expand_prints};
@@ -20,6 +20,7 @@ pub struct Script {
     pub(crate) source: Sources,
     /// Empty if a limit has stopped the parse.
     pub(crate) units: Vec<Unit>,
+    pub(crate) scopes: Scopes,
     /// `None` if the flows have errors, whichever of them is to run.
     pub(crate) module: Option<Module>,
     report: Report,
@@ -61,9 +62,10 @@ impl Script {
         let (mut source, mut report) = (Sources::default(), Report::new(settings.levels));
         let Settings { is_library, files, probe, .. } = settings;
         let units = library::load(file_name, text, is_library, files, &mut source, &mut report);
-        let module =
+        let checked =
             units.as_ref().map(|units| check(units, is_library, probe, &source, &mut report));
-        let units = units.unwrap_or_default();
+        let (module, scopes) = checked.unzip();
+        let (units, scopes) = (units.unwrap_or_default(), scopes.unwrap_or_default());
         let module = module.filter(|_| report.errors() == 0).filter(|module| {
             let wiring = Wiring::new(module, module.scheduled());
             let expansions = expand_all(module, &wiring, &source, &mut report);
@@ -97,7 +99,7 @@ impl Script {
         if let Some(own) = units.first().filter(|_| settings.is_portable) {
             portable::check_forms(&own.items, &mut report);
         }
-        Script { source, units, module, report }
+        Script { source, units, scopes, module, report }
     }
 
     /// Those of the program's own file.

@@ -16,7 +16,7 @@ type Reader = fn(String) -> Format;
 
 /// A file of named tensors. It is never listed: a tensor becomes a constant when a flow names it.
 struct Archive {
-    name: String,
+    name: Word,
     path: String,
     format: Reader,
     /// Positions in [`Module::inputs`](crate::routine::Module::inputs).
@@ -33,6 +33,12 @@ pub struct Constants<'a> {
     prefixes: HashMap<usize, String>,
     /// How many of those come from each file name.
     stems: HashMap<String, usize>,
+}
+
+impl Constants<'_> {
+    pub fn archive_span(&self, archive: usize) -> Span {
+        self.archives[archive].name.span
+    }
 }
 
 /// The format and the path of a line that names a file and no tensor in it.
@@ -57,7 +63,7 @@ impl<'a> Checker<'a> {
         if let Some(declaration) = &input.declaration {
             self.report.add(declaration.span, Problem::DeclarationOnFile);
         }
-        let (name, path) = (self.qualified(&input.name).text, self.beside_source(path));
+        let (name, path) = (self.qualified(&input.name), self.beside_source(path));
         self.constants.archives.push(Archive { name, path, format, tensors: HashMap::new() });
         Some(self.constants.archives.len() - 1)
     }
@@ -149,7 +155,7 @@ impl<'a> Checker<'a> {
         let Archive { name, path, format, tensors } = &mut self.constants.archives[archive];
         let position = *tensors.entry(tensor.to_owned()).or_insert(self.inputs.len());
         if position == self.inputs.len() {
-            let name = Word { text: format!("{name}.{tensor}"), span };
+            let name = Word { text: format!("{}.{tensor}", name.text), span };
             let (format, path) = (format(tensor.to_owned()), std::mem::take(path));
             let source = Source::File(self.copy(&path, span));
             self.constants.archives[archive].path = path;

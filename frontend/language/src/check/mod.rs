@@ -32,7 +32,7 @@ use self::constants::Constants;
 use self::instances::Instances;
 pub(crate) use self::keys::base_of;
 use self::names::Names;
-pub(crate) use self::names::is_private;
+pub(crate) use self::names::Scopes;
 use crate::diagnostic::{Problem, Report};
 use crate::library::Unit;
 use crate::limits::{MAX_COPIED_BYTES, MAX_EXPANSION_STEPS};
@@ -74,15 +74,15 @@ struct Checker<'a> {
     probe: Option<u32>,
 }
 
-/// The module is sound only if no error is reported. With `is_library` the program is empty, and
-/// has no header.
+/// The module is sound only if no error is reported, but the scopes always are. With `is_library`
+/// the program is empty, and has no header.
 pub fn check<'a>(
     units: &'a [Unit],
     is_library: bool,
     probe: Option<u32>,
     source: &'a Sources,
     report: &'a mut Report,
-) -> Module {
+) -> (Module, Scopes) {
     let mut checker = Checker {
         units,
         source,
@@ -108,6 +108,7 @@ pub fn check<'a>(
     };
     let items = &units[0].items;
     let declarations = checker.declare();
+    let scopes = checker.scopes(&declarations);
     let mut scale = Scale { places: 0, lowest: 0, highest: 0 };
     if !is_library {
         let errors = checker.report.errors();
@@ -135,7 +136,18 @@ pub fn check<'a>(
     let mut literals = Vec::from_iter(literals);
     literals.sort_unstable_by_key(|&(_, position)| position);
     let literals = literals.into_iter().map(|(stored, _)| stored).collect();
-    Module { scale, routines, own, inputs, data, literals, top_level, devices, device_positions }
+    let module = Module {
+        scale,
+        routines,
+        own,
+        inputs,
+        data,
+        literals,
+        top_level,
+        devices,
+        device_positions,
+    };
+    (module, scopes)
 }
 
 impl<'a> Checker<'a> {

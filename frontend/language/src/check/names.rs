@@ -23,6 +23,9 @@ pub struct Names<'a> {
     pub constants: BTreeMap<&'a str, Global>,
 }
 
+/// For each unit, where each name that it can use is declared.
+pub type Scopes = Vec<Vec<Span>>;
+
 #[derive(Clone, Copy)]
 pub enum Global {
     /// A position in [`Module::inputs`](crate::routine::Module::inputs).
@@ -50,7 +53,7 @@ impl Names<'_> {
     }
 }
 
-pub fn is_private(name: &str) -> bool {
+fn is_private(name: &str) -> bool {
     name.starts_with('_')
 }
 
@@ -66,6 +69,21 @@ impl<'a> Checker<'a> {
         (0..self.units.len()).for_each(|file| self.import(file));
         self.file = 0;
         inputs
+    }
+
+    pub(super) fn scopes(&self, inputs: &[&Input]) -> Scopes {
+        let scope = |names: &Names| {
+            let declaration = |name: &&str| match names.global(name) {
+                Some(Global::Input(input)) => Some(inputs[input].name.span),
+                Some(Global::Archive(archive)) => Some(self.constants.archive_span(archive)),
+                Some(Global::Ambiguous) => None,
+                None => Some(self.definitions[names.flow(name)?].name.span),
+            };
+            let flows = names.flows.keys().chain(names.helpers.keys());
+            let values = names.globals.keys().chain(names.constants.keys());
+            flows.chain(values).filter_map(declaration).collect()
+        };
+        self.names.iter().map(scope).collect()
     }
 
     fn declare_file(&mut self, items: &'a [Item], counted: &mut Vec<&'a Input>) {

@@ -75,7 +75,7 @@ impl Script {
         before.pop_if(|&mut (token, text)| token == Name && left.ends_with(text));
         before.retain(|(token, _)| !matches!(token, Token::Comment | Token::Newline));
         let keywords = |words: &[&str]| plain(words.iter().copied(), CompletionKind::Keyword);
-        let site = Site { script: self, declarations: Declarations::of(&self.units), file };
+        let site = Site { script: self, declarations: Declarations::of(self), file };
         let opening = open_bracket(&before).map(|at| (before[at].0, &before[..at]));
         match (&before[..], opening) {
             ([.., (_, "std"), (Path, _)], _) => {
@@ -175,7 +175,7 @@ impl Site<'_> {
             let (detail, about) = op_summary(name);
             Completion { word: name.into(), kind: CompletionKind::Op, detail, about }
         });
-        let declared = self.declarations.visible(self.file).into_iter().map(|(name, declared)| {
+        let declared = self.declarations.visible(self.file).map(|(name, declared)| {
             let (kind, detail, span) = match declared {
                 Declared::Flow(flow) => {
                     (CompletionKind::Flow, self.script.signature(flow), flow.name.span)

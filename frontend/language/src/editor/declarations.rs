@@ -1,9 +1,8 @@
-//! What each file declares, and which of that another file sees.
+//! The declarations that the checker has found each file to see, by name.
 
 use std::collections::BTreeMap;
 
-use crate::check::is_private;
-use crate::library::Unit;
+use crate::script::Script;
 use crate::syntax::{Definition, ItemKind, Span};
 
 #[derive(Clone, Copy)]
@@ -12,34 +11,28 @@ pub enum Declared<'s> {
     Input { span: Span, is_constant: bool },
 }
 
-pub struct Declarations<'s> {
-    units: &'s [Unit],
-    /// One for each unit.
-    own: Vec<BTreeMap<&'s str, Declared<'s>>>,
-}
+/// For each unit: what a name means there, and which file declares that.
+pub struct Declarations<'s>(Vec<BTreeMap<&'s str, (usize, Declared<'s>)>>);
 
 impl<'s> Declarations<'s> {
-    pub fn of(units: &'s [Unit]) -> Self {
-        let own = |unit: &'s Unit| {
-            BTreeMap::from_iter(unit.items.iter().filter_map(|item| match &item.value {
-                ItemKind::Definition(flow) => Some((&*flow.name.text, Declared::Flow(flow))),
+    pub fn of(script: &'s Script) -> Self {
+        let entry = |&span: &Span| {
+            let file = script.source.file(span);
+            let (name, declared) = match script.item_at(file, span.start)? {
+                ItemKind::Definition(flow) => (&flow.name, Declared::Flow(flow)),
                 ItemKind::Input(input) => {
-                    let (span, is_constant) = (input.name.span, input.is_constant);
-                    Some((&*input.name.text, Declared::Input { span, is_constant }))
+                    (&input.name, Declared::Input { span, is_constant: input.is_constant })
                 }
-                _ => None,
-            }))
+                _ => return None,
+            };
+            Some((&*name.text, (file, declared)))
         };
-        Declarations { units, own: units.iter().map(own).collect() }
+        let scope = |spans: &Vec<Span>| spans.iter().filter_map(entry).collect();
+        Declarations(script.scopes.iter().map(scope).collect())
     }
 
-    /// What the name means in `file`, and which file declares that.
     pub fn find(&self, file: usize, name: &str) -> Option<(usize, Declared<'s>)> {
-        let declared = |file: usize| Some((file, *self.own[file].get(name)?));
-        let of_libraries = self.units[file].uses.iter().filter_map(|&(used, _)| declared(used));
-        let shared = of_libraries.filter(|&(_, declared)| is_shared(name, declared));
-        // A library's flow hides another library's constant.
-        declared(file).or_else(|| shared.min_by_key(|it| !matches!(it.1, Declared::Flow(_))))
+        self.0[file].get(name).copied()
     }
 
     pub fn flow(&self, file: usize, name: &str) -> Option<(usize, &'s Definition)> {
@@ -49,13 +42,7 @@ impl<'s> Declarations<'s> {
         }
     }
 
-    pub fn visible(&self, file: usize) -> BTreeMap<&'s str, Declared<'s>> {
-        let of_libraries = self.units[file].uses.iter().flat_map(|&(used, _)| &self.own[used]);
-        let shared = of_libraries.filter(|&(name, &declared)| is_shared(name, declared));
-        shared.chain(&self.own[file]).map(|(&name, &declared)| (name, declared)).collect()
+    pub fn visible(&self, file: usize) -> impl Iterator<Item = (&'s str, Declared<'s>)> {
+        self.0[file].iter().map(|(&name, &(_, declared))| (name, declared))
     }
-}
-
-fn is_shared(name: &str, declared: Declared) -> bool {
-    !is_private(name) && !matches!(declared, Declared::Input { is_constant: false, .. })
 }

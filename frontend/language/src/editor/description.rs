@@ -28,7 +28,7 @@ impl Script {
             },
             Symbol::Flow(file) | Symbol::Key(file, _) => {
                 let flow = if let Symbol::Key(_, flow) = symbol { flow } else { name };
-                let flow = Declarations::of(&self.units).flow(*file, flow);
+                let flow = Declarations::of(self).flow(*file, flow);
                 flow.map_or(String::new(), |(_, flow)| {
                     code(&self.signature(flow)) + &self.comment_above(flow.name.span)
                 })

@@ -105,7 +105,7 @@ enum Taker<'s> {
 
 impl<'s> Search<'s> {
     fn new(script: &'s Script, is_wanted: &'s dyn Fn(&str, Span) -> bool) -> Self {
-        let declarations = Declarations::of(&script.units);
+        let declarations = Declarations::of(script);
         let (found, returns, frames, devices, keys, bindings) = Default::default();
         Search {
             script,

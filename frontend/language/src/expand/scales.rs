@@ -317,7 +317,7 @@ mod tests {
         let (mut source, mut report) = Default::default();
         let units =
             crate::library::load("p.mnd", text, false, None, &mut source, &mut report).unwrap();
-        let module = crate::check::check(&units, false, None, &source, &mut report);
+        let (module, _) = crate::check::check(&units, false, None, &source, &mut report);
         let scales = Scales::new(&module, &source, Vec::new());
         let (any, unknown, known) = (Decimals::Any, Decimals::Unknown, Decimals::Known);
         for (places, operands, unit, result) in [
