@@ -49,13 +49,17 @@ impl Editor {
         );
     }
 
-    /// Gives the result, or the message of the error.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(
             json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
                 .to_string()
                 .as_bytes(),
         );
+        self.answer()
+    }
+
+    /// Gives the result, or the message of the error.
+    pub fn answer(&mut self) -> Value {
         loop {
             let mut head = String::new();
             (0..2).for_each(|_| _ = self.replies.read_line(&mut head).unwrap());

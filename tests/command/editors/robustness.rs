@@ -59,9 +59,11 @@ fn bytes_that_are_no_text_and_messages_that_are_no_protocol() {
         assert!(editor.diagnostics("p.mnd").iter().any(|it| shown(&it["range"]) == "0:12-0:13"));
         (0..14).for_each(|character| ask_everything(&mut editor, 0, character));
     }
-    for rubbish in ["", "{", "[]", r#"{"method": "textDocument/didOpen"}"#, &"[".repeat(10_000)] {
+    for rubbish in ["", "{", "[]", &"[".repeat(10_000)] {
         editor.send(rubbish.as_bytes());
+        assert_eq!(editor.answer(), "this is not JSON-RPC");
     }
+    editor.send(br#"{"method": "textDocument/didOpen"}"#);
     assert!(editor.request("textDocument/hover", json!({})).is_string());
     editor.edit("p.mnd", "\u{feff}in::é\r= \u{1F600}\r\n");
     (0..12).for_each(|at| ask_everything(&mut editor, at / 3, at % 3 * 3));

@@ -90,7 +90,8 @@ pub fn serve(
             Received::Message(Message::Notification(notice)) => {
                 drop(guarded(|| take_note(&mut workspace, notice)))
             }
-            Received::Message(Message::Response(_)) | Received::Malformed => {}
+            Received::Message(Message::Response(_)) => {}
+            Received::Malformed => transport::refuse_malformed(&mut output)?,
             Received::TooLong => workspace.close_all(),
         }
         next = match receiver.try_recv() {

@@ -1,10 +1,11 @@
 //! Reads the client's messages. `lsp-server`'s own reader ends at the first that is not valid
 //! Unicode, and editors do send a file's stray bytes and lone surrogates as they are.
 
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, BufRead, ErrorKind, Read, Write};
 
-use lsp_server::Message;
+use lsp_server::{ErrorCode, Message};
 use mnc_language::MAX_SOURCE_BYTES;
+use serde_json::json;
 
 /// JSON may spell a byte with six.
 const MOST_BYTES: u64 = 8 * MAX_SOURCE_BYTES as u64;
@@ -43,6 +44,14 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Received>> {
     replace_lone_surrogates(&mut bytes);
     let message = serde_json::from_str(&String::from_utf8_lossy(&bytes));
     Ok(Some(message.map_or(Received::Malformed, Received::Message)))
+}
+
+/// JSON-RPC answers such a message under the id `null`, which `lsp-server` cannot write.
+pub fn refuse_malformed(output: &mut impl Write) -> io::Result<()> {
+    let error = json!({ "code": ErrorCode::ParseError as i32, "message": "this is not JSON-RPC" });
+    let body = json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string();
+    write!(output, "Content-Length: {}\r\n\r\n{body}", body.len())?;
+    output.flush()
 }
 
 /// The replacement is one UTF-16 unit too, so columns stay right.
