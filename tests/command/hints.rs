@@ -128,3 +128,18 @@ fn a_flag_narrows_a_declaration_and_cannot_contradict_it() {
         .fails(2, "--shape says that 'x' is [1x3], but it is declared [?x2] in 0..9");
     run("--range x=10..20").fails(2, "--range says that 'x' is in 10..20");
 }
+
+#[test]
+fn a_table_supplies_a_promised_vector_or_scalar() {
+    let program = r#"const::taps: [2] = csv("row.csv");
+        in::x: [?] = csv("column.csv");
+        calc::lambda_flow f(x, k) { x k mul taps add y = } return y, k;"#;
+    let folder = Folder::with_program(0, program);
+    let tables = [("row", "10,20"), ("column", "level\n1\n2"), ("cell", "3"), ("both", "1,2\n3,4")];
+    tables.iter().for_each(|(name, text)| folder.write(&format!("{name}.csv"), text));
+    for finished in folder.run_everywhere("--shape k=scalar", "--in k=@cell.csv --json") {
+        assert!(finished.succeeds().starts_with(r#"{"outputs":{"y":[13,26],"k":3}"#));
+    }
+    let run = folder.run("mnc run p.mnd --target interp --in k=1 --in x=@both.csv");
+    run.fails(1, "has shape [2x2], but must have shape [?]");
+}

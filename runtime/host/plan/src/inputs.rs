@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frames::{self, Tables};
 use crate::hooks::{ACTIONS, MODEL_WORKERS, PROFILES, Shelf, TEXTS};
-use crate::reading::{Place, about, read_file, read_upload};
+use crate::reading::{Place, about, in_promised_rank, read_file, read_upload};
 use crate::supplied::{self, Given, InputFlags, Supplied};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -200,12 +200,18 @@ fn read_input(
     tables: &Tables,
     shelf: &mut Shelf,
 ) -> Result<Option<Loaded>, Failure> {
-    let mut file =
-        |path, is_given| read_file(Place { path, is_given }, &input.format, plan.scale, shelf);
+    let mut file = |path, is_given| {
+        let place = Place { path, is_given };
+        let loaded = read_file(place, &input.format, plan.scale, shelf)?;
+        in_promised_rank(loaded, place.format(&input.format), &input.promise)
+    };
     Ok(Some(match (given, &input.default) {
         (Some(Given::Value(tensor)), _) => tensor.into(),
         (Some(Given::File(path)), _) => file(path, true)?,
-        (Some(Given::Upload(source)), _) => read_upload(source, &input.format, plan.scale, shelf)?,
+        (Some(Given::Upload(source)), _) => {
+            let loaded = read_upload(source, &input.format, plan.scale, shelf)?;
+            in_promised_rank(loaded, &input.format, &input.promise)?
+        }
         (Some(Given::Json(value)), _) if let Format::Tokenizer(tokenizer) = &input.format => {
             let encode = TEXTS.get()?;
             value.strings().and_then(|texts| encode(tokenizer, &texts)).map_err(Failure::Refused)?

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mnc_formats::{Loaded, Rewindable, csv, text};
-use mnc_graph::{Failure, Format, Scale};
+use mnc_graph::{Failure, Format, Promise, Scale};
 
 use crate::hooks::{self, CARRIED, READERS, Reading, Shelf};
 
@@ -77,6 +77,21 @@ fn read(mut reading: Reading) -> Result<Loaded, Failure> {
         (None, _) => text::read(&mut *reading.source),
     };
     loaded.map_err(Failure::Refused)
+}
+
+/// A table has no way to spell a vector or a scalar, other than as one row, column or cell.
+pub fn in_promised_rank(
+    Loaded { tensor, notes }: Loaded,
+    format: &Format,
+    promise: &Promise,
+) -> Result<Loaded, Failure> {
+    let is_table = matches!(format, Format::Csv { .. } | Format::Integers | Format::Parquet);
+    let tensor = match (tensor.shape(), promise.shape.as_deref().filter(|_| is_table)) {
+        ([1, 1], Some([])) => tensor.reshaped(&[])?,
+        (&([1, length] | [length, 1]), Some([_])) => tensor.reshaped(&[length])?,
+        _ => tensor,
+    };
+    Ok(Loaded { tensor, notes })
 }
 
 /// Puts the subject of a refusal before its reason.
