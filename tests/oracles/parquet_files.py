@@ -81,3 +81,7 @@ if __name__ == "__main__":
     ranged = pa.table(pd.DataFrame({"mass": [1.5, 3]}, pd.RangeIndex(7, 2, -3, name="id")))
     pq.write_table(ranged, Path(sys.argv[1], "range.parquet"))
     pq.write_table(ranged.slice(1), Path(sys.argv[1], "range_cut.parquet"))
+    numbered = pd.DataFrame({0: [10, 20], 1: [1.5, 3]}).set_index(0)
+    numbered.to_parquet(Path(sys.argv[1], "range_0.parquet"))
+    twice = pd.DataFrame({"v": [9]}, pd.RangeIndex(3, 4, name="v"))
+    twice.to_parquet(Path(sys.argv[1], "range_twice.parquet"))

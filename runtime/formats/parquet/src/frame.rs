@@ -98,9 +98,15 @@ pub fn read_frame(source: &mut dyn Rewindable, scale: Scale) -> Result<Loaded, S
                 None => values,
             });
         }
-        if let Some(index) = schema::range_index(metadata.file_metadata()) {
-            check_size(reader.rows, columns.len() + 1)?;
-            columns.push(reader.labels(&index)?);
+        match schema::range_index(metadata.file_metadata()) {
+            Some(index) if listed.iter().any(|column| column.name == index.name) => {
+                notes.push(index.skipped_note())
+            }
+            Some(index) => {
+                check_size(reader.rows, columns.len() + 1)?;
+                columns.push(reader.labels(&index)?);
+            }
+            None => {}
         }
         let count = reader.non_finite;
         notes.extend(

@@ -61,7 +61,7 @@ fn read_table(file: &Bytes, metadata: &ParquetMetaData, scale: Scale) -> Result<
     let schema = metadata.file_metadata().schema_descr();
     let (numeric, mut notes) = numeric_columns(schema::columns(metadata.file_metadata()))?;
     let unstored = schema::range_index(metadata.file_metadata());
-    notes.extend(unstored.map(|it| format!("the index {} skipped", quoted(it.name.as_bytes()))));
+    notes.extend(unstored.map(|index| index.skipped_note()));
     let (width, height) = (numeric.len(), metadata.file_metadata().num_rows());
     if height.saturating_mul(width as i64) > MAX_ELEMENTS {
         return Err(format!("{height} rows of {width} pass the limit of {MAX_ELEMENTS} elements"));

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use mnc_formats::index::{is_index_name, unnamed_at_start};
+use mnc_formats::quoted;
 use parquet::basic::{ConvertedType, LogicalType, Type};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescriptor;
@@ -36,6 +37,12 @@ pub struct RangeIndex {
     pub step: i128,
 }
 
+impl RangeIndex {
+    pub fn skipped_note(&self) -> String {
+        format!("the index {} skipped", quoted(self.name.as_bytes()))
+    }
+}
+
 fn noted<'a>(file: &'a FileMetaData, key: &str) -> Option<&'a str> {
     file.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref()
 }
@@ -50,10 +57,12 @@ pub fn range_index(file: &FileMetaData) -> Option<RangeIndex> {
     let number = |key: &str| range[key].as_i64().map(i128::from);
     let (start, stop, step) = (number("start")?, number("stop")?, number("step")?);
     let length = (stop - start + step - step.signum()).checked_div(step)?.max(0);
-    let name = range["name"].as_str()?.to_owned();
-    let is_stored =
-        file.schema_descr().root_schema().get_fields().iter().any(|it| it.name() == name);
-    (length == file.num_rows().into() && !is_stored).then_some(RangeIndex { name, start, step })
+    let name = match &range["name"] {
+        Value::Null => return None,
+        Value::String(name) => name.clone(),
+        number => number.to_string(),
+    };
+    (length == file.num_rows().into()).then_some(RangeIndex { name, start, step })
 }
 
 pub fn columns(file: &FileMetaData) -> Vec<Column<'_>> {

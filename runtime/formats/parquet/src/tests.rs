@@ -138,6 +138,9 @@ fn a_named_index_that_pandas_only_describes_counts_like_a_stored_one() {
     let Loaded { tensor, notes } = read(&golden("range")).unwrap();
     assert_eq!((tensor.data(), &*notes[0]), (&[150, 300][..], "the index 'id' skipped"));
     assert_eq!(shown(&read_frame(&golden("range_cut")).unwrap().frame), "mass | 3.00");
+    assert_eq!(shown(&read_frame(&golden("range_0")).unwrap().frame), "1,0 | 1.50,10 | 3.00,20");
+    let twice = read_frame(&golden("range_twice")).unwrap();
+    assert_eq!((&*shown(&twice.frame), &*twice.notes[0]), ("v | 9", "the index 'v' skipped"));
 }
 
 #[test]
