@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::client::Editor;
 use super::{LIBRARY, project};
+use crate::folder::Folder;
 
 /// The lines that a rename changes, each after its file's name, or else why it is refused.
 fn renamed(editor: &mut Editor, file: &str, marked: &str, name: &str) -> String {
@@ -113,4 +114,21 @@ fn a_rename_that_would_change_a_program_is_refused() {
         renamed(&mut editor, "p.mnd", "} |total", "sums_of"),
         "mend the errors of user.mnd first"
     );
+}
+
+#[test]
+fn a_seed_in_a_library_keeps_its_name_for_a_program_that_is_not_open() {
+    let folder = Folder::with_program(
+        0,
+        "use \"lib.mnd\";\ncalc::lambda_flow f(a) { a noise b = } return b;",
+    );
+    let library = "calc::lambda_flow noise(x) {\n1 4 random drawn =\ndrawn x add y =\n} return y;";
+    folder.write("lib.mnd", library);
+    let mut editor = Editor::on(folder);
+    editor
+        .notify("textDocument/didClose", json!({ "textDocument": { "uri": editor.uri("p.mnd") } }));
+    editor.edit("lib.mnd", library);
+    let refusal = renamed(&mut editor, "lib.mnd", "|drawn =", "r");
+    assert!(refusal.starts_with("p.mnd would give other results"), "{refusal}");
+    assert!(renamed(&mut editor, "lib.mnd", "|x add", "z").contains("drawn z add"));
 }

@@ -30,11 +30,11 @@ struct User {
 }
 
 impl Workspace<'_> {
-    /// With a `new_name`, also those that use its library and have a name which it could capture.
-    fn users(&self, cursor: &Cursor, wanted: &Occurrence, new_name: Option<&str>) -> Vec<User> {
+    /// For a rename, all that use its file: a name of theirs may be captured, or a seed change.
+    fn users(&self, cursor: &Cursor, wanted: &Occurrence, is_rename: bool) -> Vec<User> {
         let symbol = identity(cursor.checked, &wanted.symbol);
         let mut paths = BTreeSet::from([cursor.document.path.clone()]);
-        if matches!(symbol, Symbol::Flow(_) | Symbol::Key(..) | Symbol::Global(_)) {
+        if is_rename || matches!(symbol, Symbol::Flow(_) | Symbol::Key(..) | Symbol::Global(_)) {
             let nearby = cursor.document.path.parent().filter(|_| self.roots.is_empty());
             let saved = self
                 .roots
@@ -44,7 +44,7 @@ impl Workspace<'_> {
                 .flat_map(|root| files_under(root, ".mnd").flatten());
             let mentions = |path: &PathBuf| {
                 self.host.disk().read(path).is_ok_and(|text| {
-                    new_name.iter().chain([&&*wanted.name]).any(|name| text.contains(name))
+                    text.contains(&wanted.name) || is_rename && text.contains("use")
                 })
             };
             paths.extend(saved.filter(mentions));
@@ -85,7 +85,7 @@ impl Workspace<'_> {
 
     pub fn references(&self, params: &ReferenceParams) -> Option<Vec<Location>> {
         let cursor = self.cursor(&params.text_document_position_params)?;
-        let mut users = self.users(&cursor, &cursor.occurrence()?, None);
+        let mut users = self.users(&cursor, &cursor.occurrence()?, false);
         for User { occurrences, .. } in
             users.iter_mut().filter(|_| !params.context.include_declaration)
         {
@@ -123,7 +123,7 @@ impl Workspace<'_> {
         if !editor::is_name(new_name) {
             return Err(format!("'{}' is not a name", new_name.escape_debug()));
         }
-        let users = self.users(&cursor, &occurrence, Some(new_name));
+        let users = self.users(&cursor, &occurrence, true);
         // A statement that does not parse may hold the name too.
         if let Some(user) = users.iter().find(|user| user.checked.script.has_errors()) {
             return Err(format!("mend the errors of {} first", user.path.display()));
