@@ -37,6 +37,22 @@ fn a_program_as_it_is_typed() {
 }
 
 #[test]
+fn a_half_typed_line_is_the_only_one_that_suffers() {
+    let mut editor = Editor::on(project());
+    let program = editor.folder.read("p.mnd");
+    let with_file = program.replace("x w linear", "x m.weight linear");
+    for text in [
+        program.replace("} return y", "    y {ax\n} return y"),
+        with_file.replace("const::w = [[1.0], [-1.0], [0.5]];", "const::m = dqt("),
+    ] {
+        editor.edit("p.mnd", &text);
+        let found = editor.diagnostics("p.mnd");
+        assert!(found.len() == 1 && found[0]["code"] == "EPARSE", "{found:?}");
+        assert!(editor.hover("p.mnd", "hidden |relu").contains("relu"));
+    }
+}
+
+#[test]
 fn text_past_the_limits() {
     let mut editor = Editor::on(project());
     for text in [" ".repeat(mnc_language::MAX_SOURCE_BYTES + 1), "(".repeat(100_000)] {

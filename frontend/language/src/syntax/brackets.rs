@@ -61,6 +61,11 @@ impl Pairing<'_> {
                     newlines: self.undecided.len(),
                 });
             }
+            // This brace ends a flow, so it is not that of an object which is still being typed.
+            Token::Close(Bracket::Curly) if blocks == 1 && ahead.name(1) == Some("return") => {
+                self.abandon(blocks, position);
+                self.close(Bracket::Curly, position);
+            }
             Token::Close(bracket) => self.close(bracket, position),
             Token::Newline if self.open.len() > blocks => self.undecided.push(position),
             Token::UnclosedString => self.last_unclosed_string = position,

@@ -238,6 +238,9 @@ impl<'r, 'a, 'c> Evaluation<'r, 'a, 'c> {
             self.stack.push(Operand { local, span });
         } else if let Some(operation) = Operation::named(path) {
             self.named_op(operation, path, span);
+        } else if !self.resolver.binds(base) && self.resolver.checker.doubtful.contains(base) {
+            // The line that does not parse may bring in a file of tensors under this name.
+            self.guess(span);
         } else {
             self.access(path, span, true, |name| Problem::Property { name });
         }
