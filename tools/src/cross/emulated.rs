@@ -74,7 +74,7 @@ impl Emulated {
                 let (name, found, promised) =
                     (&port.name, Shown(value.shape()), Shown(&port.shape));
                 return Err(Failure::Usage(format!(
-                    "--verify: '{name}' has shape {found}, but --shape promised {promised}"
+                    "the input '{name}' has shape {found}, but --shape promised {promised}"
                 )));
             }
             before[place.clone()].copy_from_slice(&Vec::from_iter(
@@ -169,7 +169,7 @@ impl Layout {
 
 fn missing(tool: &Command, cause: impl std::fmt::Display, packages: &str) -> Failure {
     Failure::Usage(format!(
-        "--verify cannot run {}: {cause}\non Debian, run `apt-get install {packages}`",
+        "cannot run {}, which tries code for another CPU: {cause}\non Debian, run `apt-get install {packages}`",
         tool.get_program().display()
     ))
 }
