@@ -142,4 +142,8 @@ fn a_table_supplies_a_promised_vector_or_scalar() {
     }
     let run = folder.run("mnc run p.mnd --target interp --in k=1 --in x=@both.csv");
     run.fails(1, "has shape [2x2], but must have shape [?]");
+    let framed = r#"frame::t = csv("column.csv"); in::x: [?] = t.values;"#;
+    folder
+        .write("p.mnd", folder.read("p.mnd").replace(r#"in::x: [?] = csv("column.csv");"#, framed));
+    assert!(folder.run("mnc run p.mnd --target interp --in k=3").succeeds().contains("[13, 26]"));
 }

@@ -153,3 +153,18 @@ fn a_refusal_is_known_by_its_cause_on_every_target() {
     );
     folder.run("mnc test").fails(1, "p.test.toml:4:1: error[E003]");
 }
+
+#[test]
+fn a_mistake_in_a_test_is_not_the_refusal_that_it_expects() {
+    let folder = Folder::with_program(0, "calc::lambda_flow f(price) { price sqrt y = } return y;");
+    for (supply, saying) in [
+        ("inputs.prise = -1", "no input named 'prise'"),
+        ("files.price = 'price.csv'", "cannot read price.csv"),
+        ("", "no value for the input 'price'"),
+    ] {
+        folder.write("p.test.toml", format!("[[test]]\nname = 'a'\nrefuses = 'price'\n{supply}"));
+        let finished = folder.run("mnc test --target interp");
+        assert!(finished.stdout.contains(saying), "{}", finished.stdout);
+        finished.fails(1, "1 of 1 test failed");
+    }
+}

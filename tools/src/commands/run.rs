@@ -44,7 +44,7 @@ pub struct Arguments {
     #[command(flatten)]
     timing: mnc_native::TimeFlag,
     #[command(flatten)]
-    inputs: InputFlags,
+    pub inputs: InputFlags,
     #[command(flatten)]
     outputs: OutputFlags,
     #[command(flatten)]

@@ -51,15 +51,31 @@ impl Inputs {
 
     /// Refuses all the missing inputs at once.
     pub fn check_complete(&self, plan: &Plan) -> Result<(), Failure> {
-        let names: Vec<_> = self.missing(plan).map(|input| input.name.as_str()).collect();
-        let Some(first) = names.first() else { return Ok(()) };
-        Err(Failure::Refused(format!(
-            "no value for the input{} '{}'\n  supply one with --in {first}=3, \
-             --in {first}=2x2:1,2,3,4, --in {first}=@FILE or --inputs FILE",
-            if names.len() == 1 { "" } else { "s" },
-            names.join("', '"),
-        )))
+        refuse_missing(self.missing(plan))
     }
+}
+
+fn refuse_missing<'a>(missing: impl Iterator<Item = &'a Input>) -> Result<(), Failure> {
+    let names: Vec<_> = missing.map(|input| input.name.as_str()).collect();
+    let Some(first) = names.first() else { return Ok(()) };
+    Err(Failure::Refused(format!(
+        "no value for the input{} '{}'\n  supply one with --in {first}=3, \
+         --in {first}=2x2:1,2,3,4, --in {first}=@FILE or --inputs FILE",
+        if names.len() == 1 { "" } else { "s" },
+        names.join("', '"),
+    )))
+}
+
+/// Refuses what is wrong whatever the values are: an unknown name, a missing file or input.
+pub fn check_supply(plan: &Plan, flags: &InputFlags) -> Result<(), Failure> {
+    let request = flags.json_file.as_deref().map(supplied::read_request).transpose()?;
+    let supplied = Supplied::new(plan, flags, request.as_deref())?;
+    for path in flags.files() {
+        let absent = |error| Failure::Refused(format!("cannot read {}: {error}", path.display()));
+        path.metadata().map_err(absent)?;
+    }
+    let unsupplied = plan.inputs.iter().zip(&supplied.inputs).filter(|it| it.1.is_none());
+    refuse_missing(unsupplied.map(|it| it.0).filter(|it| it.is_needed && it.default.is_none()))
 }
 
 /// Does all that a run does before its flows, and refuses if an input is missing.
@@ -200,17 +216,22 @@ fn read_input(
     tables: &Tables,
     shelf: &mut Shelf,
 ) -> Result<Option<Loaded>, Failure> {
+    let as_promised = |loaded, format: &Format| match format {
+        Format::Csv { .. } | Format::Integers | Format::Parquet => {
+            in_promised_rank(loaded, &input.promise)
+        }
+        _ => Ok(loaded),
+    };
     let mut file = |path, is_given| {
         let place = Place { path, is_given };
         let loaded = read_file(place, &input.format, plan.scale, shelf)?;
-        in_promised_rank(loaded, place.format(&input.format), &input.promise)
+        as_promised(loaded, place.format(&input.format))
     };
     Ok(Some(match (given, &input.default) {
         (Some(Given::Value(tensor)), _) => tensor.into(),
         (Some(Given::File(path)), _) => file(path, true)?,
         (Some(Given::Upload(source)), _) => {
-            let loaded = read_upload(source, &input.format, plan.scale, shelf)?;
-            in_promised_rank(loaded, &input.format, &input.promise)?
+            as_promised(read_upload(source, &input.format, plan.scale, shelf)?, &input.format)?
         }
         (Some(Given::Json(value)), _) if let Format::Tokenizer(tokenizer) = &input.format => {
             let encode = TEXTS.get()?;
@@ -222,7 +243,8 @@ fn read_input(
         (None, Some(Source::Literal(tensor))) => tensor.clone().into(),
         (None, Some(Source::File(path))) => file(path, false)?,
         (None, Some(Source::Projection { frame, projection })) => {
-            return tables.project(plan, *frame, projection, headings);
+            let table = tables.project(plan, *frame, projection, headings)?;
+            return table.map(|table| in_promised_rank(table, &input.promise)).transpose();
         }
         (None, Some(Source::Synth(requirements))) => {
             PROFILES.get()?.synth(requirements).map_err(Failure::Refused)?.into()

@@ -32,7 +32,7 @@ pub use execute::{Executor, execute, show_progress};
 pub use feature::Feature;
 pub use frames::{Tables, frames_of_a_run, private_frames, shown_frames};
 pub use guard::Guard;
-pub use inputs::{Inputs, field, gather, load, prepare};
+pub use inputs::{Inputs, check_supply, field, gather, load, prepare};
 pub use mnc_formats::write_atomically;
 pub use names::unknown_name;
 pub use report::{OutputFlags, report};

@@ -82,11 +82,9 @@ fn read(mut reading: Reading) -> Result<Loaded, Failure> {
 /// A table has no way to spell a vector or a scalar, other than as one row, column or cell.
 pub fn in_promised_rank(
     Loaded { tensor, notes }: Loaded,
-    format: &Format,
     promise: &Promise,
 ) -> Result<Loaded, Failure> {
-    let is_table = matches!(format, Format::Csv { .. } | Format::Integers | Format::Parquet);
-    let tensor = match (tensor.shape(), promise.shape.as_deref().filter(|_| is_table)) {
+    let tensor = match (tensor.shape(), promise.shape.as_deref()) {
         ([1, 1], Some([])) => tensor.reshaped(&[])?,
         (&([1, length] | [length, 1]), Some([_])) => tensor.reshaped(&[length])?,
         _ => tensor,

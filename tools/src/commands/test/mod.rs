@@ -114,9 +114,10 @@ fn fault(test: &Test, target: (&str, &str), flags: &[String]) -> Result<Option<S
     let scratch = Scratch::new()?;
     let request = scratch.write("inputs.json", test.inputs.to_string())?;
     let arguments = run_arguments(test, target, &request, flags)?;
-    // An error in the source is never the refusal that a test means.
+    // A mistake in the source or in the test itself is never the refusal that a test means.
     if let Outcome::Refuses(_) = test.outcome
         && let Err(failure) = source::program(&arguments.program, false)
+            .and_then(|program| mnc_host::check_supply(&program.plan, &arguments.inputs))
     {
         return Ok(Some(failure.to_string()));
     }
