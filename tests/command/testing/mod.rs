@@ -120,6 +120,8 @@ fn a_run_that_could_check_nothing_is_refused() {
         ("[[test]]\nname = 'a'\nexpected.y = 1", "p.test.toml:3: unknown field `expected`"),
         ("[[test]]\nname = 'a'\nrefuses = ''", "some of the message's words"),
         ("[[test]]\nname = 'a'\nexpect.y = 1\ntolerance = inf", "`tolerance` is a number"),
+        ("[[test]]\nname = 'a'\nexpect.y = [1, -inf]", "p.test.toml:1: no input or output can be"),
+        ("[[test]]\nname = 'a'\nexpect.y = 1\ninputs.x.price = [inf]", "can be `inf`"),
         ("[[test]]\nname = 'a'\nexpect.y = 1\nflags = ['--nothing']", "the flags of the test 'a'"),
     ] {
         folder.write("p.test.toml", text);

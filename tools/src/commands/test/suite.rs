@@ -117,6 +117,9 @@ pub fn read(path: &Path) -> Result<Vec<Test>, Failure> {
             _ if tolerance.is_some_and(|it| !(0.0..f64::INFINITY).contains(&it)) => {
                 return Err(mistake(start, "`tolerance` is a number from 0 on"));
             }
+            _ if inputs.values().chain(expect.values()).any(holds_infinity) => {
+                return Err(mistake(start, "no input or output can be `inf`"));
+            }
             Some(text) if text.is_empty() => {
                 return Err(mistake(start, "`refuses` is some of the message's words"));
             }
@@ -136,6 +139,16 @@ pub fn read(path: &Path) -> Result<Vec<Test>, Failure> {
         })
     };
     written.test.into_iter().map(test).collect()
+}
+
+/// JSON would spell it `null`, which is a missing cell.
+fn holds_infinity(value: &toml::Value) -> bool {
+    match value {
+        toml::Value::Float(number) => number.is_infinite(),
+        toml::Value::Array(items) => items.iter().any(holds_infinity),
+        toml::Value::Table(table) => table.values().any(holds_infinity),
+        _ => false,
+    }
 }
 
 fn object(table: toml::Table) -> Map<String, Value> {
