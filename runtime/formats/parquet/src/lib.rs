@@ -2,6 +2,7 @@
 //! Leaves out Arrow, nested columns and encryption, and never opens a file.
 
 mod arrow;
+mod claims;
 mod column;
 mod frame;
 mod guard;
@@ -11,6 +12,7 @@ mod read;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod thrift;
 mod write;
 
 pub use frame::read_frame;

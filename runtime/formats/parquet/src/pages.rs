@@ -14,10 +14,17 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use crate::claims;
+
 pub struct Pages {
     stored: SerializedPageReader<Bytes>,
     /// If the pages are in Brotli, the most bytes that one may hold.
     brotli_limit: Option<u64>,
+    /// The stored pages that are still to come.
+    unread: Bytes,
+    codec: Compression,
+    is_optional: bool,
+    rows: usize,
 }
 
 impl Pages {
@@ -27,7 +34,18 @@ impl Pages {
         let codec = if is_brotli { Compression::UNCOMPRESSED } else { chunk.compression() };
         let chunk = chunk.clone().into_builder().set_compression(codec).build()?;
         let stored = SerializedPageReader::new(Arc::new(file.clone()), &chunk, rows, None)?;
-        Ok(Pages { stored, brotli_limit: is_brotli.then_some(size) })
+        let (start, length) = chunk.byte_range();
+        let mut unread = file.slice(file.len().min(start as usize)..);
+        unread.truncate(length as usize);
+        let is_optional = chunk.column_descr().max_def_level() > 0;
+        Ok(Pages {
+            stored,
+            brotli_limit: is_brotli.then_some(size),
+            unread,
+            codec,
+            is_optional,
+            rows,
+        })
     }
 }
 
@@ -54,21 +72,16 @@ fn expand(page: &mut Page, limit: u64) -> Result<()> {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
+        claims::check_size(&mut self.unread, self.codec).map_err(ParquetError::General)?;
         let mut page = self.stored.get_next_page()?;
         if let (Some(page), Some(limit)) = (&mut page, self.brotli_limit) {
             expand(page, limit)?;
         }
-        match page {
-            // The decoder fills memory for every value claimed, and only then looks for them.
-            Some(Page::DictionaryPage { buf, num_values, .. })
-                if num_values as usize > buf.len() =>
-            {
-                let bytes = buf.len();
-                let claim = format!("a dictionary of {bytes} bytes claims {num_values} values");
-                Err(ParquetError::General(claim))
-            }
-            page => Ok(page),
+        if let Some(page) = &page {
+            claims::check_counts(page, self.is_optional, self.rows)
+                .map_err(ParquetError::General)?;
         }
+        Ok(page)
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {

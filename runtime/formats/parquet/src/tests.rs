@@ -1,10 +1,16 @@
 use std::fs;
 use std::io::Cursor;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use mnc_formats::Loaded;
 use mnc_graph::Scale;
+use parquet::basic::{Compression, Encoding};
+use parquet::data_type::{ByteArray, ByteArrayType};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 
 /// Two decimals, and a range of -1000..=1000.
 const SCALE: Scale = Scale { places: 2, lowest: -100_000, highest: 100_000 };
@@ -223,6 +229,63 @@ fn a_dictionary_that_claims_more_than_it_holds_is_refused() {
     bytes[count] = 2 * 63;
     let refusal = read(&bytes).unwrap_err();
     assert!(refusal.ends_with("a dictionary of 8 bytes claims 63 values"), "{refusal}");
+}
+
+/// A file of one column of texts, with no dictionary.
+fn texts(repetition: &str, texts: &[String], properties: WriterPropertiesBuilder) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ {repetition} binary s (UTF8); }}"));
+    let properties = Arc::new(properties.set_dictionary_enabled(false).build());
+    let mut file =
+        SerializedFileWriter::new(vec![], Arc::new(schema.unwrap()), properties).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let values = Vec::from_iter(texts.iter().map(|text| ByteArray::from(&**text)));
+    let levels = vec![1; texts.len()];
+    column.typed::<ByteArrayType>().write_batch(&values, Some(&levels), None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn a_page_may_expand_as_far_as_its_codec_can_and_no_further() {
+    use Compression::{GZIP, LZ4, LZ4_RAW, SNAPPY, ZSTD};
+    for codec in [SNAPPY, LZ4, LZ4_RAW, GZIP(Default::default()), ZSTD(Default::default())] {
+        let properties = WriterProperties::builder().set_compression(codec);
+        let mut bytes = texts("required", &["x".repeat(1 << 21)], properties);
+        assert_eq!(shown(&read_frame(&bytes).unwrap().frame).len(), 4 + (1 << 21), "{codec}");
+        // The top digit of the page's size, which is the second field of its header.
+        assert_eq!(bytes[6..11], [0x15, 0x88, 0x80, 0x80, 0x02]);
+        bytes[10] = 0x7F;
+        let refusal = read_frame(&bytes).err().unwrap();
+        assert!(refusal.ends_with("claims to expand to 133169156"), "{codec}: {refusal}");
+    }
+}
+
+#[test]
+fn a_list_of_lengths_may_not_outnumber_the_rows() {
+    use Encoding::{DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY};
+    // Blocks of 128 in 4 parts, and 300 values.
+    const LIST_HEADER: &[u8] = b"\x80\x01\x04\xAC\x02";
+    let cells = Vec::from_iter((0..300).map(|row| format!("{}{row}", "x".repeat(1 + row % 7))));
+    for (encoding, lists) in [(DELTA_LENGTH_BYTE_ARRAY, 1), (DELTA_BYTE_ARRAY, 2)] {
+        for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+            for repetition in ["required", "optional"] {
+                let properties = WriterProperties::builder().set_writer_version(version);
+                let bytes = texts(repetition, &cells, properties.set_encoding(encoding));
+                let table = shown(&read_frame(&bytes).unwrap().frame);
+                assert_eq!(table, format!("s | {}", cells.join(" | ")));
+                let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(LIST_HEADER));
+                assert_eq!(starts.clone().count(), lists);
+                for start in starts {
+                    let mut changed = bytes.clone();
+                    changed[start + 3] += 1;
+                    let refusal = read_frame(&changed).err().unwrap();
+                    assert!(refusal.ends_with("301 values in a group of 300 rows"), "{refusal}");
+                }
+            }
+        }
+    }
 }
 
 #[test]
