@@ -49,7 +49,7 @@ test-python: setup-test $(PYTHON)/installed
 test-cases: setup-test
 	MNC_TEST_EVERY_CASE=1 cargo test --locked --workspace --test command --test differential -- conformance the_op_cases
 
-# About five hours of one core.
+# More than six hours of one core.
 fuzz: fuzz-programs fuzz-parsers
 
 # Each count is for one test. Workers have two encodings, and circuits four tests.
