@@ -123,6 +123,12 @@ impl<'a> Source<'a> {
         Err(unsendable(self.flow, id, format_args!("its shape is {}, and {rule}", Shown(shape))))
     }
 
+    /// Refuses an input that no job can carry, and a return that no reply can.
+    pub(crate) fn check_ends_travel(&self) -> Result<(), Failure> {
+        let returns = self.flow.returns.iter().map(|result| result.value);
+        (0..self.flow.parameters.len()).chain(returns).try_for_each(|id| self.check_travels(id))
+    }
+
     /// Refuses an op that no job can hold, or that only a current worker of mnc's own takes so.
     pub(crate) fn check_op(
         &self,

@@ -42,6 +42,7 @@ impl Standalone {
                 place.line, place.excerpt
             )));
         }
+        source.check_ends_travel()?;
         let assemble = |liftable| {
             let mut assembler = Assembler::new(source, style);
             assembler.liftable = liftable;
@@ -79,8 +80,7 @@ impl Standalone {
 
     /// The bytes of a job, for arguments that suit the shapes that the module was made for.
     pub fn job(&self, flow: &Flow, arguments: &[&Tensor]) -> Result<Vec<u8>, Failure> {
-        let source = Source::for_arguments(flow, arguments)?;
-        (0..arguments.len()).try_for_each(|id| source.check_travels(id))?;
+        Source::for_arguments(flow, arguments)?.check_ends_travel()?;
         let constants = self.constants.iter().map(|value| &**value);
         let tensors = arguments.iter().copied().chain(constants).collect();
         Ok(Job { quantization: self.quantization, module: self.module.clone(), tensors }.encode())

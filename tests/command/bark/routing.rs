@@ -177,6 +177,17 @@ fn a_flow_that_returns_nothing_needs_no_job_and_makes_no_module() {
 }
 
 #[test]
+fn a_return_of_rank_5_travels_flat_in_a_run_and_makes_no_module() {
+    let source = "calc::lambda_flow f(x) {\nx {shape: [1, 1, 1, 1, 2]} reshape y =\n} return y;";
+    let folder = Folder::with_program(0, source);
+    verified(&folder, "--target bark --in x=2:3,4", "the local VM");
+    for flags in ["bark --shape x=2", "mnpk --in x=2:3,4"] {
+        let finished = folder.run(&format!("mnc build p.mnd --abi wide --emit {flags}"));
+        finished.fails(3, "cannot go to a worker: its shape is [1x1x1x1x2]");
+    }
+}
+
+#[test]
 fn flags_override_the_script() {
     let (worker, folder) = (Worker::start(""), Folder::with_program(0, LAYER));
     let remote = format!("{LAYER_INPUTS} --device http://127.0.0.1:{}", worker.port);
