@@ -14,6 +14,8 @@ use crate::hints::Hints;
 
 /// One fault usually shows in many programs.
 const MOST_FINDINGS: usize = 4;
+/// For each answer. ABI v1, the narrowest target, answers about one program in five.
+const MOST_TRIES: usize = 6;
 
 /// A target, with the settings that it builds under.
 pub trait Subject: Debug {
@@ -63,7 +65,7 @@ pub fn hunt<S: Subject>(count: u64, draw: impl Fn(&mut Rng) -> (S, Palette)) {
     let count = setting("MNC_TEST_PROGRAMS", count);
     let mut missed = draw(&mut Rng::with_seed(0)).1.kinds();
     let (mut tally, mut reports) = ([0; 3], Vec::new());
-    for (seed, mut rng) in seeds().take(4 * count as usize + 1000) {
+    for (seed, mut rng) in seeds().take(MOST_TRIES * count as usize + 1000) {
         let is_enough = tally[Outcome::Answered as usize] >= count;
         if (is_enough && missed.is_empty()) || reports.len() == MOST_FINDINGS {
             break;
